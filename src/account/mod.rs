@@ -1,0 +1,1 @@
+//! Time, tokens and cost, folded from a session's records.

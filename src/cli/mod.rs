@@ -1,0 +1,130 @@
+//! Flags and exit statuses. Each command has a file with its `Args` and its `run`.
+
+mod approve;
+mod check;
+mod classify;
+mod completions;
+mod diff;
+mod doctor;
+mod export;
+mod log;
+mod man;
+mod output;
+mod prune;
+mod report;
+mod revert;
+mod run;
+mod schema;
+mod solve;
+mod stats;
+mod status;
+mod step;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::exit::{self, BadInput, Exit};
+use crate::text;
+
+/// Govern a coding agent's run: refuse planning loops, look before changing, and account for the cost.
+#[derive(Debug, Parser)]
+#[command(name = "gov", version, max_term_width = 100, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  gov run -- claude -p \"Fix the login bug\"
+  gov stats
+  gov check";
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    Run(run::Args),
+    Step(step::Args),
+    Status(status::Args),
+    Classify(classify::Args),
+    Stats(stats::Args),
+    Log(log::Args),
+    Check(check::Args),
+    Report(report::Args),
+    Export(export::Args),
+    Approve(approve::Args),
+    Diff(diff::Args),
+    Revert(revert::Args),
+    Solve(solve::Args),
+    Doctor(doctor::Args),
+    Prune(prune::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+    Man(man::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Run(args) => run::run(args),
+            Self::Step(args) => step::run(args),
+            Self::Status(args) => status::run(args),
+            Self::Classify(args) => classify::run(args),
+            Self::Stats(args) => stats::run(args),
+            Self::Log(args) => log::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Report(args) => report::run(args),
+            Self::Export(args) => export::run(args),
+            Self::Approve(args) => approve::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Revert(args) => revert::run(args),
+            Self::Solve(args) => solve::run(args),
+            Self::Doctor(args) => doctor::run(args),
+            Self::Prune(args) => prune::run(args),
+            Self::Schema(args) => schema::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let name = args.get(1).and_then(|name| name.to_str()).unwrap_or_default();
+    start_tracing();
+    let exit = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli.command.run().unwrap_or_else(|error| {
+            text::tell(format_args!("{error:#}"));
+            Exit::Status(failure_status(name, error.is::<BadInput>()))
+        }),
+        Err(error) => {
+            let _ = error.print();
+            Exit::Status(if error.use_stderr() { failure_status(name, true) } else { exit::OK })
+        }
+    };
+    ExitCode::from(exit.code() as u8)
+}
+
+fn failure_status(command: &str, bad_input: bool) -> u8 {
+    match command {
+        // These pass on their child's status, with which 1 and 2 would clash.
+        "run" | "approve" | "solve" => exit::GOV_FAILED,
+        // For `check`, 1 means a loop and nothing else.
+        "check" | "step" => exit::BAD_INPUT,
+        _ if bad_input => exit::BAD_INPUT,
+        _ => exit::FAILED,
+    }
+}
+
+fn start_tracing() {
+    use tracing_subscriber::prelude::*;
+    let Ok(filter) = std::env::var("GOV_LOG") else { return };
+    match filter.parse::<tracing_subscriber::filter::Targets>() {
+        Ok(targets) => {
+            let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+            tracing_subscriber::registry().with(layer).with(targets).init();
+        }
+        Err(error) => text::tell(format_args!("GOV_LOG is ignored: {error}. Try GOV_LOG=debug")),
+    }
+}

@@ -1,0 +1,3 @@
+//! The record of a session: one append-only JSON Lines file.
+
+pub mod record;

@@ -1,0 +1,19 @@
+//! `gov` governs a coding agent's run. `docs/architecture.md` shows how the modules fit together.
+
+mod account;
+mod agents;
+mod classify;
+mod cli;
+mod event;
+mod exit;
+mod ledger;
+mod phase;
+mod playbook;
+mod report;
+mod step;
+mod supervise;
+mod text;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

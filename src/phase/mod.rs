@@ -1,0 +1,1 @@
+//! Two-phase runs: gather read-only, approve, execute, verify, revert.

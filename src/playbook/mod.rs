@@ -1,0 +1,1 @@
+//! Playbooks: STRIPS actions, planned and run in waves.

@@ -1,0 +1,1 @@
+//! The child process, its signals, and the socket.

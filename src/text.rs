@@ -1,0 +1,66 @@
+//! Keeps text from an agent or a user harmless where it is shown.
+
+use std::borrow::Cow;
+
+/// Characters that move the cursor, start an escape sequence or reorder a line.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn replace_unsafe(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
+    let goes = |c: char| is_unsafe(c) && !keep(c);
+    if !text.contains(goes) {
+        return Cow::Borrowed(text);
+    }
+    let stand_in = |c: char| if c.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
+    Cow::Owned(text.chars().map(|c| if goes(c) { stand_in(c) } else { c }).collect())
+}
+
+/// `text` as one line that a terminal shows and does not obey.
+pub fn line(text: &str) -> Cow<'_, str> {
+    replace_unsafe(text, |_| false)
+}
+
+/// As [`line`], but line feeds and tabs stay.
+pub fn block(text: &str) -> Cow<'_, str> {
+    replace_unsafe(text, |c| c == '\n' || c == '\t')
+}
+
+/// At most `most` characters of `text`, the last of them an ellipsis if any were cut.
+pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
+    let mut starts = text.char_indices().map(|(at, _)| at).skip(most.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some(cut), Some(_)) => Cow::Owned(format!("{}…", &text[..cut])),
+        _ => Cow::Borrowed(text),
+    }
+}
+
+/// "1 loop", "2 loops".
+pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
+    let n = n.try_into().unwrap_or(u64::MAX);
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// Tells the user something on stderr. Unlike `eprintln!`, it does not panic when stderr is closed.
+pub fn tell(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ =
+        std::io::stderr().write_all(format!("gov: {}\n", block(&message.to_string())).as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_do_not_survive() {
+        assert_eq!(line("a\x1b[2Jb\r\nc\u{202e}d\u{9b}"), "a\u{fffd}[2Jb  c\u{fffd}d\u{fffd}");
+        assert_eq!(block("a\x07\n\tb"), "a\u{fffd}\n\tb");
+    }
+
+    #[test]
+    fn shortening_counts_characters() {
+        assert_eq!([shorten("äöü", 3), shorten("äöüß", 3), shorten("", 3)], ["äöü", "äö…", ""]);
+    }
+}

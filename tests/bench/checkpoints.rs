@@ -1,0 +1,3 @@
+//! A repeat checkpoint beside `git status`.
+
+pub fn run() {}

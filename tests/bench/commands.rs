@@ -1,0 +1,3 @@
+//! Sorting shell commands.
+
+pub fn run() {}

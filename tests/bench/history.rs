@@ -1,0 +1,3 @@
+//! Scanning a history of transcripts.
+
+pub fn run() {}

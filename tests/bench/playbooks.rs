@@ -1,0 +1,3 @@
+//! Planning, and running waves.
+
+pub fn run() {}

@@ -1,0 +1,38 @@
+//! Timing that stays fair on a busy machine: rivals take turns, and the median counts.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub const GOV: &str = env!("CARGO_BIN_EXE_gov");
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+pub fn time(job: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    job();
+    started.elapsed()
+}
+
+/// The median time of each job over `rounds` rounds, in each of which every job runs once.
+pub fn race<const N: usize>(rounds: usize, mut jobs: [&mut dyn FnMut(); N]) -> [Duration; N] {
+    let mut times = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for (job, times) in jobs.iter_mut().zip(&mut times) {
+            times.push(time(job));
+        }
+    }
+    times.map(median)
+}
+
+/// Runs a command with its output thrown away. It must succeed.
+pub fn quietly(command: &mut Command) {
+    let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+    assert!(status.success(), "{command:?}: {status}");
+}
+
+pub fn row(what: &str, figure: impl std::fmt::Display) {
+    println!("{what:<64} {figure}");
+}

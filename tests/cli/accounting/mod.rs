@@ -1,0 +1,1 @@
+//! `gov stats`, `gov log`, `gov status` and `gov check`.

@@ -1,0 +1,10 @@
+//! Drives the real binary in temporary folders. No agent is needed.
+#![allow(clippy::unwrap_used)]
+
+mod accounting;
+mod classify;
+mod phases;
+mod playbooks;
+mod reports;
+mod sandbox;
+mod transcripts;

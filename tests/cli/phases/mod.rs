@@ -1,0 +1,1 @@
+//! Two-phase runs, checkpoints and reverts.

@@ -1,0 +1,1 @@
+//! `gov report` and `gov export`.

@@ -1,0 +1,102 @@
+//! A throwaway home and workspace, and a `gov` that sees nothing else.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const GOV: &str = env!("CARGO_BIN_EXE_gov");
+
+pub struct Sandbox {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub work: PathBuf,
+    /// `GOV_DIR`.
+    pub state: PathBuf,
+    _keep: tempfile::TempDir,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    /// `None` after death by a signal.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(said, "no {text:?} in stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let keep = tempfile::tempdir().unwrap();
+        let root = keep.path().canonicalize().unwrap();
+        let (home, work, state) = (root.join("home"), root.join("work"), root.join("state"));
+        fs::create_dir(&home).unwrap();
+        fs::create_dir(&work).unwrap();
+        Self { root, home, work, state, _keep: keep }
+    }
+
+    /// Any program, started in the workspace with a cleared environment and `gov` on its `PATH`.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let bin = Path::new(GOV).parent().unwrap().display();
+        let mut command = Command::new(program);
+        command.current_dir(&self.work).stdin(Stdio::null()).env_clear();
+        command.env("PATH", format!("{bin}:{}", std::env::var("PATH").unwrap()));
+        command
+            .env("HOME", &self.home)
+            .env("GOV_DIR", &self.state)
+            .env("TZ", "UTC")
+            .env("LANG", "C.UTF-8");
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(GOV);
+        command.args(args);
+        command
+    }
+
+    pub fn gov(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.command(args))
+    }
+
+    /// `gov run FLAGS -- sh -c SCRIPT`.
+    pub fn run(&self, flags: &[&str], script: &str) -> Ran {
+        self.gov(&[&["run"], flags, &["--", "sh", "-c", script]].concat())
+    }
+
+    /// Writes a file, relative to the workspace, with the folders above it.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.work.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+}

@@ -1,0 +1,1 @@
+//! Agents' transcripts as input.
