@@ -1,1 +1,5 @@
-//! Two-phase runs: gather read-only, approve, execute, verify, revert.
+//! Two-phase runs: gathering read-only, approval, checkpoints and the way back.
+
+pub mod checkpoint;
+mod git;
+mod stored;
