@@ -29,7 +29,8 @@ pub struct Found {
 impl From<Stat> for Found {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types vary with the platform")]
     fn from(stat: Stat) -> Self {
-        let nanos = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
+        let nanos =
+            |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
         Self {
             kind: FileType::from_raw_mode(stat.st_mode),
             mode: stat.st_mode as u32 & 0o7777,
@@ -72,7 +73,10 @@ impl Drop for Folder {
 
 impl Folder {
     pub fn root(path: &Path) -> io::Result<Self> {
-        Ok(Self { fd: fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?, unlocked_from: None })
+        Ok(Self {
+            fd: fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?,
+            unlocked_from: None,
+        })
     }
 
     /// The folder at `path` below this one, or `None` if something on the way is no folder.

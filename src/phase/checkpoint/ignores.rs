@@ -51,8 +51,10 @@ impl Ignores {
     /// The rules at the top of the repository in `folder`, if there is one.
     pub fn of_repository(workspace: &Path, folder: &Place) -> Option<Self> {
         let repository = Repository::at(&workspace.join(folder.path()))?;
-        let files =
-            [ignore::gitignore::gitconfig_excludes_path(), Some(repository.common.join("info/exclude"))];
+        let files = [
+            ignore::gitignore::gitconfig_excludes_path(),
+            Some(repository.common.join("info/exclude")),
+        ];
         let tracked = Tracked { repository, base: base(folder), paths: OnceLock::new() };
         let mut ignores = Self { rules: Vec::new(), tracked: Some(Arc::new(tracked)) };
         for text in files.into_iter().flatten().filter_map(|file| std::fs::read(file).ok()) {

@@ -197,9 +197,13 @@ impl Checkpoint {
                 whole.insert(change.path.clone());
             }
             match change.path.git_folder().filter(|git| !whole.contains(git)) {
-                Some(git) if watch::is_history(&change.path) => effects.committed_in.push(git.parent()),
+                Some(git) if watch::is_history(&change.path) => {
+                    effects.committed_in.push(git.parent())
+                }
                 Some(_) => {}
-                None if change.old.is_kept() || change.new.is_kept() => effects.changes.push(change),
+                None if change.old.is_kept() || change.new.is_kept() => {
+                    effects.changes.push(change)
+                }
                 None => effects.left_out.push(change),
             }
         }
@@ -254,7 +258,8 @@ pub fn drop_unneeded(
                 needed.extend(checkpoint.needs()?);
             }
         }
-        freed += store.retain(&needed).with_context(|| format!("cannot prune {}", folder.display()))?;
+        freed +=
+            store.retain(&needed).with_context(|| format!("cannot prune {}", folder.display()))?;
     }
     Ok(freed)
 }

@@ -85,7 +85,8 @@ fn write_patch(
         }
         _ => {}
     }
-    let name = |side: &Option<Side>, name| if side.is_some() { name } else { "/dev/null".to_owned() };
+    let name =
+        |side: &Option<Side>, name| if side.is_some() { name } else { "/dev/null".to_owned() };
     let (a, b) = (name(&old, a), name(&new, b));
     let text = |side: Option<Side>| side.map_or(Some(String::new()), |side| side.text);
     match (text(old), text(new)) {

@@ -43,7 +43,11 @@ impl Checkpoint {
     }
 
     /// Returns `None` if the workspace has been taken in that direction already.
-    pub fn restore(&mut self, direction: Direction, force: bool) -> anyhow::Result<Option<Restored>> {
+    pub fn restore(
+        &mut self,
+        direction: Direction,
+        force: bool,
+    ) -> anyhow::Result<Option<Restored>> {
         let (wanted, resuming): (Vec<Change>, _) = match &self.record.journal {
             None if direction == Direction::Forth => return Ok(None),
             None => (self.conclude()?.changes.iter().map(Change::reversed).collect(), false),
@@ -72,7 +76,9 @@ impl Checkpoint {
         for change in &survey.changes {
             if let Some(digest) = change.new.digest() {
                 let whole = store.get(&digest, &mut io::sink());
-                whole.with_context(|| format!("nothing was touched: cannot restore {}", change.path))?;
+                whole.with_context(|| {
+                    format!("nothing was touched: cannot restore {}", change.path)
+                })?;
             }
         }
         let mut journal = Journal { direction, finished: false, changes: survey.changes };
@@ -84,7 +90,9 @@ impl Checkpoint {
         journal.finished = true;
         self.record.journal = Some(journal.clone());
         self.save()?;
-        journal.changes.retain(|change| change.old != change.new && !staying.contains(&change.path));
+        journal
+            .changes
+            .retain(|change| change.old != change.new && !staying.contains(&change.path));
         Ok(Some(Restored { changes: journal.changes, overwritten: survey.conflicts, staying }))
     }
 }

@@ -183,7 +183,9 @@ impl Scan<'_> {
             _ if is_folder && before.is_some_and(|node| !node.is_folder()) => Zone::Whole,
             Zone::Plain if name == b".git" => Zone::Whole,
             Zone::Plain if name == RULES || !ignores.matches(path, is_folder) => Zone::Plain,
-            Zone::Plain | Zone::Ignored if before.is_some() || ignores.may_track(path) => Zone::Ignored,
+            Zone::Plain | Zone::Ignored if before.is_some() || ignores.may_track(path) => {
+                Zone::Ignored
+            }
             Zone::Plain | Zone::Ignored | Zone::LeftOut => Zone::LeftOut,
             Zone::Whole => Zone::Whole,
         };
@@ -217,7 +219,8 @@ impl Scan<'_> {
                     Purpose::Keep(store) | Purpose::Conclude(store) => Some(store),
                     Purpose::List | Purpose::Watch => None,
                 };
-                let same = |entry: &&Entry| entry.stamp == found.stamp && self.known.trusts(&entry.stamp);
+                let same =
+                    |entry: &&Entry| entry.stamp == found.stamp && self.known.trusts(&entry.stamp);
                 let cached = known.filter(same).and_then(|entry| entry.node.digest());
                 let digest = match (cached, store) {
                     (Some(digest), _) if store.is_none_or(|store| store.has(&digest)) => digest,

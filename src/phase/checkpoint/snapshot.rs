@@ -122,7 +122,8 @@ impl Snapshot {
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (body, checksum) = bytes.split_last_chunk::<32>()?;
-        let mut input = Input(body.strip_prefix(MAGIC).filter(|_| blake3::hash(body) == *checksum)?);
+        let mut input =
+            Input(body.strip_prefix(MAGIC).filter(|_| blake3::hash(body) == *checksum)?);
         let started = i64::from_le_bytes(input.take()?);
         let mut entries = Vec::with_capacity(body.len() / 100);
         while !input.0.is_empty() {

@@ -109,7 +109,8 @@ impl Store {
         let pack = match &mut *open {
             Some(pack) => pack,
             none => {
-                let mut file = BufWriter::with_capacity(1 << 20, NamedTempFile::new_in(&self.folder)?);
+                let mut file =
+                    BufWriter::with_capacity(1 << 20, NamedTempFile::new_in(&self.folder)?);
                 file.write_all(MAGIC)?;
                 none.insert(OpenPack { file, end: MAGIC.len() as u64, rows: HashMap::default() })
             }

@@ -56,7 +56,10 @@ impl Surveyor<'_> {
             FileType::Symlink => Node::Link(folder.link(path.name())?),
             FileType::RegularFile => {
                 let mut file = folder.file(path.name(), &found, Locked::Open)?;
-                Node::File { mode: found.mode, digest: self.store.put(&mut file, found.stamp.size)? }
+                Node::File {
+                    mode: found.mode,
+                    digest: self.store.put(&mut file, found.stamp.size)?,
+                }
             }
             _ => Node::LeftOut(Why::Special),
         })
