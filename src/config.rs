@@ -1,0 +1,239 @@
+//! Settings: the workspace's `gov.toml` over the user's own. Flags are laid over both by `cli`.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use toml::Spanned;
+
+use crate::step::{Kind, OnLoop};
+use crate::text;
+
+const FILE_NAME: &str = "gov.toml";
+const LARGEST_FILE: u64 = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub max_plan_updates: u32,
+    pub on_loop: OnLoop,
+    pub plan_files: Vec<String>,
+    /// A tool's name, or the start of it, and its kind.
+    pub tools: BTreeMap<String, Kind>,
+    /// A program, or its first words, and its kind.
+    pub commands: BTreeMap<String, Kind>,
+    pub prices: BTreeMap<String, Price>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_plan_updates: 2,
+            on_loop: OnLoop::default(),
+            plan_files: ["PLAN.md", "TODO.md", "task_plan.md", "*.plan.md"]
+                .map(String::from)
+                .into(),
+            tools: BTreeMap::new(),
+            commands: BTreeMap::new(),
+            prices: BTreeMap::new(),
+        }
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { input = 3.0, output = 15.0 }")]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+    pub cache_write_1h: Option<f64>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}. Make it readable, or remove it", path.display())]
+    Unreadable { path: PathBuf, cause: std::io::Error },
+    #[error("{} is over 1 MiB, which no settings file needs. Check that it is the right file", .0.display())]
+    TooLarge(PathBuf),
+    #[error("{} is not UTF-8 text. Save it as UTF-8", .0.display())]
+    NotText(PathBuf),
+    #[error("{}:{line}: {problem}", path.display())]
+    Invalid { path: PathBuf, line: usize, problem: String },
+}
+
+impl Settings {
+    pub fn load(workspace: &Path) -> Result<Self, Error> {
+        let mut settings = Self::default();
+        for path in Self::files(workspace) {
+            if let Some(source) = read(&path)? {
+                settings.lay_over(&source).map_err(|(at, problem)| {
+                    let line = 1 + source.bytes().take(at).filter(|&byte| byte == b'\n').count();
+                    Error::Invalid { path, line, problem }
+                })?;
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The files that are read if they exist; a later one wins.
+    pub fn files(workspace: &Path) -> impl Iterator<Item = PathBuf> {
+        let user = xdg_folder("XDG_CONFIG_HOME", ".config")
+            .map(|folder| folder.join("gov").join(FILE_NAME));
+        user.into_iter().chain([workspace.join(FILE_NAME)])
+    }
+
+    /// An error is a byte offset and what is wrong there.
+    fn lay_over(&mut self, source: &str) -> Result<(), (usize, String)> {
+        let file: File = toml::from_str(source).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            (at, explain(error.message()))
+        })?;
+        self.max_plan_updates =
+            file.max_plan_updates.map_or(self.max_plan_updates, |limit| limit.0);
+        self.on_loop = file.on_loop.map_or(self.on_loop, |mode| mode.0);
+        if let Some(globs) = file.plan_files {
+            self.plan_files = globs.into_iter().map(checked_glob).collect::<Result<_, _>>()?;
+        }
+        for (table, kinds) in [(&mut self.tools, file.tools), (&mut self.commands, file.commands)] {
+            for (name, kind) in kinds {
+                let words = name.get_ref().trim().trim_end_matches('*').trim_end();
+                if words.is_empty() {
+                    return Err((
+                        name.span().start,
+                        "this name is empty. Give a name, or the start of one".into(),
+                    ));
+                }
+                table.insert(words.to_owned(), kind.0);
+            }
+        }
+        for (model, price) in file.prices {
+            let Price { input, output, cache_read, cache_write, cache_write_1h } = price;
+            let mut figures = [Some(input), Some(output), cache_read, cache_write, cache_write_1h]
+                .into_iter()
+                .flatten();
+            if figures.any(|figure| !figure.is_finite() || figure < 0.0) {
+                return Err((
+                    model.span().start,
+                    "a price is 0 or more, in US dollars for a million tokens".into(),
+                ));
+            }
+            self.prices.insert(model.into_inner(), price);
+        }
+        Ok(())
+    }
+}
+
+/// An XDG base folder: the variable if it holds an absolute path, else `default` in the home folder.
+pub fn xdg_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    let set = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    set.or_else(|| Some(home()?.join(default)))
+}
+
+pub fn home() -> Option<PathBuf> {
+    std::env::home_dir().filter(|path| path.is_absolute())
+}
+
+/// The path in a variable, unless it is unset or empty.
+pub fn path_variable(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}
+
+fn read(path: &Path) -> Result<Option<String>, Error> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+    {
+        Ok(size) if size as u64 > LARGEST_FILE => Err(Error::TooLarge(path.into())),
+        Ok(_) => text::decode(bytes).map(Some).ok_or_else(|| Error::NotText(path.into())),
+        // Also a home folder that is another user's, as under `sudo -u`.
+        Err(_) if path.symlink_metadata().is_err() => Ok(None),
+        Err(cause) => Err(Error::Unreadable { path: path.into(), cause }),
+    }
+}
+
+fn explain(message: &str) -> String {
+    let message = message.trim();
+    if let Some(rest) = message.strip_prefix("unknown field") {
+        format!("unknown key{rest}. Correct it or remove it")
+    } else if message.contains("expected a sequence") {
+        format!("{message}. Write a list, such as [\"PLAN.md\"]")
+    } else if message.starts_with("write ") {
+        message.to_owned()
+    } else {
+        format!("{message}. Correct this line; the file is TOML, in which text goes in quotes")
+    }
+}
+
+fn checked_glob(glob: Spanned<String>) -> Result<String, (usize, String)> {
+    match globset::Glob::new(glob.get_ref()) {
+        Ok(_) => Ok(glob.into_inner()),
+        Err(error) => {
+            Err((glob.span().start, format!("{error}. Write a glob such as \"docs/plans/*.md\"")))
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    max_plan_updates: Option<Word<u32>>,
+    on_loop: Option<Word<OnLoop>>,
+    plan_files: Option<Vec<Spanned<String>>>,
+    #[serde(default)]
+    tools: BTreeMap<Spanned<String>, Word<Kind>>,
+    #[serde(default)]
+    commands: BTreeMap<Spanned<String>, Word<Kind>>,
+    #[serde(default)]
+    prices: BTreeMap<Spanned<String>, Price>,
+}
+
+/// A value that is one word, in any letter case.
+struct Word<T>(T);
+
+trait Spelt: Sized {
+    const CHOICES: &str;
+    fn from_word(word: &str) -> Option<Self>;
+}
+
+impl Spelt for u32 {
+    const CHOICES: &str = "a whole number, such as 2";
+    fn from_word(word: &str) -> Option<Self> {
+        word.parse().ok()
+    }
+}
+
+impl Spelt for OnLoop {
+    const CHOICES: &str = "\"refuse\", \"stop\" or \"report\"";
+    fn from_word(word: &str) -> Option<Self> {
+        Self::from_str(word, true).ok()
+    }
+}
+
+impl Spelt for Kind {
+    const CHOICES: &str = "\"plan\", \"progress\", \"read\", \"write\" or \"run\"";
+    fn from_word(word: &str) -> Option<Self> {
+        let kinds = [Self::Plan, Self::Progress, Self::Read, Self::Write, Self::Run];
+        kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(word))
+    }
+}
+
+impl<'de, T: Spelt> Deserialize<'de> for Word<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(deserializer)?;
+        let word = value.as_str().map_or_else(|| value.to_string(), |word| word.trim().to_owned());
+        let hint = if value.is_table() { "; a name with a dot goes in quotes" } else { "" };
+        let wrong = || {
+            D::Error::custom(format!(
+                "write {}, not {}{hint}",
+                T::CHOICES,
+                text::shorten(&word, 40)
+            ))
+        };
+        T::from_word(&word).map(Self).ok_or_else(wrong)
+    }
+}

@@ -1,0 +1,168 @@
+//! Reads a ledger, also one that is live, torn, damaged or saved again by an editor.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use super::record::{Entry, FORMAT, Header, Outcome, Record, StepNumber};
+
+/// Far above any line that `gov` writes.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// A session's records, from its ledger or from a replay of a transcript.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ledger {
+    pub header: Header,
+    pub records: Vec<Record>,
+    pub damage: Vec<Damage>,
+    /// A `gov` process is writing to it now.
+    pub live: bool,
+}
+
+/// A line that could not be used. A torn last line is not damage.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damage {
+    pub path: PathBuf,
+    pub line: u64,
+    pub cause: String,
+}
+
+impl std::fmt::Display for Damage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: line {} is damaged: {}", self.path.display(), self.line, self.cause)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is not a gov ledger, or its first line is damaged", .0.display())]
+    NotALedger(PathBuf),
+    #[error("{} has ledger format {format}, and this gov reads up to {FORMAT}. Upgrade gov", path.display())]
+    TooNew { path: PathBuf, format: u32 },
+}
+
+impl Ledger {
+    /// Whether the first bytes of a file are those of a ledger.
+    pub fn recognises(start: &[u8]) -> bool {
+        let first_line = start.split(|&byte| byte == b'\n').find(|line| !content(line).is_empty());
+        first_line.is_some_and(|line| memchr::memmem::find(line, b"\"gov_ledger\":").is_some())
+    }
+
+    pub fn read_header(path: &Path) -> Result<Header, Error> {
+        Lines::open(path)?.header()
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let mut lines = Lines::open(path)?;
+        // Asked first: a session that ends during the read then has its closing record or counts as live.
+        let live = is_locked(lines.reader.get_ref());
+        let mut ledger = Self { header: lines.header()?, live, ..Self::default() };
+        let mut last_step: StepNumber = 0;
+        while lines.advance()? {
+            let cause = match serde_json::from_slice::<Record>(content(&lines.line)) {
+                Ok(record) => {
+                    let step =
+                        if let Entry::Step(step) = &record.entry { Some(step.step) } else { None };
+                    ledger.records.push(record);
+                    let Some(step) = step else { continue };
+                    let before = std::mem::replace(&mut last_step, step);
+                    if step.checked_sub(1) == Some(before) || !ledger.damage.is_empty() {
+                        continue;
+                    }
+                    format!("step {step} follows step {before}")
+                }
+                Err(error) if error.is_eof() && lines.is_last()? => break,
+                Err(_) if !lines.line.ends_with(b"\n") && lines.is_last()? => break,
+                Err(error) => error.to_string().replace(" at line 1 ", " at "),
+            };
+            ledger.damage.push(Damage { path: path.into(), line: lines.number, cause });
+        }
+        Ok(ledger)
+    }
+
+    /// How the session ended, and with what status. Without a closing record it is running or was interrupted.
+    pub fn ending(&self) -> (Outcome, Option<i32>) {
+        match self
+            .records
+            .iter()
+            .rev()
+            .map(|record| &record.entry)
+            .find(|entry| **entry != Entry::Other)
+        {
+            Some(Entry::End { outcome, exit_status }) => (*outcome, *exit_status),
+            _ if self.live => (Outcome::Running, None),
+            _ => (Outcome::Interrupted, None),
+        }
+    }
+}
+
+fn is_locked(file: &File) -> bool {
+    let locked = matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock));
+    let _ = file.unlock();
+    locked
+}
+
+fn content(line: &[u8]) -> &[u8] {
+    line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii()
+}
+
+struct Lines<'a> {
+    path: &'a Path,
+    reader: BufReader<File>,
+    line: Vec<u8>,
+    number: u64,
+}
+
+impl<'a> Lines<'a> {
+    fn open(path: &'a Path) -> Result<Self, Error> {
+        let file =
+            File::open(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
+        Ok(Self { path, reader: BufReader::new(file), line: Vec::new(), number: 0 })
+    }
+
+    fn unreadable(&self, cause: io::Error) -> Error {
+        Error::Unreadable { path: self.path.into(), cause }
+    }
+
+    /// Moves to the next line that is not blank. Of a line past the limit, only the start is kept.
+    fn advance(&mut self) -> Result<bool, Error> {
+        loop {
+            self.line.clear();
+            self.number += 1;
+            let read = (&mut self.reader).take(LONGEST_LINE).read_until(b'\n', &mut self.line);
+            let size = read.map_err(|cause| self.unreadable(cause))?;
+            if size as u64 == LONGEST_LINE && !self.line.ends_with(b"\n") {
+                self.reader.skip_until(b'\n').map_err(|cause| self.unreadable(cause))?;
+            }
+            if size == 0 || !content(&self.line).is_empty() {
+                return Ok(size > 0);
+            }
+        }
+    }
+
+    /// Whether only blank lines follow. A line with no end is the last, whatever a live writer has added since.
+    fn is_last(&mut self) -> Result<bool, Error> {
+        if !self.line.ends_with(b"\n") && (self.line.len() as u64) < LONGEST_LINE {
+            return Ok(true);
+        }
+        let rest = self.reader.fill_buf().map(|rest| rest.trim_ascii().is_empty());
+        rest.map_err(|cause| self.unreadable(cause))
+    }
+
+    fn header(&mut self) -> Result<Header, Error> {
+        #[derive(serde::Deserialize)]
+        struct Version {
+            gov_ledger: u32,
+        }
+        self.advance()?;
+        let not_a_ledger = |_| Error::NotALedger(self.path.into());
+        let Version { gov_ledger: format } =
+            serde_json::from_slice(content(&self.line)).map_err(not_a_ledger)?;
+        if format > FORMAT {
+            return Err(Error::TooNew { path: self.path.into(), format });
+        }
+        serde_json::from_slice(content(&self.line)).map_err(not_a_ledger)
+    }
+}

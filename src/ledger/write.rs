@@ -1,0 +1,80 @@
+//! Appends to a ledger. The writer holds a lock on the file, which is how readers know that a session is live.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::Duration;
+
+use super::record::{Header, Record};
+
+#[derive(Debug)]
+pub struct Writer {
+    file: File,
+    buffer: Vec<u8>,
+}
+
+impl Writer {
+    pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
+        // Under another name until it is locked and has its header, so that no reader meets it half made.
+        let unfinished = path.with_extension("new");
+        let file =
+            OpenOptions::new().append(true).create_new(true).mode(0o600).open(&unfinished)?;
+        // Without locks, as on some network mounts, a live session merely reads as interrupted.
+        let _ = file.lock();
+        let mut writer = Self { file, buffer: Vec::new() };
+        let made = writer.write_lines([header]).and_then(|()| std::fs::rename(&unfinished, path));
+        if made.is_err() {
+            let _ = std::fs::remove_file(&unfinished);
+        }
+        made.map(|()| writer)
+    }
+
+    /// Opens the ledger of a session that is not running. Fails with `WouldBlock` if it is.
+    pub fn reopen(path: &Path) -> io::Result<Self> {
+        let mut file = OpenOptions::new().read(true).append(true).open(path)?;
+        let busy = |file: &File| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
+        // A reader holds the lock for an instant, to see whether it is free.
+        if (0..20).all(|_| busy(&file) && (std::thread::sleep(Duration::from_millis(10)), true).1) {
+            return Err(io::Error::new(
+                io::ErrorKind::WouldBlock,
+                "the session is still running. Wait for it to end",
+            ));
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        // A torn last line would become a damaged one in the middle.
+        let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
+        if serde_json::from_slice::<serde::de::IgnoredAny>(&bytes[whole..]).is_ok() {
+            file.write_all(b"\n")?;
+        } else {
+            file.set_len(whole as u64)?;
+        }
+        Ok(Self { file, buffer: Vec::new() })
+    }
+
+    /// The records are with the kernel when this returns, so they outlive the process.
+    pub fn append(&mut self, records: &[Record]) -> io::Result<()> {
+        self.write_lines(records)
+    }
+
+    /// Puts the ledger on the disk, and fails if it has been deleted.
+    pub fn sync(&self) -> io::Result<()> {
+        if self.file.metadata()?.nlink() == 0 {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "it was deleted during the run"));
+        }
+        self.file.sync_data()
+    }
+
+    fn write_lines(
+        &mut self,
+        lines: impl IntoIterator<Item = impl serde::Serialize>,
+    ) -> io::Result<()> {
+        self.buffer.clear();
+        for line in lines {
+            serde_json::to_writer(&mut self.buffer, &line)?;
+            self.buffer.push(b'\n');
+        }
+        self.file.write_all(&self.buffer)
+    }
+}
