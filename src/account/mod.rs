@@ -1,1 +1,3 @@
 //! Time, tokens and cost, folded from a session's records.
+
+pub mod source;

@@ -4,6 +4,7 @@ mod approve;
 mod check;
 mod classify;
 mod completions;
+mod date;
 mod diff;
 mod doctor;
 mod export;
@@ -19,6 +20,7 @@ mod solve;
 mod stats;
 mod status;
 mod step;
+mod which;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,0 +1,152 @@
+//! WHICH: the sessions that `stats`, `log`, `check`, `report` and `export` work on.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::anyhow;
+
+use super::date::{self, Date};
+use crate::account::source::{self, Inputs, Options, Session, Window};
+use crate::config::Settings;
+use crate::exit::{self, BadInput, Exit};
+use crate::ledger::record::Header;
+use crate::ledger::{Store, StoreError, origin};
+use crate::text;
+
+/// Problems that are spelt out before the rest are only counted.
+const PROBLEMS_SHOWN: usize = 50;
+
+#[derive(Debug, Default, clap::Args)]
+pub struct Which {
+    /// Session ids or their starts, ledgers, agents' transcripts, or folders of them
+    /// [default: the latest session of this workspace]
+    #[arg(value_name = "WHICH", conflicts_with_all = ["all", "history"])]
+    names: Vec<PathBuf>,
+    /// Every session of this workspace
+    #[arg(long, conflicts_with = "history")]
+    all: bool,
+    /// Every ledger and agent transcript on this machine, none twice
+    #[arg(long)]
+    history: bool,
+    /// Only what happened from this date on: 2026-12-01, 20261201, 7d, yesterday
+    #[arg(long, value_name = "DATE", value_parser = date::parse)]
+    since: Option<Date>,
+    /// Only what happened up to this date, that day included
+    #[arg(long, value_name = "DATE", value_parser = date::parse)]
+    until: Option<Date>,
+}
+
+/// What a command needs of the selection.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// Replayed steps get a summary and a reason. A scan that only adds up is faster without.
+    pub summaries: bool,
+    /// In a CI job, naming no session means every session of that job.
+    pub ci_job: bool,
+}
+
+#[derive(Debug)]
+pub struct Selection<T> {
+    /// In order of start. There is exactly one unless `many`; with `many` there may be none.
+    pub sessions: Vec<T>,
+    /// The selection is a list, however long it turned out.
+    pub many: bool,
+    /// Files that could not be read, and each session's damaged lines.
+    pub problems: Vec<String>,
+}
+
+impl<T> Selection<T> {
+    /// Tells the user the problems, and gives the status that they call for.
+    pub fn tell_problems(&self) -> Exit {
+        tell(&self.problems);
+        if self.problems.is_empty() { Exit::OK } else { Exit::Status(exit::BAD_INPUT) }
+    }
+}
+
+fn tell(problems: &[String]) {
+    problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| text::tell(text::line(problem)));
+    if let Some(more @ 1..) = problems.len().checked_sub(PROBLEMS_SHOWN) {
+        text::tell(format_args!("and {}", text::count(more, "more problem")));
+    }
+}
+
+impl Which {
+    /// Hands each selected session to `each`, on several threads, and collects what it returns.
+    pub fn select<T: Send>(
+        &self,
+        needs: Needs,
+        each: impl Fn(Session) -> T + Sync,
+    ) -> anyhow::Result<Selection<T>> {
+        let workspace = origin::workspace()?;
+        let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
+        let window = self.window().map_err(BadInput::wrap)?;
+        let (inputs, many) = self.inputs(needs, &workspace).map_err(BadInput::wrap)?;
+        let options = Options { settings: &settings, window, describes: needs.summaries };
+        let source::Loaded { sessions, mut problems } = source::load(&inputs, options, each);
+        if sessions.is_empty() && !many {
+            let cause = problems.pop().unwrap_or_else(|| match window == Window::ALWAYS {
+                true => "there is no conversation in that file".into(),
+                false => "that session has nothing between --since and --until. \
+                          Give --all or --history to look in every session"
+                    .into(),
+            });
+            tell(&problems);
+            return Err(BadInput::wrap(anyhow!(cause)));
+        }
+        // One file may hold several conversations, as opencode's database does.
+        Ok(Selection { many: many || sessions.len() > 1, sessions, problems })
+    }
+
+    fn window(&self) -> anyhow::Result<Window> {
+        let since = self.since.map_or(Window::ALWAYS.since, |date| date.start);
+        let until = self.until.map_or(Window::ALWAYS.until, |date| date.end);
+        anyhow::ensure!(since < until, "--since is not before --until. Swap them");
+        Ok(Window { since, until })
+    }
+
+    /// What to load, and whether it is a list.
+    fn inputs(&self, needs: Needs, workspace: &Path) -> anyhow::Result<(Inputs, bool)> {
+        let job = needs.ci_job.then(origin::ci_job).flatten();
+        let (paths, many) = if !self.names.is_empty() {
+            let paths: Vec<_> =
+                self.names.iter().map(|name| named(name)).collect::<Result<_, _>>()?;
+            let many = paths.len() > 1 || paths.iter().any(|path| path.is_dir());
+            (paths, many)
+        } else if self.history {
+            (Store::locate()?.paths()?, true)
+        } else if self.all {
+            let here = workspace.to_string_lossy();
+            (stored(|header| header.workspace.as_deref() == Some(&here))?, true)
+        } else if job.is_some() {
+            let paths = stored(|header| header.ci == job)?;
+            anyhow::ensure!(
+                !paths.is_empty(),
+                "no session has run in this CI job. Start the agent with `gov run -- AGENT`, \
+                 or name the ledger of another job"
+            );
+            (paths, true)
+        } else {
+            (vec![Store::locate()?.latest(workspace)?.path], false)
+        };
+        Ok((Inputs { paths, history: self.history }, many))
+    }
+}
+
+/// The stored ledgers that are wanted, and those too damaged to tell, so that loading reports them.
+fn stored(wanted: impl Fn(&Header) -> bool) -> Result<Vec<PathBuf>, StoreError> {
+    let (sessions, unreadable) = Store::locate()?.list()?;
+    let sessions = sessions.into_iter().filter(|listed| wanted(&listed.header));
+    Ok(sessions
+        .map(|listed| listed.path)
+        .chain(unreadable.into_iter().map(|(path, _)| path))
+        .collect())
+}
+
+/// A name is a path if it exists or is spelt like one, and otherwise the start of a session's id.
+fn named(name: &Path) -> anyhow::Result<PathBuf> {
+    let id = name.to_str().filter(|id| !id.contains(['/', '.']) && !name.exists());
+    match id {
+        Some("") => Err(anyhow!("an empty argument names no session. Give an id or a path")),
+        Some(id) => Ok(Store::locate()?.find(id)?.path),
+        None => Ok(name.into()),
+    }
+}
