@@ -1,4 +1,22 @@
 //! Sorts a shell command by what it can do.
+//!
+//! `syntax` parses the text, and `walk` visits all in it that may run. `expand` turns words into
+//! arguments, `program` looks each program up in `table`, and `findings` adds the parts up.
+
+mod arg;
+mod escapes;
+mod expand;
+mod findings;
+mod options;
+mod patch;
+mod program;
+mod programs;
+mod syntax;
+mod table;
+mod variables;
+mod walk;
+
+pub use patch::patch_changes;
 
 use crate::step::{FileChange, Kind};
 
@@ -28,14 +46,6 @@ pub struct Sorted {
     pub confinable: bool,
 }
 
-pub fn classify(_command: &str, _rules: &Rules) -> Sorted {
-    let reason = "no program is known yet".to_owned();
-    Sorted {
-        kind: Kind::Run,
-        reason,
-        changes: Vec::new(),
-        rest: Kind::Run,
-        reads: Vec::new(),
-        confinable: false,
-    }
+pub fn classify(command: &str, rules: &Rules) -> Sorted {
+    walk::sort(command, rules)
 }

@@ -1,0 +1,75 @@
+//! Programs that a row of the table cannot describe, because their operands are scripts, commands
+//! or files that they change. A row sends them here with `see`.
+
+mod awk;
+mod builtins;
+mod files;
+mod find;
+mod network;
+mod printing;
+mod sed;
+mod substitution;
+mod tasks;
+mod wrappers;
+
+use super::arg::{Arg, Stream};
+use super::options::Options;
+use super::walk::Walker;
+
+pub struct Call<'a> {
+    /// The program and its subcommands.
+    pub name: &'a str,
+    /// All that follows them.
+    pub args: &'a [Arg<'a>],
+    /// The same, read by the program's row.
+    pub options: &'a Options<'a>,
+    pub input: &'a Stream,
+}
+
+impl Call<'_> {
+    /// The arguments from the first operand on, for a program whose flags end there.
+    fn tail(&self) -> &[Arg<'_>] {
+        &self.args[self.args.len() - self.options.operands.len()..]
+    }
+}
+
+/// Notes what a call does, and returns what it prints.
+type Judge = fn(&mut Walker, &Call) -> Stream;
+
+pub fn judge(name: &str) -> Option<Judge> {
+    Some(match name {
+        "apply_patch" => files::apply_patch,
+        "awk" => awk::awk,
+        "cat" => printing::cat,
+        "cd" => builtins::cd,
+        "copy" => files::copy,
+        "curl" => network::curl,
+        "date" => printing::date,
+        "dd" => files::dd,
+        "declare" => builtins::declare,
+        "echo" => printing::echo,
+        "env" => wrappers::env,
+        "eval" => wrappers::eval,
+        "fd" => find::fd,
+        "find" => find::find,
+        "gh_api" => network::gh_api,
+        "mkdir" => files::mkdir,
+        "names" => builtins::names,
+        "perl" => substitution::perl,
+        "printf" => printing::printf,
+        "read" => builtins::read,
+        "remove" => files::remove,
+        "script" => tasks::script,
+        "sed" => sed::sed,
+        "set" => builtins::set,
+        "shell" => wrappers::shell,
+        "source" => builtins::source,
+        "tar" => files::tar,
+        "targets" => tasks::targets,
+        "tee" => files::tee,
+        "touch" => files::touch,
+        "wget" => network::wget,
+        "xargs" => wrappers::xargs,
+        _ => return None,
+    })
+}
