@@ -1,1 +1,88 @@
-//! What is special to each agent.
+//! What is special to each agent: how it is started with hooks, what those send, and what its tools do.
+
+pub mod claude;
+pub mod codex;
+mod command;
+mod fields;
+pub mod gemini;
+mod hook;
+pub mod opencode;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+pub use command::{AgentCommand, Arguments, LAUNCHERS};
+pub use fields::{Fields, lossy};
+pub use hook::{Heard, Listener, Reply, Site};
+
+pub const ALL: [&dyn Agent; 4] =
+    [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::Opencode];
+
+#[derive(Debug)]
+pub struct Facts {
+    /// The name of its program, which is also its name in flags and ledgers.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub npm_package: &'static str,
+    pub tested_version: &'static str,
+    /// Its hooks mark the end of each reply of the model, from the first on.
+    pub marks_replies: bool,
+    /// A hook can end its turn, after which a headless run exits by itself.
+    pub ends_turn: bool,
+}
+
+pub trait Agent: Sync {
+    fn facts(&self) -> &'static Facts;
+
+    /// Writes what one run needs under `site`, and returns the variables that lead the agent to it.
+    fn install(&self, _site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
+        Ok(Vec::new())
+    }
+
+    /// Takes back to the agent's own folders whatever it left under `site`.
+    fn uninstall(&self, _site: &Site) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Changes the arguments where variables alone do not switch the hooks on. A second call changes nothing.
+    fn add_flags(&self, _args: &mut Vec<OsString>, _site: &Site) {}
+
+    /// What keeps the hooks from running, and the cure.
+    fn hooks_off(&self, args: Arguments<'_>, workspace: &Path) -> Option<String>;
+
+    /// Whether the arguments ask for a run with no full-screen interface.
+    fn is_headless(&self, args: Arguments<'_>) -> bool;
+
+    /// Globs for the folders in which it keeps its own plans.
+    fn plan_folders(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// A reader for the payloads of one run.
+    fn listener(&self, site: &Site) -> Box<dyn Listener>;
+
+    /// What the hook prints.
+    fn render(&self, reply: Reply<'_>) -> serde_json::Value;
+}
+
+pub fn named(name: &str) -> Option<&'static dyn Agent> {
+    ALL.into_iter().find(|agent| agent.facts().name.eq_ignore_ascii_case(name))
+}
+
+/// Globs for the folders in which the agents keep their own plans.
+pub fn plan_folders() -> Vec<String> {
+    ALL.iter().flat_map(|agent| agent.plan_folders()).collect()
+}
+
+/// The text of one of an agent's settings files; empty if there is none.
+fn settings_text(path: &Path) -> String {
+    std::fs::read(path).ok().and_then(crate::text::decode).unwrap_or_default()
+}
+
+/// Whether a variable is set to something other than a way of saying no.
+fn is_switched_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| {
+        !["", "0", "false", "no", "off"].contains(&value.to_lowercase().as_str())
+    })
+}

@@ -1,6 +1,7 @@
 //! Flags and exit statuses. Each command has a file with its `Args` and its `run`.
 
 mod approve;
+mod budget_flags;
 mod check;
 mod classify;
 mod completions;
@@ -8,6 +9,7 @@ mod date;
 mod diff;
 mod doctor;
 mod export;
+mod hook;
 mod log;
 mod man;
 mod output;
@@ -28,6 +30,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::exit::{self, BadInput, Exit};
+use crate::supervise::{self, shim, watchdog};
 use crate::text;
 
 /// Govern a coding agent's run: refuse planning loops, look before changing, and account for the cost.
@@ -93,9 +96,21 @@ impl Command {
 
 pub fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().collect();
+    if let Some(status) = shim::run(&args) {
+        return status.into();
+    }
     let name = args.get(1).and_then(|name| name.to_str()).unwrap_or_default();
+    match (name, args.get(2)) {
+        ("hook", _) => drop(std::panic::catch_unwind(|| hook::run(&args[2..]))),
+        (watchdog::COMMAND, Some(folder)) => watchdog::watch(folder.as_ref()),
+        _ => return command(name, &args),
+    }
+    ExitCode::SUCCESS
+}
+
+fn command(name: &str, args: &[OsString]) -> ExitCode {
     start_tracing();
-    let exit = match Cli::try_parse_from(&args) {
+    let exit = match Cli::try_parse_from(args) {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {
             text::tell(format_args!("{error:#}"));
             Exit::Status(failure_status(name, error.is::<BadInput>()))
@@ -105,6 +120,9 @@ pub fn main() -> ExitCode {
             Exit::Status(if error.use_stderr() { failure_status(name, true) } else { exit::OK })
         }
     };
+    if let Exit::Signal(signal) = exit {
+        supervise::die_by(signal);
+    }
     ExitCode::from(exit.code() as u8)
 }
 

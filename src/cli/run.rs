@@ -1,11 +1,35 @@
 //! `gov run`.
 
+use std::ffi::OsString;
+
+use super::budget_flags::{self, BudgetFlags};
 use crate::exit::Exit;
+use crate::supervise::Session;
 
 /// Run a command, governed
+///
+/// The command may be Claude Code, Codex, Gemini CLI or opencode, a script that starts them, or a program that
+/// calls `gov step`. gov ends with the command's own status, or with 121 if it stopped a planning loop.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    budget: BudgetFlags,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov run` is not built yet")
+const EXAMPLES: &str = "\
+Examples:
+  gov run -- claude
+  gov run --on-loop stop -- codex exec \"Fix the login bug\"";
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let setup = args.budget.setup(args.command)?;
+    let session = Session::start(setup.clone())?;
+    let ended = session.run(session.command(&session.hooked(&setup.command)))?;
+    let ledger = session.close(ended.outcome(), Some(ended.exit.code()));
+    budget_flags::summarise(&ledger, &setup.settings, args.budget.quiet);
+    Ok(ended.exit)
 }

@@ -1,11 +1,151 @@
 //! `gov step`.
 
-use crate::exit::Exit;
+use std::ffi::OsString;
+use std::io::Write;
+
+use anyhow::{Context, bail};
+
+use crate::event::Actor;
+use crate::exit::{self, Exit};
+use crate::step::Kind;
+use crate::supervise::client::Client;
+use crate::supervise::protocol::{self, StepRequest, StepWhat};
 
 /// Ask for one step, from inside a governed program
+///
+/// Exits 0 if the step may go ahead, 3 if it is refused (the message is on stderr), and 2 outside `gov run`.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES, subcommand_value_name = "KIND", subcommand_help_heading = "Kinds", disable_help_subcommand = true)]
+pub struct Args {
+    /// Who takes the step; each actor has its own count
+    #[arg(long, global = true, value_name = "ID", default_value = Actor::MAIN, value_parser = actor_id)]
+    actor: String,
+    /// The actor that started this one, whose count its executions also reset
+    #[arg(long, global = true, value_name = "ID", value_parser = actor_id)]
+    parent: Option<String>,
+    #[command(subcommand)]
+    what: What,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov step` is not built yet")
+const EXAMPLES: &str = "\
+Examples:
+  gov step plan \"Add a null check, then test\"
+  gov step shell \"cargo test\" && cargo test
+  gov step usage --model claude-sonnet-4-5 --input 900 --output 120";
+
+#[derive(Debug, clap::Subcommand)]
+enum What {
+    /// Change what the plan says
+    #[command(after_help = "Example:\n  gov step plan \"Add a null check, then test\"")]
+    Plan(Text),
+    /// Only move items of the plan forward
+    #[command(after_help = "Example:\n  gov step progress \"The null check is in\"")]
+    Progress(Text),
+    /// Change nothing
+    #[command(after_help = "Example:\n  gov step read src/auth.py")]
+    Read(Text),
+    /// Change something
+    #[command(after_help = "Example:\n  gov step write src/auth.py")]
+    Write(Text),
+    /// Run code with unknown effects
+    #[command(after_help = "Example:\n  gov step run \"the tests\"")]
+    Run(Text),
+    /// Sort a shell command, and ask for a step of its kind; the command is not run
+    #[command(after_help = "Example:\n  gov step shell \"git status\"")]
+    Shell {
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<OsString>,
+    },
+    /// Say that the last step has ended
+    #[command(after_help = "Example:\n  gov step run tests && make test; gov step done")]
+    Done,
+    /// Say that a person has spoken, which resets the count
+    #[command(after_help = "Example:\n  gov step prompt")]
+    Prompt(Text),
+    /// Report the tokens of one reply of the model
+    #[command(
+        after_help = "Example:\n  gov step usage --model claude-sonnet-4-5 --input 900 --output 120"
+    )]
+    Usage {
+        /// The model's name, for its price
+        #[arg(long, value_name = "M")]
+        model: Option<String>,
+        /// Input tokens that were neither read from the cache nor written to it
+        #[arg(long, value_name = "N", default_value_t, value_parser = tokens())]
+        input: u64,
+        /// Input tokens read from the cache
+        #[arg(long, value_name = "N", default_value_t, value_parser = tokens())]
+        cache_read: u64,
+        /// Input tokens written to the cache
+        #[arg(long, value_name = "N", default_value_t, value_parser = tokens())]
+        cache_write: u64,
+        /// Output tokens, reasoning included
+        #[arg(long, value_name = "N", default_value_t, value_parser = tokens())]
+        output: u64,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+struct Text {
+    /// A short description, for the log
+    #[arg(allow_hyphen_values = true)]
+    text: Option<OsString>,
+    #[arg(hide = true)]
+    more: Vec<OsString>,
+}
+
+impl Text {
+    fn joined(self) -> String {
+        let words: Vec<OsString> = self.text.into_iter().chain(self.more).collect();
+        words.join(" ".as_ref()).to_string_lossy().into_owned()
+    }
+}
+
+/// Counts that JSON's readers hold exactly.
+fn tokens() -> clap::builder::RangedU64ValueParser {
+    clap::value_parser!(u64).range(..1 << 53)
+}
+
+fn actor_id(id: &str) -> Result<String, &'static str> {
+    (1..=256).contains(&id.len()).then(|| id.to_owned()).ok_or("an id has 1 to 256 bytes")
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let Some(client) = Client::surrounding() else {
+        bail!("`gov step` works only inside a run. Start the program with `gov run -- PROGRAM`")
+    };
+    let step = |kind, text: Text| StepWhat::Step { kind, text: text.joined() };
+    let what = match args.what {
+        What::Plan(text) => step(Kind::Plan, text),
+        What::Progress(text) => step(Kind::Progress, text),
+        What::Read(text) => step(Kind::Read, text),
+        What::Write(text) => step(Kind::Write, text),
+        What::Run(text) => step(Kind::Run, text),
+        What::Shell { command } => StepWhat::Shell(command_line(&command)),
+        What::Done => StepWhat::Done,
+        What::Prompt(text) => StepWhat::Prompt(text.joined()),
+        What::Usage { model, input, cache_read, cache_write, output } => {
+            StepWhat::Usage { model, input, cache_read, cache_write, output }
+        }
+    };
+    let request =
+        serde_json::to_vec(&StepRequest { actor: args.actor, parent: args.parent, what })?;
+    let asked = client
+        .ask(protocol::STEP, &request)
+        .inspect_err(|error| client.note_missed(&format!("a `gov step` got no verdict: {error}")));
+    let refusal = asked.context("no verdict came from `gov run`, which may have ended")?;
+    if refusal.is_empty() {
+        return Ok(Exit::OK);
+    }
+    let _ = writeln!(std::io::stderr(), "{}", crate::text::block(&refusal));
+    Ok(Exit::Status(exit::REFUSED))
+}
+
+/// One word is a command line. Several are a program and its arguments, which a shell has split already.
+fn command_line(words: &[OsString]) -> String {
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    match &words[..] {
+        [line] => line.to_string(),
+        _ => shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_else(|_| words.join(" ")),
+    }
 }

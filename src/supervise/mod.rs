@@ -1,1 +1,19 @@
-//! The child process, its signals, and the socket.
+//! A live session: the child process, its signals, and the socket through which its steps are judged.
+
+mod child;
+pub mod client;
+mod desk;
+pub mod processes;
+pub mod protocol;
+mod screen;
+mod server;
+mod session;
+pub mod shim;
+mod signals;
+mod site;
+pub mod watchdog;
+
+pub use child::Ended;
+pub use desk::Conversation;
+pub use session::{Session, Setup};
+pub use signals::die_by;

@@ -1,0 +1,120 @@
+//! Claude Code. The hooks come as a plugin, since a second `--settings` would replace the user's.
+
+mod hooks;
+pub mod tools;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::{
+    Agent, Arguments, Facts, Fields, Listener, Reply, Site, hook, is_switched_on, settings_text,
+};
+use crate::config;
+
+const PLUGINS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
+const MANAGED_SETTINGS: [&str; 2] = [
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+];
+
+pub struct Claude;
+
+fn config_folder() -> Option<PathBuf> {
+    config::path_variable("CLAUDE_CONFIG_DIR").or_else(|| Some(config::home()?.join(".claude")))
+}
+
+/// The settings files, the one that wins first.
+fn settings_files(workspace: &Path) -> Vec<PathBuf> {
+    let project =
+        [".claude/settings.local.json", ".claude/settings.json"].map(|file| workspace.join(file));
+    project.into_iter().chain(config_folder().map(|folder| folder.join("settings.json"))).collect()
+}
+
+impl Agent for Claude {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            name: "claude",
+            title: "Claude Code",
+            npm_package: "@anthropic-ai/claude-code",
+            tested_version: "2.1.358",
+            marks_replies: true,
+            ends_turn: true,
+        }
+    }
+
+    fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
+        let plugin = site.folder.join("claude");
+        site.write_hooks(&plugin, "claude", hooks::EVENTS)?;
+        fs::create_dir(plugin.join(".claude-plugin"))?;
+        fs::write(plugin.join(".claude-plugin/plugin.json"), r#"{"name":"gov"}"#)?;
+        let theirs = env::var_os(PLUGINS).unwrap_or_default();
+        let all = env::split_paths(&theirs)
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .chain([plugin]);
+        Ok(vec![(PLUGINS, env::join_paths(all).map_err(io::Error::other)?)])
+    }
+
+    fn hooks_off(&self, args: Arguments<'_>, workspace: &Path) -> Option<String> {
+        if let Some(flag) = ["--bare", "--safe-mode"].into_iter().find(|flag| args.has(&[flag])) {
+            return Some(format!("{flag} turns hooks off. Run it without {flag}"));
+        }
+        if let Some(variable) = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"]
+            .into_iter()
+            .find(|name| is_switched_on(name))
+        {
+            return Some(format!("{variable} turns hooks off. Unset it"));
+        }
+        let file = |path: &Path| (path.display().to_string(), settings_text(path));
+        let managed = MANAGED_SETTINGS.map(|path| file(Path::new(path)));
+        if let Some((path, _)) =
+            managed.iter().find(|(_, text)| Fields::of(text).raw("allowManagedHooksOnly") == "true")
+        {
+            return Some(format!(
+                "allowManagedHooksOnly in {path} turns other hooks off. Ask its administrator"
+            ));
+        }
+        let flag = args.values(&["--settings"]).last().map(|value| {
+            match value.trim_start().starts_with('{') {
+                true => ("--settings".to_owned(), value.to_owned()),
+                false => file(Path::new(value)),
+            }
+        });
+        let files = settings_files(workspace);
+        let mut sources =
+            managed.into_iter().chain(flag).chain(files.iter().map(|path| file(path)));
+        let (source, text) = sources.find(|(_, text)| Fields::of(text).has("disableAllHooks"))?;
+        let is_off = Fields::of(&text).raw("disableAllHooks") == "true";
+        is_off.then(|| format!("disableAllHooks in {source} turns hooks off. Remove that setting"))
+    }
+
+    fn is_headless(&self, args: Arguments<'_>) -> bool {
+        args.has(&["-p", "--print"])
+    }
+
+    fn plan_folders(&self) -> Vec<String> {
+        let workspace = crate::ledger::origin::workspace().unwrap_or_default();
+        let chosen = settings_files(&workspace)
+            .iter()
+            .find_map(|path| Fields::of(&settings_text(path)).string("plansDirectory"));
+        let moved = config::path_variable("CLAUDE_CONFIG_DIR")
+            .map(|folder| format!("{}/plans", folder.display()));
+        let folders = [".claude/plans".to_owned()].into_iter().chain(moved).chain(chosen);
+        folders
+            .map(|folder| format!("{}/*.md", globset::escape(folder.trim_end_matches('/'))))
+            .collect()
+    }
+
+    fn listener(&self, _site: &Site) -> Box<dyn Listener> {
+        Box::<hooks::Hooks>::default()
+    }
+
+    fn render(&self, reply: Reply<'_>) -> serde_json::Value {
+        match reply {
+            Reply::Refuse(message) => hook::permission_denied(message),
+            // Without the refusal, the tool would run before the turn ends.
+            Reply::Stop(message) => hook::ending_the_turn(hook::permission_denied(message)),
+            Reply::Brief { hook, text } => hook::additional_context(hook, text),
+        }
+    }
+}

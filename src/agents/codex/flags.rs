@@ -1,0 +1,84 @@
+//! The `-c` flags that give Codex `gov`'s hooks, and trust those alone for one run.
+
+use std::ffi::OsString;
+
+use sha2::{Digest, Sha256};
+use toml::{Table, Value};
+
+use super::hooks::EVENTS;
+
+const TIMEOUT_SECONDS: i64 = 10;
+
+/// Of two `-c` flags for one key only the last counts, so the user's own `hooks` flags are merged into ours.
+pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
+    if args.iter().any(|arg| {
+        arg.to_str().is_some_and(|arg| {
+            arg.starts_with("hooks.") && arg.contains(&handler(command).to_string())
+        })
+    }) {
+        return;
+    }
+    let mut hooks = take_hook_flags(args);
+    let mut trusted =
+        hooks.remove("state").and_then(|state| state.try_into::<Table>().ok()).unwrap_or_default();
+    for (event, key) in EVENTS {
+        let mut groups: Vec<Value> =
+            hooks.remove(*event).and_then(|groups| groups.try_into().ok()).unwrap_or_default();
+        let place = format!("/<session-flags>/config.toml:{key}:{}:0", groups.len());
+        trusted.insert(place, table([("trusted_hash", trust_hash(key, command).into())]));
+        groups.push(table([("hooks", vec![handler(command)].into())]));
+        hooks.insert((*event).into(), groups.into());
+    }
+    hooks.insert("state".into(), trusted.into());
+    args.splice(
+        ..0,
+        hooks.iter().flat_map(|(key, value)| ["-c".into(), format!("hooks.{key}={value}").into()]),
+    );
+}
+
+fn table<const N: usize>(entries: [(&str, Value); N]) -> Value {
+    Value::Table(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
+fn handler(command: &str) -> Value {
+    table([
+        ("type", "command".into()),
+        ("command", command.into()),
+        ("timeout", TIMEOUT_SECONDS.into()),
+    ])
+}
+
+/// Codex hashes this JSON with its keys sorted and no spaces.
+fn trust_hash(event: &str, command: &str) -> String {
+    let command = serde_json::Value::from(command);
+    let identity = format!(
+        r#"{{"event_name":"{event}","hooks":[{{"async":false,"command":{command},"timeout":{TIMEOUT_SECONDS},"type":"command"}}]}}"#
+    );
+    Sha256::digest(identity)
+        .iter()
+        .fold("sha256:".to_owned(), |hex, byte| format!("{hex}{byte:02x}"))
+}
+
+/// Removes the flags that set `hooks` or one of its keys, and returns what they set.
+fn take_hook_flags(args: &mut Vec<OsString>) -> Table {
+    let (mut hooks, mut at) = (Table::new(), 0);
+    while let Some(arg) =
+        args.get(at).filter(|arg| *arg != "--").map(|arg| arg.to_str().unwrap_or_default())
+    {
+        let (setting, words) = match arg {
+            "-c" | "--config" => (args.get(at + 1).and_then(|next| next.to_str()), 2),
+            _ => (["--config=", "-c=", "-c"].iter().find_map(|flag| arg.strip_prefix(flag)), 1),
+        };
+        let shallow = setting.filter(|setting| {
+            setting.split('=').next().is_some_and(|key| key.matches('.').count() < 2)
+        });
+        match shallow.and_then(|setting| setting.parse::<Table>().ok()?.remove("hooks")) {
+            Some(Value::Table(set)) => {
+                hooks.extend(set);
+                args.drain(at..at + words);
+            }
+            _ => at += 1,
+        }
+    }
+    hooks
+}

@@ -1,0 +1,77 @@
+//! Codex. It takes hooks for one run only as flags.
+
+mod flags;
+mod hooks;
+pub mod tools;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::{Agent, Arguments, Facts, Listener, Reply, Site, hook, settings_text};
+use crate::config;
+
+pub struct Codex;
+
+impl Agent for Codex {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            name: "codex",
+            title: "Codex",
+            npm_package: "@openai/codex",
+            tested_version: "0.177.3",
+            marks_replies: false,
+            ends_turn: false,
+        }
+    }
+
+    fn add_flags(&self, args: &mut Vec<OsString>, site: &Site) {
+        flags::add_hooks(args, &site.hook_command("codex"));
+    }
+
+    fn hooks_off(&self, args: Arguments<'_>, _workspace: &Path) -> Option<String> {
+        let switch = |text: &str| {
+            let settings = text.parse::<toml::Table>().ok()?;
+            let features = settings.get("features")?;
+            features.get("hooks").or(features.get("codex_hooks"))?.as_bool()
+        };
+        if args.values(&["--disable"]).any(|feature| ["hooks", "codex_hooks"].contains(&feature)) {
+            return Some("--disable hooks turns hooks off. Run it without that flag".into());
+        }
+        if args.has(&["--remote", "--cloud"]) {
+            return Some("with --remote or --cloud its tools run elsewhere, out of the hooks' reach. Run it locally".into());
+        }
+        if let Some(on) = args.values(&["-c", "--config"]).filter_map(switch).last() {
+            return (!on).then(|| {
+                "-c features.hooks=false turns hooks off. Run it without that flag".into()
+            });
+        }
+        let overridden = args.has(&["--ignore-user-config"])
+            || args.values(&["--enable"]).any(|feature| feature == "hooks");
+        let file = config::path_variable("CODEX_HOME")
+            .or_else(|| Some(config::home()?.join(".codex")))?
+            .join("config.toml");
+        let is_off = !overridden && switch(&settings_text(&file)) == Some(false);
+        is_off.then(|| {
+            format!(
+                "features.hooks = false in {} turns hooks off. Pass --enable hooks",
+                file.display()
+            )
+        })
+    }
+
+    fn is_headless(&self, args: Arguments<'_>) -> bool {
+        args.has(&["exec", "e", "review", "app-server", "mcp-server"])
+    }
+
+    fn listener(&self, _site: &Site) -> Box<dyn Listener> {
+        Box::<hooks::Hooks>::default()
+    }
+
+    fn render(&self, reply: Reply<'_>) -> serde_json::Value {
+        match reply {
+            // With `continue: false` Codex would take the hook to have failed, and run the call.
+            Reply::Refuse(message) | Reply::Stop(message) => hook::permission_denied(message),
+            Reply::Brief { hook, text } => hook::additional_context(hook, text),
+        }
+    }
+}

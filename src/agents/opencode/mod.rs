@@ -1,0 +1,101 @@
+//! opencode. The hooks are a plugin, which talks to the run's socket itself.
+
+mod hooks;
+pub mod tools;
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs, io};
+
+use serde_json::{Value, json};
+
+use super::{Agent, Arguments, Facts, Listener, Reply, Site, is_switched_on};
+
+const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+
+pub struct Opencode;
+
+impl Agent for Opencode {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            name: "opencode",
+            title: "opencode",
+            npm_package: "opencode-ai",
+            tested_version: "1.19.5",
+            marks_replies: false,
+            ends_turn: true,
+        }
+    }
+
+    fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
+        let plugin = site.folder.join("opencode.mjs");
+        fs::write(&plugin, include_str!("plugin.mjs"))?;
+        // A value that cannot be added to is left as it is, and `hooks_off` says so.
+        Ok(with_plugin(&file_url(&plugin))
+            .map(|config| (CONFIG, config.into()))
+            .into_iter()
+            .collect())
+    }
+
+    fn hooks_off(&self, args: Arguments<'_>, _workspace: &Path) -> Option<String> {
+        let reason = if args.has(&["--pure"]) {
+            "--pure turns plugins off. Run it without --pure"
+        } else if is_switched_on("OPENCODE_PURE") {
+            "OPENCODE_PURE turns plugins off. Unset it"
+        } else if args.has(&["--attach"]) || args.words().next() == Some("attach") {
+            "it attaches to a server that runs the tools. Start that server under gov: gov run -- opencode serve"
+        } else if with_plugin("").is_none() {
+            "OPENCODE_CONFIG_CONTENT is not a JSON object, so gov cannot add its plugin. Correct or unset it"
+        } else {
+            return None;
+        };
+        Some(reason.into())
+    }
+
+    fn is_headless(&self, args: Arguments<'_>) -> bool {
+        args.has(&["run", "github"]) && !args.has(&["--interactive"])
+    }
+
+    fn plan_folders(&self) -> Vec<String> {
+        vec![".opencode/plans/*.md".into(), "share/opencode/plans/*.md".into()]
+    }
+
+    fn listener(&self, _site: &Site) -> Box<dyn Listener> {
+        Box::new(hooks::Hooks)
+    }
+
+    fn render(&self, reply: Reply<'_>) -> Value {
+        match reply {
+            Reply::Refuse(message) => json!({"refuse": message}),
+            Reply::Stop(message) => json!({"refuse": message, "stop": true}),
+            Reply::Brief { text, .. } => json!({"briefing": text}),
+        }
+    }
+}
+
+/// The user's own inline settings, with one more plugin.
+///
+/// The text is added to, not written anew: the order of its keys decides which permission wins.
+fn with_plugin(url: &str) -> Option<String> {
+    let theirs =
+        env::var(CONFIG).ok().filter(|text| !text.trim().is_empty()).unwrap_or_else(|| "{}".into());
+    let settings: Value = json5::from_str(&theirs).ok()?;
+    let mut plugins = settings
+        .as_object()?
+        .get("plugin")
+        .map_or(Some(Vec::new()), |list| list.as_array().cloned())?;
+    plugins.push(url.into());
+    // Of two equal keys the later counts. The text may end in a comment, with or without a comma before it.
+    let open = &theirs[..theirs.rfind('}')?];
+    let joined = ["", ","].map(|comma| format!("{open}\n{comma}\"plugin\":{}}}", json!(plugins)));
+    joined.into_iter().find(|text| json5::from_str::<Value>(text).is_ok())
+}
+
+fn file_url(path: &Path) -> String {
+    path.as_os_str().as_encoded_bytes().iter().fold("file://".to_owned(), |mut url, &byte| {
+        let plain = byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte);
+        let _ = if plain { url.write_char(byte.into()) } else { write!(url, "%{byte:02X}") };
+        url
+    })
+}

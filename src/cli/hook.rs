@@ -1,0 +1,70 @@
+//! `gov hook`: what an agent's hook runs. It starts before every tool call, so it bypasses the flag parser.
+//!
+//! It always ends with 0, since the agents take other statuses as verdicts.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use crate::agents::{self, Agent, Fields, Reply};
+use crate::event::Event;
+use crate::supervise::client::Client;
+use crate::supervise::protocol::{self, LARGEST_PAYLOAD};
+use crate::text;
+
+const USAGE: &str = "\
+`gov hook AGENT [--socket PATH]` is run by an agent's hooks, with the payload on stdin.
+AGENT is claude, codex, gemini or opencode. Example: gov hook claude < payload.json";
+
+pub fn run(args: &[OsString]) {
+    let (name, client) = match args {
+        [name] => (name, Client::surrounding()),
+        [name, flag, socket] if flag == "--socket" => (name, Client::of_socket(Path::new(socket))),
+        _ => return text::tell(USAGE),
+    };
+    let Some(agent) = name.to_str().and_then(agents::named) else { return text::tell(USAGE) };
+    let mut payload = Vec::with_capacity(1 << 16);
+    let read = read_payload(&mut payload);
+    let Some(client) = client else {
+        return text::tell("this hook is not inside `gov run`, so the call is not governed");
+    };
+    let topic = [protocol::HOOK, agent.facts().name].join(" ");
+    let reply = read
+        .and_then(|()| client.ask(&topic, &payload))
+        .unwrap_or_else(|error| fall_back(agent, &client, &payload, &error));
+    let mut stdout = io::stdout();
+    let _ = stdout.write_all(reply.as_bytes()).and_then(|()| stdout.flush());
+}
+
+fn read_payload(payload: &mut Vec<u8>) -> io::Result<()> {
+    let mut stdin = io::stdin().lock();
+    if stdin.by_ref().take(LARGEST_PAYLOAD as u64).read_to_end(payload)? < LARGEST_PAYLOAD {
+        return Ok(());
+    }
+    // The agent is spared a broken pipe, unless there is no end in sight.
+    match io::copy(&mut stdin.take(8 * LARGEST_PAYLOAD as u64), &mut io::sink())? {
+        0 => Ok(()),
+        _ => Err(protocol::too_large()),
+    }
+}
+
+/// With no verdict a call goes ahead, except while gathering.
+fn fall_back(agent: &dyn Agent, client: &Client, payload: &[u8], error: &io::Error) -> String {
+    let reason = format!("a hook of {} got no verdict from gov run: {error}", agent.facts().title);
+    client.note_missed(&reason);
+    let may_be_call = || {
+        let heard = Fields::parse(&agents::lossy(payload))
+            .ok()
+            .and_then(|payload| agent.listener(&client.site).hear(&payload));
+        heard.is_none_or(|heard| heard.events.iter().any(|event| matches!(event, Event::Call(_))))
+    };
+    if client.is_gathering() && may_be_call() {
+        text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));
+        let message =
+            "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
+        agent.render(Reply::Refuse(message)).to_string()
+    } else {
+        text::tell(format_args!("{reason}. The call goes ahead ungoverned"));
+        String::new()
+    }
+}

@@ -1,0 +1,79 @@
+//! Processes as Linux shows them, in `/proc`.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+use std::{fs, io};
+
+use rustix::process::{self, Signal};
+
+use super::{Pid, Process};
+
+fn read(pid: Pid, file: &str) -> Vec<u8> {
+    fs::read(format!("/proc/{}/{file}", pid.as_raw_nonzero())).unwrap_or_default()
+}
+
+/// `None` also for a process that has ended and waits to be reaped.
+pub fn find(pid: Pid) -> Option<Process> {
+    let stat = String::from_utf8_lossy(&read(pid, "stat")).into_owned();
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let fields: Vec<&str> = rest.split(' ').collect();
+    let (state, parent, started) =
+        (*fields.first()?, fields.get(1)?.parse().ok()?, *fields.get(19)?);
+    (state != "Z").then(|| Process {
+        pid,
+        name: name.into(),
+        parent: Pid::from_raw(parent),
+        started: started.into(),
+    })
+}
+
+pub fn all() -> Vec<Process> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| find(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?))
+        .collect()
+}
+
+pub fn environment(pid: Pid) -> Vec<u8> {
+    read(pid, "environ")
+}
+
+pub fn command_line(pid: Pid) -> Vec<OsString> {
+    read(pid, "cmdline")
+        .split(|&byte| byte == 0)
+        .map(|word| OsStr::from_bytes(word).into())
+        .collect()
+}
+
+pub fn is_at_terminal(pid: Pid) -> bool {
+    let target =
+        |fd| fs::read_link(format!("/proc/{}/fd/{fd}", pid.as_raw_nonzero())).unwrap_or_default();
+    [0, 1].map(target).iter().all(|path| {
+        ["/dev/pts/", "/dev/tty"].iter().any(|tty| path.to_string_lossy().starts_with(tty))
+    })
+}
+
+/// The process at the other end. It has no id here if it is in another process namespace.
+pub fn peer(stream: &UnixStream) -> Option<Pid> {
+    use std::os::fd::AsRawFd;
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut size = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: the kernel writes at most `size` bytes to `peer`.
+    unsafe {
+        libc::getsockopt(
+            stream.as_raw_fd(),
+            libc::SOL_SOCKET,
+            libc::SO_PEERCRED,
+            (&raw mut peer).cast(),
+            &raw mut size,
+        )
+    };
+    Pid::from_raw(peer.pid)
+}
+
+/// For a child between fork and exec: it is killed when the thread that started it ends.
+pub fn die_with_parent(parent: Pid) -> io::Result<()> {
+    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    if process::getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
+}
