@@ -92,6 +92,10 @@ impl Walker<'_> {
         let mut is_naming = row.spec().is(Trait::Naming);
         while row.has_subcommands {
             let mut options = Options::default();
+            // `cargo +nightly test` chooses a toolchain.
+            if name == "cargo" && args.first().is_some_and(|first| first.text.starts_with('+')) {
+                args = &args[1..];
+            }
             let rest = options.take_flags(row.spec(), args, |word| row.subcommand(word).is_some());
             let Some(word) = rest.first().filter(|_| !options.ended) else { break };
             let Some(below) = row.subcommand(&word.text) else {

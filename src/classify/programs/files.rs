@@ -139,3 +139,12 @@ pub fn tar(walker: &mut Walker, call: &Call) -> Stream {
     args.extend(rest.iter().map(|arg| arg.after(0)));
     walker.by_shared_row("@tar", call.name, &args, call.input)
 }
+
+/// With no second operand, the text goes to a file beside the first.
+pub fn pdftotext(walker: &mut Walker, call: &Call) -> Stream {
+    match call.options.operands[..] {
+        [file, output] if output.text == "-" || walker.is_sink(output) => walker.read_file(file),
+        _ => walker.found.write(call.name, "writes a file unless its last operand is `-`"),
+    }
+    Stream::default()
+}

@@ -8,6 +8,7 @@ mod find;
 mod network;
 mod printing;
 mod sed;
+mod services;
 mod substitution;
 mod tasks;
 mod wrappers;
@@ -40,8 +41,10 @@ pub fn judge(name: &str) -> Option<Judge> {
     Some(match name {
         "apply_patch" => files::apply_patch,
         "awk" => awk::awk,
+        "aws" => services::aws,
         "cat" => printing::cat,
         "cd" => builtins::cd,
+        "cloud" => services::cloud,
         "copy" => files::copy,
         "curl" => network::curl,
         "date" => printing::date,
@@ -55,18 +58,24 @@ pub fn judge(name: &str) -> Option<Judge> {
         "gh_api" => network::gh_api,
         "mkdir" => files::mkdir,
         "names" => builtins::names,
+        "pdftotext" => files::pdftotext,
         "perl" => substitution::perl,
         "printf" => printing::printf,
         "read" => builtins::read,
+        "redis" => services::redis,
         "remove" => files::remove,
         "script" => tasks::script,
         "sed" => sed::sed,
+        "service" => services::service,
         "set" => builtins::set,
         "shell" => wrappers::shell,
         "source" => builtins::source,
+        "sqlite" => services::sqlite,
+        "sysctl" => services::sysctl,
         "tar" => files::tar,
         "targets" => tasks::targets,
         "tee" => files::tee,
+        "tmux" => services::tmux,
         "touch" => files::touch,
         "wget" => network::wget,
         "xargs" => wrappers::xargs,
