@@ -1,3 +1,46 @@
 //! Time, tokens and cost, folded from a session's records.
+//!
+//! [`Books`] charges every millisecond and token to a step or to none. Everything else adds those charges up.
 
+mod books;
+mod clock;
+pub mod gate;
+pub mod groups;
+mod lines;
+pub mod prices;
+mod rows;
 pub mod source;
+pub mod stats;
+pub mod tally;
+mod tokens;
+
+pub use books::Books;
+pub use lines::{Line, Verdict};
+pub use rows::Row;
+pub use tokens::Tokens;
+
+use crate::config::Settings;
+use crate::ledger::Ledger;
+use crate::step::Time;
+use prices::Prices;
+
+/// The version of the JSON that `gov` prints. Fields are added within a version, never changed or removed.
+pub const SCHEMA: u32 = 1;
+
+/// What the fold needs from outside the records.
+pub struct Accountant {
+    prices: Prices,
+    /// Where the time of a running session ends.
+    now: Time,
+}
+
+impl Accountant {
+    pub fn new(settings: &Settings, now: Time) -> Self {
+        Self { prices: Prices::new(&settings.prices), now }
+    }
+
+    /// `replayed` is whether the records come from a transcript.
+    pub fn books<'a>(&self, ledger: &'a Ledger, replayed: bool) -> Books<'a> {
+        Books::new(ledger, replayed, &self.prices, self.now)
+    }
+}

@@ -1,11 +1,89 @@
 //! `gov check`.
 
+use std::io::Write;
+
+use super::output;
+use super::stats::accountant;
+use super::which::{Needs, Which};
+use crate::account::gate::Check;
+use crate::config::path_variable;
 use crate::exit::Exit;
+use crate::{report, text};
 
-/// Fail on planning loops: the CI gate
+/// Fail if a session had a planning loop
+///
+/// Exits with 0 if there was no loop, 1 if there was, and 2 if there is nothing to judge or a session was
+/// ungoverned, unfinished or damaged. In a GitHub or GitLab job, naming no session means every session of that job.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov check
+  gov check --max-loops 1 --format junit > gov.xml
+  gov check ledgers/")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// How many loops to tolerate, in all the sessions together
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    max_loops: u64,
+    /// [default: github in a GitHub job, else text]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov check` is not built yet")
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Text, with annotations and a job summary
+    Github,
+    /// JUnit XML, for GitLab and others
+    Junit,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let in_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
+    let usual = if in_github { Format::Github } else { Format::Text };
+    let format = args.format.unwrap_or(if args.json { Format::Json } else { usual });
+    let selection = accountant().and_then(|accountant| {
+        args.which.select(Needs { summaries: true, ci_job: true }, |session| {
+            accountant.books(&session.ledger, session.replayed).judge()
+        })
+    });
+    let check = match (selection, format) {
+        (Ok(selection), _) => Check::new(selection.sessions, selection.problems, args.max_loops),
+        (Err(error), Format::Text) => return Err(error),
+        // A CI system shows only what is in the format that it reads.
+        (Err(error), _) => Check::new(Vec::new(), vec![format!("{error:#}")], args.max_loops),
+    };
+    match format {
+        Format::Text => output::print(|out| report::check::text(out, &check))?,
+        Format::Json => output::print_data(|out| report::json(out, &check))?,
+        Format::Junit => output::print_data(|out| report::junit::write(out, &check))?,
+        Format::Github => {
+            add_job_summary(&check);
+            output::print(|out| {
+                report::check::text(out, &check)?;
+                report::github::annotations(out, &check)
+            })?;
+        }
+    }
+    if !check.passed && matches!(format, Format::Json | Format::Junit) {
+        // Stdout is most likely a file, and a job's log should say why it failed.
+        text::tell(report::check::brief(&check));
+    }
+    Ok(Exit::Status(check.exit_status))
+}
+
+/// The verdict does not depend on it, so a failure is only told.
+fn add_job_summary(check: &Check) {
+    let Some(path) = path_variable("GITHUB_STEP_SUMMARY") else { return };
+    let file = std::fs::OpenOptions::new().create(true).append(true).open(&path);
+    let summary = report::github::job_summary(check);
+    if let Err(error) = file.and_then(|mut file| file.write_all(summary.as_bytes())) {
+        text::tell(format_args!("cannot write the job summary to {}: {error}", path.display()));
+    }
 }

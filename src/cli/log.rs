@@ -1,11 +1,115 @@
 //! `gov log`.
 
-use crate::exit::Exit;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-/// List every step with its kind, reason and verdict
+use anyhow::anyhow;
+
+use super::output;
+use super::stats::accountant;
+use super::which::{Needs, Which};
+use crate::account::{Accountant, Row};
+use crate::exit::{BadInput, Exit};
+use crate::ledger::Ledger;
+use crate::ledger::record::StepNumber;
+use crate::report;
+
+/// List every step, with its kind, reason and verdict
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov log
+  gov log --follow
+  gov log --all --json | jq 'select(.verdict != \"allowed\")'")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Go on printing the steps of a running session until it ends
+    #[arg(long, short, conflicts_with_all = ["all", "history", "until"])]
+    follow: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov log` is not built yet")
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn run(Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
+    let accountant = accountant()?;
+    let selection = which.select(Needs { summaries: true, ci_job: false }, |session| {
+        let books = accountant.books(&session.ledger, session.replayed);
+        let mut text = Vec::new();
+        if !json {
+            report::log::heading(&mut text, &books)?;
+        }
+        let follows = follow && session.ledger.live;
+        write(&mut text, books.rows(), json, follows)?;
+        let last = books.lines.last().map_or(0, |line| line.step.step);
+        io::Result::Ok((text, follows.then(|| (session.path.clone(), last))))
+    })?;
+    if follow && selection.sessions.len() > 1 {
+        return Err(BadInput::wrap(anyhow!("--follow takes one session. Name just one")));
+    }
+    let exit = selection.tell_problems();
+    print(json, |out| {
+        for (index, session) in selection.sessions.into_iter().enumerate() {
+            let (text, running) = session?;
+            if index > 0 && !json {
+                writeln!(out)?;
+            }
+            out.write_all(&text)?;
+            if let Some((path, last)) = running {
+                follow_ledger(out, &accountant, &path, last, json)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(exit)
+}
+
+fn print(json: bool, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    if json { output::print_data(write) } else { output::print(write) }
+}
+
+/// A step of a session that is followed may not be over, so its time is not known.
+fn write<'a>(
+    out: &mut impl Write,
+    rows: impl Iterator<Item = Row<'a>>,
+    json: bool,
+    follows: bool,
+) -> io::Result<()> {
+    let mut rows = rows.map(|row| Row { seconds: row.seconds.filter(|_| !follows), ..row });
+    match json {
+        true => report::json_lines(out, rows),
+        false => rows.try_for_each(|row| report::log::step(out, &row)),
+    }
+}
+
+fn follow_ledger(
+    mut out: &mut dyn Write,
+    accountant: &Accountant,
+    path: &Path,
+    mut last: StepNumber,
+    json: bool,
+) -> io::Result<()> {
+    let (mut size, mut pause) = (0, POLL);
+    loop {
+        out.flush()?;
+        std::thread::sleep(pause);
+        let now = path.metadata().map_or(0, |found| found.len());
+        if std::mem::replace(&mut size, now) == now && Ledger::is_live(path) {
+            continue;
+        }
+        let began = Instant::now();
+        let ledger = Ledger::read(path).map_err(io::Error::other)?;
+        let books = accountant.books(&ledger, false);
+        write(&mut out, books.rows().filter(|row| row.step > last), json, true)?;
+        last = books.lines.last().map_or(last, |line| line.step.step);
+        if !ledger.live {
+            return Ok(());
+        }
+        // A very long ledger is read less often, so that watching a run does not slow it.
+        pause = POLL.max(began.elapsed() * 10);
+    }
 }

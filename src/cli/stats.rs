@@ -1,11 +1,69 @@
 //! `gov stats`.
 
-use crate::exit::Exit;
+use super::output;
+use super::which::{Needs, Which};
+use crate::account::Accountant;
+use crate::account::groups::{self, By};
+use crate::account::stats::Listing;
+use crate::config::Settings;
+use crate::exit::{BadInput, Exit};
+use crate::ledger::origin;
+use crate::report;
 
 /// Show steps, loops, time, tokens and cost
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov stats
+  gov stats --history --since 7d --by day
+  gov stats ~/.claude/projects --json")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// Print JSON, as `gov schema` describes it
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print one CSV row a session, or a group
+    #[arg(long)]
+    csv: bool,
+    /// Add up by this key
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    by: Option<By>,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov stats` is not built yet")
+/// Counts with the prices of this workspace's settings.
+pub(super) fn accountant() -> anyhow::Result<Accountant> {
+    let settings = Settings::load(&origin::workspace()?).map_err(BadInput::wrap)?;
+    Ok(Accountant::new(&settings, chrono::Utc::now()))
+}
+
+pub fn run(Args { which, json, csv, by }: Args) -> anyhow::Result<Exit> {
+    let accountant = accountant()?;
+    let mut selection = which.select(Needs::default(), |session| {
+        let books = accountant.books(&session.ledger, session.replayed);
+        (books.stats(), by.map(|by| books.parts(by)).unwrap_or_default())
+    })?;
+    let mut parts = Vec::new();
+    // Collected in place, so that a long history is not held twice.
+    let sessions = std::mem::take(&mut selection.sessions).into_iter().map(|(stats, its_parts)| {
+        parts.extend(its_parts);
+        stats
+    });
+    let mut listing = Listing::new(sessions.collect(), by, groups::gather(parts));
+    match (listing.sessions.as_mut_slice(), by) {
+        (_, Some(by)) if csv => {
+            output::print_data(|out| report::csv::groups(out, by, &listing.groups))
+        }
+        (sessions, None) if csv => output::print_data(|out| report::csv::sessions(out, sessions)),
+        ([stats], _) if !selection.many => {
+            stats.groups = by.map(|_| listing.groups);
+            match json {
+                true => output::print_data(|out| report::json(out, stats)),
+                false => output::print(|out| report::stats::one(out, stats, by)),
+            }
+        }
+        _ if json => output::print_data(|out| report::json(out, &listing)),
+        _ => output::print(|out| report::stats::many(out, &listing)),
+    }?;
+    Ok(selection.tell_problems())
 }

@@ -1,11 +1,48 @@
 //! `gov status`.
 
-use crate::exit::Exit;
+use super::output;
+use crate::account::Accountant;
+use crate::config::Settings;
+use crate::exit::{BadInput, Exit};
+use crate::ledger::{Ledger, Store, origin};
+use crate::report;
 
-/// Show the plan budget of a live run in one line
+/// Show in one line where a run stands
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov status
+  gov status --json | jq .should_execute")]
+pub struct Args {
+    /// A session's id or its start [default: $GOV_SESSION, else this workspace's live session, else its latest]
+    session: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov status` is not built yet")
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let ledger = find(args.session).map_err(BadInput::wrap)?;
+    // A status has no prices in it, so a settings file that is being edited cannot break it.
+    let accountant = Accountant::new(&Settings::default(), chrono::Utc::now());
+    let status = accountant.books(&ledger, false).status();
+    output::print_data(|out| match args.json {
+        true => report::json_lines(&mut &mut *out, [&status]),
+        false => writeln!(out, "{}", report::status(&status)),
+    })?;
+    Ok(Exit::OK)
+}
+
+fn find(session: Option<String>) -> anyhow::Result<Ledger> {
+    let store = Store::locate()?;
+    let own = || std::env::var("GOV_SESSION").ok().filter(|id| !id.is_empty());
+    if let Some(id) = session.or_else(own) {
+        return Ok(Ledger::read(&store.find(&id)?.path)?);
+    }
+    let workspace = origin::workspace()?;
+    let here = workspace.to_string_lossy();
+    let (sessions, _) = store.list()?;
+    let ours = sessions.into_iter().filter(|it| it.header.workspace.as_deref() == Some(&here));
+    let live = ours.rev().find(|listed| Ledger::is_live(&listed.path));
+    Ok(Ledger::read(&live.map_or_else(|| store.latest(&workspace), Ok)?.path)?)
 }

@@ -54,6 +54,11 @@ impl Ledger {
         Lines::open(path)?.header()
     }
 
+    /// Whether a `gov` process is writing to the ledger now.
+    pub fn is_live(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| is_locked(&file))
+    }
+
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut lines = Lines::open(path)?;
         // Asked first: a session that ends during the read then has its closing record or counts as live.

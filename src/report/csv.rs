@@ -1,0 +1,105 @@
+//! CSV: sessions and groups for `gov stats`, steps for `gov export`. An unknown figure is an empty cell.
+
+use std::io::{self, Write};
+
+use super::format::word;
+use crate::account::groups::{By, Group};
+use crate::account::stats::Stats;
+use crate::account::tally::Figures;
+use crate::text;
+
+/// Text that a spreadsheet shows and does not compute.
+fn cell(foreign: &str) -> String {
+    let line = text::line(foreign);
+    let is_formula = line.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{line}") } else { line.into_owned() }
+}
+
+fn named(name: &Option<String>) -> String {
+    name.as_deref().map(cell).unwrap_or_default()
+}
+
+fn known(figure: Option<impl ToString>) -> String {
+    figure.map(|figure| figure.to_string()).unwrap_or_default()
+}
+
+/// A column's name, and how to fill it.
+type Column<T> = (&'static str, fn(&T) -> String);
+
+const SESSION: &[Column<Stats>] = &[
+    ("session", |it| cell(&it.session)),
+    ("agent", |it| named(&it.agent)),
+    ("model", |it| it.models.first().map(|used| named(&used.model)).unwrap_or_default()),
+    ("workspace", |it| named(&it.workspace)),
+    ("repo", |it| named(&it.repo)),
+    ("branch", |it| named(&it.branch)),
+    ("user", |it| named(&it.user)),
+    ("started_at", |it| word(it.started_at)),
+    ("outcome", |it| word(it.outcome)),
+    ("exit_status", |it| known(it.exit_status)),
+    ("governed", |it| it.governed.to_string()),
+    ("loops", |it| it.loops.len().to_string()),
+];
+
+const FIGURES: &[Column<Figures>] = &[
+    ("cycles", |it| it.cycles.to_string()),
+    ("plan_steps", |it| it.steps.plan.to_string()),
+    ("progress_steps", |it| it.steps.progress.to_string()),
+    ("read_steps", |it| it.steps.read.to_string()),
+    ("write_steps", |it| it.steps.write.to_string()),
+    ("run_steps", |it| it.steps.run.to_string()),
+    ("refused_steps", |it| it.steps.refused.to_string()),
+    ("wall_seconds", |it| it.seconds.wall.to_string()),
+    ("planning_seconds", |it| it.seconds.planning.to_string()),
+    ("gathering_seconds", |it| it.seconds.gathering.to_string()),
+    ("execution_seconds", |it| it.seconds.execution.to_string()),
+    ("waiting_seconds", |it| it.seconds.waiting.to_string()),
+    ("other_seconds", |it| it.seconds.other.to_string()),
+    ("planning_share", |it| known(it.planning_share)),
+    ("execution_share", |it| known(it.execution_share)),
+    ("input_tokens", |it| known(it.tokens.map(|tokens| tokens.input))),
+    ("cache_read_tokens", |it| known(it.tokens.map(|tokens| tokens.cache_read))),
+    ("cache_write_tokens", |it| known(it.tokens.map(|tokens| tokens.cache_write))),
+    ("output_tokens", |it| known(it.tokens.map(|tokens| tokens.output))),
+    ("reasoning_tokens", |it| known(it.tokens.and_then(|tokens| tokens.reasoning))),
+    ("total_tokens", |it| known(it.tokens.map(|tokens| tokens.total))),
+    ("planning_tokens", |it| known(it.tokens_by_activity.map(|by| by.planning.total))),
+    ("gathering_tokens", |it| known(it.tokens_by_activity.map(|by| by.gathering.total))),
+    ("execution_tokens", |it| known(it.tokens_by_activity.map(|by| by.execution.total))),
+    ("other_tokens", |it| known(it.tokens_by_activity.map(|by| by.other.total))),
+    ("tokens_partial", |it| it.tokens_partial.to_string()),
+    ("cost_usd", |it| known(it.cost_usd)),
+    ("cost_partial", |it| it.cost_partial.to_string()),
+];
+
+pub fn sessions(out: &mut dyn Write, sessions: &[Stats]) -> io::Result<()> {
+    let heads = SESSION.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let row = |stats: &Stats| SESSION.iter().map(|(_, fill)| fill(stats)).collect();
+    with_figures(out, heads, sessions.iter().map(|stats| (row(stats), &stats.figures)))
+}
+
+pub fn groups(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
+    let whose = if by == By::Turn { "session" } else { "sessions" };
+    let row = |group: &Group| {
+        let whose = group.session.as_deref().map_or_else(|| group.sessions.to_string(), cell);
+        vec![named(&group.key), whose, group.loops.to_string()]
+    };
+    let heads = vec![word(by), whose.into(), "loops".into()];
+    with_figures(out, heads, groups.iter().map(|group| (row(group), &group.figures)))
+}
+
+fn with_figures<'a>(
+    out: &mut dyn Write,
+    heads: Vec<String>,
+    rows: impl Iterator<Item = (Vec<String>, &'a Figures)>,
+) -> io::Result<()> {
+    // Through memory, since the csv crate would hide a closed pipe inside an error of its own.
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(heads.iter().map(String::as_str).chain(FIGURES.iter().map(|it| it.0)))?;
+    for (start, figures) in rows {
+        writer
+            .write_record(start.into_iter().chain(FIGURES.iter().map(|(_, fill)| fill(figures))))?;
+    }
+    writer.flush()?;
+    out.write_all(writer.get_ref())
+}

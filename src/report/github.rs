@@ -1,0 +1,94 @@
+//! `gov check` for GitHub Actions: annotations on stdout, and Markdown for the job summary.
+
+use std::io::{self, Write};
+
+use super::check::{self, HEADS};
+use super::format;
+use crate::account::gate::Check;
+
+/// GitHub drops a step's whole summary if it passes 1 MiB.
+const LONGEST_SUMMARY: usize = 900_000;
+
+pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
+    let mut annotate = |level: &str, title: &str, message: String| {
+        let message = message.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+        writeln!(out, "::{level} title={title}::{message}")
+    };
+    let level = if check.has_too_many_loops() { "error" } else { "warning" };
+    for problem in &check.problems {
+        annotate("error", "gov cannot judge", format::plain(problem))?;
+    }
+    for session in &check.sessions {
+        let name = check::name(session);
+        for problem in &session.problems {
+            annotate("error", "gov cannot judge", format!("{name}: {}", format::plain(problem)))?;
+        }
+        for found in &session.loops {
+            annotate(
+                level,
+                "PLANNING_LOOP",
+                format!("{name}: {}", check::described(session, found)),
+            )?;
+        }
+        for warning in &session.warnings {
+            annotate("warning", warning.code, format!("{name}: {}", warning.message))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn job_summary(check: &Check) -> String {
+    let mark = if check.passed { "✅" } else { "❌" };
+    let result = check::result(check).to_lowercase();
+    let mut lines = vec![format!("## {mark} gov check: {result}\n\n{}.\n", check::tally(check))];
+    lines.extend(check.problems.iter().map(|it| format!("- **Cannot judge:** {}\n", escaped(it))));
+    for session in &check.sessions {
+        lines.push(format!(
+            "### {}\n\n{} in {}, {}. Planning share: {}.\n",
+            escaped(&check::name(session)),
+            format::count(session.steps, "step"),
+            format::duration(session.seconds),
+            format::count(session.plan_updates, "plan update"),
+            format::percent(session.planning_share),
+        ));
+        let problems = session.problems.iter();
+        lines.extend(problems.map(|it| format!("- **Cannot judge:** {}\n", escaped(it))));
+        lines
+            .extend(session.warnings.iter().map(|it| format!("- `{}`: {}\n", it.code, it.message)));
+        for found in &session.loops {
+            lines.push(format!("**`PLANNING_LOOP`**: {}\n", check::headline(session, found)));
+            lines.push(format!("| {} |\n|--:|--:|---|--:|--:|---|---|", HEADS.join(" | ")));
+            let (rows, more) = check::rows(found);
+            lines.extend(rows.map(|mut row| {
+                row[HEADS.len() - 1] = escaped(&row[HEADS.len() - 1]);
+                format!("| {} |", row.join(" | "))
+            }));
+            lines.push(more.map(|more| format!("\n{more}\n")).unwrap_or_default());
+        }
+    }
+    let mut summary = String::new();
+    for line in lines {
+        if summary.len() + line.len() > LONGEST_SUMMARY {
+            return summary + "\nThe rest is in the job's log.\n";
+        }
+        summary.extend([line.as_str(), "\n"]);
+    }
+    summary
+}
+
+/// Text that Markdown shows as it is. Entities also keep addresses from becoming links.
+fn escaped(foreign: &str) -> String {
+    let mut text = String::new();
+    for c in format::plain(foreign).chars() {
+        match c {
+            '<' => text.push_str("&lt;"),
+            '>' => text.push_str("&gt;"),
+            '&' => text.push_str("&amp;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' | '@' | ':' => {
+                text.push_str(&format!("&#{};", u32::from(c)));
+            }
+            _ => text.push(c),
+        }
+    }
+    text
+}

@@ -1,0 +1,56 @@
+//! `gov check` as JUnit XML: one test case a session. A loop is a failure, and what cannot be judged is an error.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::{check, format};
+use crate::account::gate::{Check, Judged};
+
+pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
+    let mut suite = TestSuite::new("gov check");
+    suite.add_test_cases(check.sessions.iter().map(|it| case(it, check.has_too_many_loops())));
+    if !check.problems.is_empty() {
+        let mut case = TestCase::new("Every session can be read", error(&check.problems, &[]));
+        case.set_classname("gov");
+        suite.add_test_case(case);
+    }
+    let mut report = Report::new("gov");
+    report.add_test_suite(suite);
+    out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
+}
+
+fn case(session: &Judged, loops_fail: bool) -> TestCase {
+    let loops: Vec<_> = session.loops.iter().map(|it| check::described(session, it)).collect();
+    let mut notes = vec![format::count(session.plan_updates, "plan update")];
+    notes.extend(session.warnings.iter().map(|it| format!("{}: {}", it.code, it.message)));
+    let status = match session.loops.first() {
+        _ if !session.problems.is_empty() => error(&session.problems, &loops),
+        Some(first) if loops_fail => {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_type("PLANNING_LOOP");
+            status.set_message(format!("PLANNING_LOOP: {}", check::headline(session, first)));
+            status.set_description(loops.join("\n\n"));
+            status
+        }
+        _ => {
+            notes.extend(loops);
+            TestCaseStatus::success()
+        }
+    };
+    let mut case = TestCase::new(check::name(session), status);
+    case.set_classname("gov").set_timestamp(session.started_at);
+    case.set_time(Duration::try_from_secs_f64(session.seconds).unwrap_or_default());
+    case.set_system_out(notes.join("\n"));
+    case
+}
+
+fn error(problems: &[String], loops: &[String]) -> TestCaseStatus {
+    let mut lines: Vec<_> = problems.iter().map(|problem| format::plain(problem)).collect();
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_type("CANNOT_JUDGE").set_message(lines.first().cloned().unwrap_or_default());
+    lines.extend_from_slice(loops);
+    status.set_description(lines.join("\n"));
+    status
+}

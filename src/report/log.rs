@@ -1,0 +1,51 @@
+//! `gov log` as text: one line a step.
+
+use std::io::{self, Write};
+
+use super::format::{self, BAD, BOLD, DIM, WARN, paint};
+use crate::account::{Books, Row, Verdict};
+use crate::event::Refusal;
+
+pub fn heading(out: &mut dyn Write, books: &Books<'_>) -> io::Result<()> {
+    let header = &books.ledger.header;
+    let agent = books.agent().or(header.program.as_deref());
+    writeln!(
+        out,
+        "Session {} · {}{}",
+        paint(BOLD, format::short(&header.session, 60)),
+        format::day_and_time(header.started_at),
+        agent.map(|agent| format!(" · {}", format::short(agent, 40))).unwrap_or_default()
+    )?;
+    writeln!(out, "{DIM} step  at           took     tokens  kind      verdict  what (why){DIM:#}")
+}
+
+pub fn step(out: &mut dyn Write, row: &Row<'_>) -> io::Result<()> {
+    let verdict = match row.verdict {
+        Verdict::Allowed if row.denied => paint(WARN, "denied "),
+        Verdict::Allowed => "allowed".into(),
+        Verdict::Refused => paint(BAD, "refused"),
+        Verdict::Stopped => paint(BAD, "stopped"),
+    };
+    let code = match row.refusal {
+        Some(Refusal::ReadOnly) => Some("READ_ONLY".into()),
+        _ if row.over_limit || row.refusal.is_some() => Some("PLANNING_LOOP".to_owned()),
+        _ => None,
+    };
+    let update = row.plan_update.map(|update| format!("update {update}"));
+    let reason = Some(format::plain(row.reason)).filter(|reason| !reason.is_empty());
+    let why: Vec<String> = [code, update, reason].into_iter().flatten().collect();
+    let colon = if row.summary.is_empty() || row.tool.is_empty() { "" } else { ": " };
+    writeln!(
+        out,
+        "{:>5}  {}  {:>7}  {:>9}  {}  {verdict}  {}{}{colon}{} {DIM}({}){DIM:#}",
+        row.step,
+        format::time_of_day(row.at),
+        row.seconds.map_or(format::UNKNOWN.into(), format::duration),
+        format::maybe(row.total_tokens),
+        paint(format::colour(row.activity), format_args!("{:<8}", row.kind)),
+        if row.subagent { "↳ " } else { "" },
+        format::plain(row.tool),
+        format::plain(row.summary),
+        why.join(", "),
+    )
+}

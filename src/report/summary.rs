@@ -1,0 +1,68 @@
+//! The few lines that end `gov run`, and the one line of `gov status`.
+
+use super::format::{self, count, duration};
+use crate::account::Accountant;
+use crate::account::stats::Status;
+use crate::config::Settings;
+use crate::ledger::Ledger;
+use crate::ledger::record::Outcome;
+
+/// Lines for [`crate::text::tell`]: no colour, and no line feed at the end.
+pub fn summary(ledger: &Ledger, settings: &Settings) -> String {
+    let stats = Accountant::new(settings, chrono::Utc::now()).books(ledger, false).stats();
+    let (figures, seconds) = (&stats.figures, stats.figures.seconds);
+    let mut lines = vec![format!(
+        "session {} {} after {}",
+        format::id(&stats.session),
+        format::word(stats.outcome),
+        duration(seconds.wall)
+    )];
+    if stats.governed {
+        let kinds = format::step_kinds(&figures.steps);
+        let kinds = if kinds.is_empty() { kinds } else { format!(" ({kinds})") };
+        lines.push(format!(
+            "{}{kinds}, {}, {}",
+            count(figures.steps.total(), "step"),
+            count(stats.loops.len() as u64, "planning loop"),
+            count(figures.cycles, "cycle")
+        ));
+    }
+    if figures.planning_share.is_some() {
+        lines.push(format!(
+            "planning {} ({}), gathering {}, execution {}",
+            duration(seconds.planning),
+            format::percent(figures.planning_share),
+            duration(seconds.gathering),
+            duration(seconds.execution)
+        ));
+    }
+    if let Some(tokens) = &figures.tokens {
+        let cost = figures.cost_usd.map_or("cost unknown".into(), |_| format::cost(figures));
+        let kinds = format::token_kinds(tokens);
+        lines.push(format!("{} tokens, {cost}: {kinds}", format::tokens(figures)));
+    }
+    let unread =
+        if figures.tokens.is_some() { "some tokens are unknown" } else { "tokens unknown" };
+    lines.extend(stats.token_gaps.iter().map(|gap| format!("{unread}: {}", format::plain(gap))));
+    lines.extend(stats.gaps.iter().map(|gap| format::plain(gap)));
+    lines.join("\n     ")
+}
+
+pub fn status(status: &Status) -> String {
+    let advice = match (status.should_execute, status.planning_heavy) {
+        _ if status.outcome != Outcome::Running => "",
+        (true, true) => ", planning heavy, should execute",
+        (true, false) => ", should execute",
+        (false, _) => "",
+    };
+    format!(
+        "session {} {}{}: {} phase, {} of {} left, {}{advice}",
+        format::id(&status.session),
+        format::word(status.outcome),
+        if status.governed { "" } else { " (not governed)" },
+        status.phase.name(),
+        status.updates_left,
+        count(status.budget.max_plan_updates.into(), "plan update"),
+        count(status.budget.executions, "execution"),
+    )
+}
