@@ -50,7 +50,10 @@ impl BudgetFlags {
 }
 
 /// The lines on stderr that end a session.
-pub fn summarise(ledger: &Ledger, _settings: &Settings, _quiet: bool) {
+pub fn summarise(ledger: &Ledger, settings: &Settings, quiet: bool) {
+    if !quiet {
+        return text::tell(crate::report::summary(ledger, settings));
+    }
     for record in &ledger.records {
         if let Entry::Gap { reason } = &record.entry {
             text::tell(reason);

@@ -68,6 +68,8 @@ struct Actor {
 
 pub struct Judge {
     pub access: Access,
+    /// The run is being stopped, so nothing more is let through.
+    pub halted: bool,
     /// The folder of `$GOV_FINDINGS` and `$GOV_FACTS`, to which writing is no write.
     pub notes: Option<PathBuf>,
     /// Whether steps get a summary and a reason. A scan that only adds up is faster without.
@@ -90,6 +92,7 @@ impl Judge {
     pub fn new(sorter: Arc<Sorter>, header: &Header) -> Self {
         Self {
             access: Access::Full,
+            halted: false,
             notes: None,
             describes: true,
             records: Vec::new(),
@@ -218,7 +221,11 @@ impl Judge {
         let may_not_execute = call.plan_mode || self.access != Access::Full;
         let mut context = Context { step: step.step, may_not_execute, was_refused: false };
 
-        let answer = if self.forbids(&sorted) || call.recorded == Some(Refusal::ReadOnly) {
+        let answer = if self.halted {
+            (step.refused, step.reason) =
+                (Some(Refusal::PlanningLoop), "came after gov had stopped the run".into());
+            Answer::Stop(wording::halted())
+        } else if self.forbids(&sorted) || call.recorded == Some(Refusal::ReadOnly) {
             // To the plan it is like a read that taught nothing.
             self.governor.rule(who, Move::Read(None), context);
             (step.refused, step.reason) = (Some(Refusal::ReadOnly), describe(&sorted.reason));

@@ -18,6 +18,12 @@ pub fn planning_loop(updates: u32, limit: u32, may_not_execute: bool) -> String 
     )
 }
 
+pub fn halted() -> String {
+    format!(
+        "{PLANNING_LOOP} gov has stopped this run, after too many plan updates without execution."
+    )
+}
+
 pub fn read_only(reason: &str, confined: bool) -> String {
     let checks = if confined { ", and run well-known test and check commands" } else { "" };
     format!(

@@ -3,7 +3,6 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Signal, WaitOptions, getpid, kill_process, waitpid};
@@ -11,33 +10,13 @@ use rustix::process::{Signal, WaitOptions, getpid, kill_process, waitpid};
 use super::processes::{self, Pid, Process};
 use super::screen::{self, Modes};
 use super::signals::{self, Received, Signals};
+use super::stop::StopOrder;
 use crate::exit::{self, Exit};
 use crate::ledger::record::Outcome;
 use crate::text;
 
 /// Between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(3);
-/// For an agent whose turn has been ended to save its transcript and leave by itself.
-const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
-/// For any other program to show the refusal.
-const TIME_TO_HEAR: Duration = Duration::from_millis(100);
-
-/// The governor's order to end the run, which any thread may give.
-#[derive(Default)]
-pub struct StopOrder(OnceLock<Instant>);
-
-impl StopOrder {
-    pub fn give(&self, leaves_by_itself: bool) {
-        self.0.get_or_init(|| {
-            Instant::now() + if leaves_by_itself { TIME_TO_LEAVE } else { TIME_TO_HEAR }
-        });
-        signals::wake();
-    }
-
-    pub fn is_given(&self) -> bool {
-        self.0.get().is_some()
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ended {
@@ -154,9 +133,8 @@ impl Child {
                 }
             }
             let next = stop
-                .0
-                .get()
-                .map(|term_at| self.enforce(*term_at).saturating_duration_since(Instant::now()));
+                .due()
+                .map(|term_at| self.enforce(term_at).saturating_duration_since(Instant::now()));
             signals.wait(next).into_iter().for_each(|received| self.forward(received));
         }
     }

@@ -7,10 +7,10 @@ use std::time::Instant;
 use chrono::{SubsecRound, Utc};
 use foldhash::{HashMap, HashSet};
 
-use super::child::StopOrder;
 use super::processes::Pid;
 use super::protocol::{self, StepRequest, StepWhat};
 use super::screen;
+use super::stop::StopOrder;
 use crate::agents::{self, Agent, AgentCommand, Fields, Listener, Reply, Site};
 use crate::event::{Action, Actor, Call, Done, Event};
 use crate::judge::{Answer, Judge, Source};
@@ -223,6 +223,7 @@ impl Desk {
     pub fn hear(&mut self, source: Source<'_>, actor: &Actor, events: Vec<Event>) -> Answer {
         let at = self.now();
         let number = self.judge.actor(at, source, actor);
+        self.judge.halted = self.stop.is_given();
         let answer =
             events.into_iter().fold(Answer::Allow, |_, event| self.judge.hear(at, number, event));
         tracing::debug!(actor = actor.id, step = self.judge.last_step(), ?answer);

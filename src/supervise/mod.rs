@@ -11,6 +11,7 @@ mod session;
 pub mod shim;
 mod signals;
 mod site;
+mod stop;
 pub mod watchdog;
 
 pub use child::Ended;

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use super::desk::SharedDesk;
 use super::processes;
 use super::protocol::{self, ANSWERED, PATIENCE};
+use super::stop::StopOrder;
 
 /// Each thread serves one client at a time, and another is started when all are busy, so that a silent
 /// client holds up nobody.
@@ -25,6 +26,7 @@ pub struct Server {
 struct Pool {
     listener: UnixListener,
     desk: SharedDesk,
+    stop: Arc<StopOrder>,
     threads: AtomicUsize,
     idle: AtomicUsize,
     closed: AtomicBool,
@@ -33,9 +35,11 @@ struct Pool {
 impl Server {
     pub fn start(socket: &Path, desk: SharedDesk) -> io::Result<Self> {
         let listener = UnixListener::bind(socket)?;
+        let stop = Arc::clone(&desk.lock().stop);
         let pool = Arc::new(Pool {
             listener,
             desk,
+            stop,
             threads: 0.into(),
             idle: 0.into(),
             closed: false.into(),
@@ -86,6 +90,7 @@ impl Pool {
             // Most likely a hook that was killed with its call. One that lives on leaves word itself.
             Err(error) => return tracing::debug!(%error, "a request could not be read"),
         };
+        self.stop.hold_back();
         let peer = || processes::peer(stream);
         match catch_unwind(AssertUnwindSafe(|| self.desk.lock().serve(&topic, &body, &peer))) {
             Ok(Some(answer)) => drop(stream.write_all([ANSWERED, &answer].concat().as_bytes())),

@@ -9,11 +9,12 @@ use std::{fs, io};
 
 use chrono::{SubsecRound, Utc};
 
-use super::child::{self, Ended, StopOrder};
+use super::child::{self, Ended};
 use super::desk::{Conversation, Desk, SharedDesk};
 use super::processes::{self, Process};
 use super::server::Server;
 use super::signals::Signals;
+use super::stop::StopOrder;
 use super::watchdog::Watchdog;
 use super::{shim, site};
 use crate::agents::{self, Agent, AgentCommand, Site};

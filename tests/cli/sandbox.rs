@@ -55,7 +55,11 @@ impl Ran {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let keep = tempfile::tempdir().unwrap();
+        Self::under(std::env::temp_dir())
+    }
+
+    pub fn under(folder: impl AsRef<Path>) -> Self {
+        let keep = tempfile::tempdir_in(folder).unwrap();
         let root = keep.path().canonicalize().unwrap();
         let (home, work, state) = (root.join("home"), root.join("work"), root.join("state"));
         fs::create_dir(&home).unwrap();
