@@ -174,7 +174,11 @@ impl Scan<'_> {
         let known = self.index.get(path).copied();
         let concluding = matches!(self.purpose, Purpose::Conclude(_));
         let before = known.filter(|_| concluding).map(|entry| &entry.node);
-        let locked = if concluding { Locked::Open } else { Locked::Leave };
+                let store = match self.purpose {
+                    Purpose::Keep(store) | Purpose::Conclude(store) => Some(store),
+                    Purpose::List | Purpose::Watch => None,
+                };
+        let locked = if store.is_some() { Locked::Open } else { Locked::Leave };
         if let Some(left_out @ Node::LeftOut(_)) = before {
             return Ok(left_out.clone());
         }
@@ -215,10 +219,6 @@ impl Scan<'_> {
                 Node::LeftOut(Why::TooLarge)
             }
             FileType::RegularFile => {
-                let store = match self.purpose {
-                    Purpose::Keep(store) | Purpose::Conclude(store) => Some(store),
-                    Purpose::List | Purpose::Watch => None,
-                };
                 let same =
                     |entry: &&Entry| entry.stamp == found.stamp && self.known.trusts(&entry.stamp);
                 let cached = known.filter(same).and_then(|entry| entry.node.digest());

@@ -150,7 +150,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn a_revert_restores_the_tree_and_an_undo_the_edits(tree in edits(&MODES[..6]), phase in edits(&MODES)) {
+    fn a_revert_restores_the_tree_and_an_undo_the_edits(tree in edits(&MODES), phase in edits(&MODES)) {
         let world = World::new();
         world.edit(&tree);
         let (before, outside) = (world.listing(), listing(&world.outside));
