@@ -5,8 +5,10 @@ pub mod codex;
 mod command;
 mod fields;
 pub mod gemini;
+mod grammar;
 mod hook;
 pub mod opencode;
+pub mod phases;
 
 use std::ffi::OsString;
 use std::io;
@@ -34,6 +36,9 @@ pub struct Facts {
 
 pub trait Agent: Sync {
     fn facts(&self) -> &'static Facts;
+
+    /// What a run with phases has to know of it.
+    fn phases(&self) -> &'static phases::Phases;
 
     /// Writes what one run needs under `site`, and returns the variables that lead the agent to it.
     fn install(&self, _site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {

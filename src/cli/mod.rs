@@ -13,6 +13,7 @@ mod hook;
 mod log;
 mod man;
 mod output;
+mod phase_flags;
 mod prune;
 mod report;
 mod revert;

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::budget_flags::{self, BudgetFlags};
+use super::phase_flags::PhaseFlags;
 use crate::exit::Exit;
 use crate::supervise::Session;
 
@@ -15,18 +16,25 @@ use crate::supervise::Session;
 pub struct Args {
     #[command(flatten)]
     budget: BudgetFlags,
+    #[command(flatten)]
+    phases: PhaseFlags,
     /// The command and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD", help_heading = "Arguments")]
     command: Vec<OsString>,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   gov run -- claude
+  gov run --two-phase --verify \"cargo test\" -- claude -p \"Fix the login bug\"
   gov run --on-loop stop -- codex exec \"Fix the login bug\"";
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let setup = args.budget.setup(args.command)?;
+    if let Some(concluded) = args.phases.run(&setup, args.budget.quiet)? {
+        budget_flags::summarise(&concluded.ledger, &setup.settings, args.budget.quiet);
+        return Ok(concluded.exit);
+    }
     let session = Session::start(setup.clone())?;
     let ended = session.run(session.command(&session.hooked(&setup.command)))?;
     let ledger = session.close(ended.outcome(), Some(ended.exit.code()));

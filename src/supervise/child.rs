@@ -24,9 +24,13 @@ pub struct Ended {
     pub exit: Exit,
     /// `gov` stopped a planning loop.
     pub stopped: bool,
+    /// A signal asked `gov` to end while the child ran, whatever the child made of it.
+    pub interrupted: bool,
 }
 
 impl Ended {
+    pub const OK: Self = Self { exit: Exit::OK, stopped: false, interrupted: false };
+
     /// The outcome of a session that ends here.
     pub fn outcome(self) -> Outcome {
         match self.exit {
@@ -55,11 +59,12 @@ pub fn run(mut command: Command, stop: &StopOrder) -> io::Result<Ended> {
         Err(error) => {
             return Ok(Ended {
                 exit: Exit::Status(cannot_run(command.get_program(), &error)),
-                stopped: false,
+                ..Ended::OK
             });
         }
     };
-    let mut child = Child { pid, doomed: Vec::new(), kill_at: None, asked_to_pause: false };
+    let mut child =
+        Child { pid, doomed: Vec::new(), kill_at: None, asked_to_pause: false, interrupted: false };
     // Those that came before the child existed reached only `gov`, whoever sent them.
     for early in signals.wait(Some(Duration::ZERO)) {
         child.forward(Received { from_terminal: false, ..early });
@@ -74,6 +79,7 @@ pub fn run(mut command: Command, stop: &StopOrder) -> io::Result<Ended> {
     Ok(Ended {
         exit: if stop.is_given() { Exit::Status(exit::LOOP_STOPPED) } else { exit },
         stopped: stop.is_given(),
+        interrupted: child.interrupted,
     })
 }
 
@@ -116,6 +122,7 @@ struct Child {
     doomed: Vec<Process>,
     kill_at: Option<Instant>,
     asked_to_pause: bool,
+    interrupted: bool,
 }
 
 impl Child {
@@ -151,6 +158,8 @@ impl Child {
     fn forward(&mut self, Received { signal, from_terminal, sender }: Received) {
         let from_below =
             || sender.is_some_and(|sender| processes::ancestors(sender).contains(&self.pid));
+        self.interrupted |=
+            [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP].contains(&signal);
         match Signal::from_named_raw(signal) {
             None | Some(Signal::CHILD) => {}
             Some(signal @ (Signal::TERM | Signal::HUP)) => self.send_and_continue(signal),

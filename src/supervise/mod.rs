@@ -14,7 +14,7 @@ mod site;
 mod stop;
 pub mod watchdog;
 
-pub use child::Ended;
+pub use child::{Ended, end_all};
 pub use desk::Conversation;
 pub use session::{Session, Setup};
-pub use signals::die_by;
+pub use signals::{Signals, die_by, suffer};

@@ -1,6 +1,7 @@
 //! Claude Code. The hooks come as a plugin, since a second `--settings` would replace the user's.
 
 mod hooks;
+pub mod phases;
 pub mod tools;
 
 use std::ffi::OsString;
@@ -41,6 +42,10 @@ impl Agent for Claude {
             marks_replies: true,
             ends_turn: true,
         }
+    }
+
+    fn phases(&self) -> &'static super::phases::Phases {
+        &phases::PHASES
     }
 
     fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {

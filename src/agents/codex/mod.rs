@@ -2,6 +2,7 @@
 
 mod flags;
 mod hooks;
+pub mod phases;
 pub mod tools;
 
 use std::ffi::OsString;
@@ -24,7 +25,14 @@ impl Agent for Codex {
         }
     }
 
+    fn phases(&self) -> &'static super::phases::Phases {
+        &phases::PHASES
+    }
+
     fn add_flags(&self, args: &mut Vec<OsString>, site: &Site) {
+        if site.gathering_mark().exists() {
+            *args = phases::read_only(args);
+        }
         flags::add_hooks(args, &site.hook_command("codex"));
     }
 

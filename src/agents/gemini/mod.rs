@@ -2,6 +2,7 @@
 
 mod home;
 mod hooks;
+pub mod phases;
 pub mod tools;
 
 use std::ffi::OsString;
@@ -25,6 +26,10 @@ impl Agent for Gemini {
             marks_replies: false,
             ends_turn: true,
         }
+    }
+
+    fn phases(&self) -> &'static super::phases::Phases {
+        &phases::PHASES
     }
 
     fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {

@@ -1,6 +1,7 @@
 //! opencode. The hooks are a plugin, which talks to the run's socket itself.
 
 mod hooks;
+pub mod phases;
 pub mod tools;
 
 use std::ffi::OsString;
@@ -26,6 +27,10 @@ impl Agent for Opencode {
             marks_replies: false,
             ends_turn: true,
         }
+    }
+
+    fn phases(&self) -> &'static super::phases::Phases {
+        &phases::PHASES
     }
 
     fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {

@@ -81,11 +81,15 @@ impl Scope {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Record {
+    /// In nanoseconds since 1970.
+    taken_at: i64,
     root: Word,
     spared: Vec<Word>,
     store: Place,
     /// The commit at the start.
     head: Option<String>,
+    /// A hash of what was staged at the start.
+    staged: Option<tree::Digest>,
     effects: Option<Effects>,
     journal: Option<revert::Journal>,
 }
@@ -101,6 +105,8 @@ pub struct Effects {
     pub committed_in: Vec<Place>,
     /// The commits at the start and at the end, if they differ.
     pub moved_head: Option<(Option<String>, Option<String>)>,
+    /// Whether the phase changed git's index.
+    pub staged: bool,
 }
 
 /// What a new checkpoint holds, and what it does not.
@@ -119,15 +125,21 @@ impl Checkpoint {
     /// Takes a checkpoint for the session whose folder this is, in place of any earlier one.
     pub fn take(scope: &Scope, folder: &Path) -> anyhow::Result<(Self, Coverage)> {
         let mut store = Store::open(&scope.store_folder())?;
-        let snapshot = scan(scope, Purpose::Keep(&store), &scope.latest())?;
-        store.commit()?;
-        snapshot.save(&folder.join(SNAPSHOT))?;
+        let (snapshot, (head, staged)) = std::thread::scope(|threads| {
+            let git = threads.spawn(|| git_state(&scope.root));
+            let snapshot = scan(scope, Purpose::Keep(&store), &scope.latest())?;
+            store.commit()?;
+            snapshot.save(&folder.join(SNAPSHOT))?;
+            anyhow::Ok((snapshot, git.join().unwrap_or_default()))
+        })?;
         scope.remember(&folder.join(SNAPSHOT));
         let record = Record {
+            taken_at: snapshot.started,
             root: Word::of(&scope.root),
             spared: scope.spared.iter().map(Word::of).collect(),
             store: scope.store_name(),
-            head: head(&scope.root),
+            head,
+            staged,
             effects: None,
             journal: None,
         };
@@ -147,6 +159,10 @@ impl Checkpoint {
     pub fn open(state: &Path, folder: &Path) -> anyhow::Result<Option<Self>> {
         let record = stored::load(&folder.join(RECORD), FORMAT)?;
         Ok(record.map(|record| Self { state: state.to_owned(), folder: folder.to_owned(), record }))
+    }
+
+    pub fn taken_at(&self) -> i64 {
+        self.record.taken_at
     }
 
     pub fn root(&self) -> &Path {
@@ -183,12 +199,13 @@ impl Checkpoint {
         let after = scan(&scope, Purpose::Conclude(&store), &before)?;
         store.commit()?;
 
-        let (start, end) = (self.record.head.clone(), head(&scope.root));
+        let (start, (end, staged)) = (self.record.head.clone(), git_state(&scope.root));
         let mut effects = Effects {
             changes: Vec::new(),
             left_out: Vec::new(),
             committed_in: Vec::new(),
             moved_head: (start != end).then_some((start, end)),
+            staged: staged != self.record.staged,
         };
         // A nested `.git` is put back only if it was deleted, and taken away only if it is new.
         let mut whole = HashSet::default();
@@ -235,8 +252,10 @@ impl Checkpoint {
     }
 }
 
-fn head(root: &Path) -> Option<String> {
-    Repository::at(root)?.head()
+/// The commit, and a hash of what is staged.
+fn git_state(root: &Path) -> (Option<String>, Option<tree::Digest>) {
+    let Some(repository) = Repository::at(root) else { return (None, None) };
+    (repository.head(), repository.staged().map(|listing| blake3::hash(&listing).into()))
 }
 
 /// Drops the stored contents that no session needs any more, and tells how many bytes that freed.

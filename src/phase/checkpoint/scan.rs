@@ -174,10 +174,10 @@ impl Scan<'_> {
         let known = self.index.get(path).copied();
         let concluding = matches!(self.purpose, Purpose::Conclude(_));
         let before = known.filter(|_| concluding).map(|entry| &entry.node);
-                let store = match self.purpose {
-                    Purpose::Keep(store) | Purpose::Conclude(store) => Some(store),
-                    Purpose::List | Purpose::Watch => None,
-                };
+        let store = match self.purpose {
+            Purpose::Keep(store) | Purpose::Conclude(store) => Some(store),
+            Purpose::List | Purpose::Watch => None,
+        };
         let locked = if store.is_some() { Locked::Open } else { Locked::Leave };
         if let Some(left_out @ Node::LeftOut(_)) = before {
             return Ok(left_out.clone());

@@ -189,6 +189,12 @@ impl Change {
     }
 }
 
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.path, self.verb())
+    }
+}
+
 /// The changes worth naming to a person: a folder goes unnamed when something in it is named.
 pub fn outline(changes: &[Change]) -> Vec<&Change> {
     let implied = |at: usize, change: &Change| {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use anyhow::Context;
+
 use super::Scope;
 use super::scan::{Purpose, scan};
 use super::snapshot::Snapshot;
@@ -23,11 +25,15 @@ impl Watch {
     }
 
     /// Says what has changed, a phrase for each path, and saves the workspace's listing in `listing`.
-    pub fn finish(self, listing: &Path) -> anyhow::Result<Vec<String>> {
+    /// `now` may spare more than was known at the start.
+    pub fn finish(self, now: &Scope, listing: &Path) -> anyhow::Result<Vec<String>> {
         let mut files = scan(&self.scope, Purpose::Watch, &self.files)?;
-        let changes = self.files.changes(&files);
+        let (mut changes, spared) = (self.files.changes(&files), now.spared_places());
+        changes.retain(|change| !spared.contains(&change.path));
         let mut changed = phrases(&changes);
-        changed.extend(changes.iter().filter(|change| is_history(&change.path)).map(phrase));
+        changed.extend(
+            changes.iter().filter(|change| is_history(&change.path)).map(Change::to_string),
+        );
         let git = git_state(&self.scope.root);
         if git.len() != self.git.len() {
             changed.push(format!(".git ({})", if git.is_empty() { "deleted" } else { "created" }));
@@ -43,8 +49,9 @@ impl Watch {
 
 /// The files that differ from a listing that [`Watch::finish`] saved, perhaps in another checkout.
 /// So what git does not carry over is no change: ignored files, folders, and modes but for "executable".
-pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Option<Vec<String>>> {
-    let Some(then) = Snapshot::load(listing)? else { return Ok(None) };
+pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Vec<String>> {
+    let then =
+        Snapshot::load(listing)?.with_context(|| format!("{} is missing", listing.display()))?;
     let portable = |node: &Node| match *node {
         Node::File { mode, digest } => Node::File { mode: mode & 0o100, digest },
         Node::Link(_) => node.clone(),
@@ -52,15 +59,11 @@ pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Option<Vec
     };
     let mut changes = then.changes(&scan(scope, Purpose::List, &then)?);
     changes.retain(|change| portable(&change.old) != portable(&change.new));
-    Ok(Some(phrases(&changes)))
-}
-
-fn phrase(change: &Change) -> String {
-    format!("{} ({})", change.path, change.verb())
+    Ok(phrases(&changes))
 }
 
 fn phrases(changes: &[Change]) -> Vec<String> {
-    outline(changes).into_iter().map(phrase).collect()
+    outline(changes).into_iter().map(Change::to_string).collect()
 }
 
 /// Whether this is a part of a nested repository's `.git` that only a deliberate command changes.

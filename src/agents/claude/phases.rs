@@ -1,0 +1,56 @@
+//! Claude Code's command line, for a two-phase run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::agents::grammar::{Grammar, list, sentence};
+use crate::agents::phases::{Phases, Request, Turn};
+use crate::config;
+
+pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
+
+const GRAMMAR: Grammar = Grammar {
+    switches: "-p --print -c --continue --verbose --dangerously-skip-permissions --fork-session \
+        --allow-dangerously-skip-permissions --allow-account-switch --ax-screen-reader --bare --brief \
+        --chrome --no-chrome --disable-slash-commands --exclude-dynamic-system-prompt-sections --ide \
+        --forward-subagent-text --include-hook-events --include-partial-messages --restricted \
+        --no-session-persistence --replay-user-messages --safe-mode --strict-mcp-config --tmux",
+    one: "--agent --agents --append-system-prompt --append-system-prompt-file --system-prompt \
+        --system-prompt-file --debug-file --json-schema -n --name --plugin-dir --settings --model",
+    optional: "-r --resume -d --debug -w --worktree --from-pr --teleport --remote-control",
+    many: "--add-dir --allowedTools --allowed-tools --disallowedTools --disallowed-tools --betas \
+        --file --mcp-config --tools",
+};
+
+/// What chooses the conversation, or says how the first prompt comes in.
+const FIRST_TURN: &str = "-c --continue -r --resume --session-id --fork-session --from-pr --teleport \
+    --input-format --replay-user-messages";
+
+fn request(args: &[OsString], at_terminal: bool) -> Request {
+    let args = GRAMMAR.read(args);
+    let task = sentence(args.words().take(1));
+    let full_screen = at_terminal && !args.has("-p --print");
+    let streamed = args.value("--input-format").is_some_and(|format| format != "text");
+    let outputs = args.value("--debug-file").map(PathBuf::from).into_iter().collect();
+    Request {
+        task_on_stdin: task.is_none() && !full_screen && !streamed,
+        task,
+        full_screen,
+        forgetful: args.has("--no-session-persistence"),
+        outputs,
+    }
+}
+
+fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
+    let resume = turn.conversation.map(|id| list(["--resume", id])).unwrap_or_default();
+    // The prompt comes first, since flags such as `--allowedTools` swallow the words after them.
+    [list([turn.prompt]), GRAMMAR.read(args).without(FIRST_TURN).flags(), resume].concat()
+}
+
+fn state() -> Vec<PathBuf> {
+    let in_home = |name| Some(config::home()?.join(name));
+    let folder = config::path_variable("CLAUDE_CONFIG_DIR").or_else(|| in_home(".claude"));
+    let cache =
+        config::xdg_folder("XDG_CACHE_HOME", ".cache").map(|all| all.join("claude-cli-nodejs"));
+    [folder, in_home(".claude.json"), cache].into_iter().flatten().collect()
+}

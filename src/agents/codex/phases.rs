@@ -1,0 +1,94 @@
+//! Codex's command line, for a two-phase run.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use crate::agents::grammar::{Argument, Grammar, Parsed, among, list, sentence};
+use crate::agents::phases::{Phases, Request, Turn};
+use crate::config;
+
+/// Codex confines each shell command itself, which fails inside another sandbox.
+pub const PHASES: Phases = Phases { request, again, state, sandbox: Some("codex-sandbox") };
+
+const GRAMMAR: Grammar = Grammar {
+    switches: "--yolo --full-auto --approve-for-me --dangerously-bypass-approvals-and-sandbox \
+        --dangerously-bypass-hook-trust --strict-config --cloud --oss --worktree --search --no-alt-screen \
+        --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json \
+        --experimental-json --last --all --include-non-interactive --uncommitted",
+    one: "-c --config -m --model -p --profile -s --sandbox -C --cd --add-dir -a --ask-for-approval \
+        --output-schema -o --output-last-message --base --commit --title",
+    optional: "",
+    many: "-i --image",
+};
+
+/// Each of these would beat `-s read-only`, or clash with it.
+const SANDBOX_FLAGS: &str =
+    "-s --sandbox --yolo --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me";
+/// The flags of `resume`, `fork` and `review`.
+const FIRST_TURN: &str =
+    "--last --all --include-non-interactive --uncommitted --base --commit --title";
+/// Flags that `codex` takes and `codex exec` does not.
+const BEFORE_EXEC: &str = "-a --ask-for-approval --search --no-alt-screen --no-daemon";
+
+fn starts_with(args: &Parsed, subcommands: &str) -> bool {
+    let mut before_end = args.0.iter().take_while(|argument| **argument != Argument::End);
+    let first = before_end.find(|argument| matches!(argument, Argument::Word(_)));
+    matches!(first, Some(Argument::Word(word)) if among(subcommands, &word.to_string_lossy()))
+}
+
+fn request(args: &[OsString], _at_terminal: bool) -> Request {
+    let args = GRAMMAR.read(args);
+    let words: Vec<&OsStr> = args.words().skip(usize::from(starts_with(&args, "exec e"))).collect();
+    let subcommand = words.first().and_then(|word| word.to_str()).unwrap_or_default();
+    let skipped = match subcommand {
+        "resume" | "fork" if !args.has("--last") => 2,
+        "resume" | "fork" | "review" => 1,
+        _ => 0,
+    };
+    let prompt = words.get(skipped).copied();
+    let full_screen = !starts_with(&args, "exec e review");
+    let on_stdin = prompt.map_or(subcommand != "review", |prompt| prompt == "-");
+    Request {
+        task: sentence(prompt.filter(|_| !on_stdin)),
+        full_screen,
+        task_on_stdin: on_stdin && !full_screen,
+        forgetful: args.has("--ephemeral"),
+        outputs: args.value("-o --output-last-message").map(PathBuf::from).into_iter().collect(),
+    }
+}
+
+fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
+    let args = GRAMMAR.read(args).without(FIRST_TURN);
+    let (mut start, mut flags) = (Vec::new(), args.clone());
+    if !turn.full_screen {
+        let early = args.0.into_iter().filter(|argument| argument.is(BEFORE_EXEC));
+        start = [Parsed(early.collect()).spelt(), list(["exec"])].concat();
+        flags = flags.without(BEFORE_EXEC);
+    }
+    let Some(id) = turn.conversation else {
+        return [start, list([turn.prompt]), flags.flags()].concat();
+    };
+    // A resumed conversation keeps the sandbox that it last had, unless a flag speaks of the sandbox.
+    // This one speaks of it and sets nothing, so the user's own settings decide again.
+    let reset = list(["-c", "sandbox_workspace_write={}"]);
+    let (flags, resume) = (flags.without(GRAMMAR.many).flags(), list(["resume", id, turn.prompt]));
+    if turn.full_screen {
+        [resume, reset, flags].concat()
+    } else {
+        [start, reset, flags, resume].concat()
+    }
+}
+
+/// The arguments with the read-only sandbox switched on.
+pub fn read_only(args: &[OsString]) -> Vec<OsString> {
+    let mut args = GRAMMAR.read(args).without(SANDBOX_FLAGS);
+    let subcommand = args.0.iter().position(|argument| matches!(argument, Argument::Word(_)));
+    let at = subcommand.filter(|_| starts_with(&args, "exec e resume fork")).map_or(0, |at| at + 1);
+    args.0.splice(at..at, GRAMMAR.read(&list(["-s", "read-only"])).0);
+    args.spelt()
+}
+
+fn state() -> Vec<PathBuf> {
+    let home = config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")));
+    home.into_iter().chain(config::path_variable("CODEX_SQLITE_HOME")).collect()
+}

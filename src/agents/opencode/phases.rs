@@ -1,0 +1,58 @@
+//! opencode's command line, for a two-phase run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::agents::grammar::{Grammar, list, sentence};
+use crate::agents::phases::{Phases, Request, Turn};
+use crate::config;
+
+pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
+
+const GRAMMAR: Grammar = Grammar {
+    switches: "--print-logs --pure -c --continue --fork --share --thinking -i --interactive --auto \
+        --dangerously-skip-permissions --mdns --mini --no-replay",
+    one: "--prompt --command -s --session -m --model --agent --dir -p --password -u --username",
+    optional: "--title",
+    many: "-f --file --cors",
+};
+
+const FIRST_TURN: &str = "-c --continue -s --session --fork --command --prompt";
+
+fn request(args: &[OsString], _at_terminal: bool) -> Request {
+    let args = GRAMMAR.read(args);
+    if args.words().next().is_none_or(|word| word != "run") {
+        let task = sentence(args.value("--prompt"));
+        return Request { task, full_screen: true, ..Request::default() };
+    }
+    // What a stored command asks for is not on the command line.
+    let task = sentence(args.words().skip(1)).filter(|_| !args.has("--command"));
+    let full_screen = args.has("-i --interactive");
+    let task_on_stdin = task.is_none() && !full_screen && !args.has("--command");
+    Request { task, full_screen, task_on_stdin, ..Request::default() }
+}
+
+fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
+    let mut args = GRAMMAR.read(args).without(FIRST_TURN);
+    let mut start: Vec<OsString> = args.words().take(1).map(OsString::from).collect();
+    if start != ["run"] {
+        start.push("--prompt".into());
+    }
+    let mut resume = Vec::new();
+    if let Some(id) = turn.conversation {
+        (args, resume) = (args.without("-f --file"), list(["--session", id]));
+    }
+    [start, list([turn.prompt]), args.flags(), resume].concat()
+}
+
+fn state() -> Vec<PathBuf> {
+    let bases = [
+        ("XDG_DATA_HOME", ".local/share"),
+        ("XDG_STATE_HOME", ".local/state"),
+        ("XDG_CONFIG_HOME", ".config"),
+        ("XDG_CACHE_HOME", ".cache"),
+    ];
+    let folder =
+        |(variable, default)| Some(config::xdg_folder(variable, default)?.join("opencode"));
+    bases.into_iter().filter_map(folder).collect()
+}

@@ -1,0 +1,156 @@
+//! What a two-phase run has to know of an agent: where its command line holds the task, and how to
+//! start it again on the same conversation. Every `args` is what follows the agent's own name.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// What the user's command line asks of the agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub task: Option<String>,
+    /// It takes the whole terminal, and runs until the user leaves it.
+    pub full_screen: bool,
+    /// The task is the whole of its stdin.
+    pub task_on_stdin: bool,
+    /// It was told not to save the conversation.
+    pub forgetful: bool,
+    /// Files that the user told it to write its report or log to.
+    pub outputs: Vec<PathBuf>,
+}
+
+/// A later start of the agent, with a prompt from `gov` in place of the user's.
+#[derive(Clone, Copy, Debug)]
+pub struct Turn<'a> {
+    pub prompt: &'a str,
+    /// The conversation to go on with, or `None` for a new one.
+    pub conversation: Option<&'a str>,
+    pub full_screen: bool,
+}
+
+pub struct Phases {
+    /// `at_terminal` is whether stdin and stdout are both a terminal.
+    pub request: fn(args: &[OsString], at_terminal: bool) -> Request,
+    /// The arguments for a later turn. The user's own flags, and so their permissions, stay.
+    pub again: fn(args: &[OsString], Turn) -> Vec<OsString>,
+    /// Where it keeps its own state, which it must be able to write at all times.
+    pub state: fn() -> Vec<PathBuf>,
+    /// The name of its own sandbox, which its flags switch on while gathering, in place of `gov`'s.
+    pub sandbox: Option<&'static str>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::{claude, codex, gemini, opencode};
+
+    const CLAUDE: &Phases = &claude::phases::PHASES;
+    const CODEX: &Phases = &codex::phases::PHASES;
+    const GEMINI: &Phases = &gemini::phases::PHASES;
+    const OPENCODE: &Phases = &opencode::phases::PHASES;
+
+    fn words(line: &str) -> Vec<OsString> {
+        shlex::split(line).unwrap().into_iter().map(OsString::from).collect()
+    }
+
+    #[test]
+    fn the_task_is_found_wherever_it_stands() {
+        for (agent, line, task, full_screen) in [
+            (CLAUDE, "-p 'fix it' --allowedTools Bash Edit", Some("fix it"), false),
+            (CLAUDE, "--model opus --verbose fix", Some("fix"), true),
+            (CLAUDE, "--allowedTools Bash Edit -p -- '--fix it'", Some("--fix it"), false),
+            (CLAUDE, "--later-flag value --later-switch 'fix it'", Some("fix it"), true),
+            (CLAUDE, "-pc '- fix it'", Some("- fix it"), false),
+            (CLAUDE, "--append-system-prompt 'be brief' -p", None, false),
+            (CODEX, "-m o3 exec -c a=b --json 'fix it'", Some("fix it"), false),
+            (CODEX, "e resume --last fix", Some("fix"), false),
+            (CODEX, "exec resume 0199 fix", Some("fix"), false),
+            (CODEX, "exec -", None, false),
+            (CODEX, "-sread-only 'fix it'", Some("fix it"), true),
+            (CODEX, "resume 0199", None, true),
+            (GEMINI, "-yp 'fix it'", Some("fix it"), false),
+            (GEMINI, "'--prompt=fix a=b' -m flash", Some("fix a=b"), false),
+            (GEMINI, "-s fix it", Some("fix it"), true),
+            (GEMINI, "-i 'fix it'", Some("fix it"), true),
+            (OPENCODE, "--print-logs run -m a/b fix it", Some("fix it"), false),
+            (OPENCODE, "project --prompt 'fix it'", Some("fix it"), true),
+            (OPENCODE, "project", None, true),
+        ] {
+            let request = (agent.request)(&words(line), true);
+            assert_eq!(
+                (request.task.as_deref(), request.full_screen),
+                (task, full_screen),
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_later_turn_keeps_the_users_flags() {
+        let reset = "-c sandbox_workspace_write={}";
+        for (agent, line, resumed, afresh) in [
+            (
+                CLAUDE,
+                "-p task --continue --session-id 1 --allowedTools Bash Edit",
+                "Go -p --allowedTools Bash Edit --resume ID".to_owned(),
+                "Go -p --allowedTools Bash Edit",
+            ),
+            (
+                CODEX,
+                "-m o3 exec task -i a.png --yolo",
+                format!("exec {reset} -m o3 --yolo resume ID Go"),
+                "exec Go -m o3 -i a.png --yolo",
+            ),
+            (
+                CODEX,
+                "--search exec resume --last task",
+                format!("--search exec {reset} resume ID Go"),
+                "--search exec Go",
+            ),
+            (CODEX, "-a never task", format!("resume ID Go {reset} -a never"), "Go -a never"),
+            (GEMINI, "-y -r 2 -p task", "-y --resume ID --prompt Go".into(), "-y --prompt Go"),
+            (
+                GEMINI,
+                "task -m m",
+                "-m m --resume ID --prompt-interactive Go".into(),
+                "-m m --prompt-interactive Go",
+            ),
+            (
+                OPENCODE,
+                "run -c --auto -- a task",
+                "run Go --auto --session ID".into(),
+                "run Go --auto",
+            ),
+            (
+                OPENCODE,
+                "app --prompt task",
+                "app --prompt Go --session ID".into(),
+                "app --prompt Go",
+            ),
+        ] {
+            let args = words(line);
+            let full_screen = (agent.request)(&args, true).full_screen;
+            let again = |conversation| {
+                (agent.again)(&args, Turn { prompt: "Go", conversation, full_screen })
+            };
+            assert_eq!(
+                [again(Some("ID")), again(None)],
+                [words(&resumed), words(afresh)],
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_flag_of_the_users_outweighs_the_read_only_sandbox_of_codex() {
+        for (line, entered) in [
+            ("exec --dangerously-bypass-approvals-and-sandbox task", "exec -s read-only task"),
+            ("--yolo e --full-auto --sandbox=workspace-write task", "e -s read-only task"),
+            ("exec -s danger-full-access resume ID -- task", "exec -s read-only resume ID -- task"),
+            ("--approve-for-me -m o3 task", "-s read-only -m o3 task"),
+            ("resume ID", "resume -s read-only ID"),
+        ] {
+            let once = codex::phases::read_only(&words(line));
+            assert_eq!([codex::phases::read_only(&once), once], [words(entered), words(entered)]);
+        }
+    }
+}

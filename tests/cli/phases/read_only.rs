@@ -1,0 +1,137 @@
+//! The three layers that keep the workspace as it is while gathering.
+
+use super::*;
+
+fn gather(sandbox: &Sandbox, confine: &str, flags: &[&str], script: &str) -> Ran {
+    let args = [&["run", "--read-only"], flags, &["--", "sh", "-c", script]].concat();
+    Ran::of(sandbox.command(&args).env("GOV_CONFINE", confine))
+}
+
+/// The methods that work on this machine. A missing one is skipped aloud.
+fn methods() -> Vec<&'static str> {
+    let works = |method: &&str| {
+        let said = gather(&Sandbox::new(), method, &[], "true").exits(0).stderr;
+        let works = said.contains(&format!("kernel ({method})"));
+        if !works {
+            assert!(std::env::var_os("GOV_TEST_CONFINEMENT").is_none(), "{said}");
+            eprintln!("skipped for {method}: {said}");
+        }
+        works
+    };
+    ["bubblewrap", "landlock"].into_iter().filter(works).collect()
+}
+
+const VANDAL: &str = "echo x > app.py; echo x > new; rm .gitignore; mkdir d; mv app.py b; ln -s a l; \
+    git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m x; git branch other; \
+    echo x > \"$GOV_FINDINGS\" && f=$(mktemp) && rm \"$f\" && git status --short && git log --format=%s";
+
+#[test]
+fn the_kernel_lets_nothing_in_the_workspace_change() {
+    for method in methods() {
+        let mut sandbox = repository();
+        shell(&sandbox, "git worktree add -q \"$HOME/tree\"");
+        let (main, worktree) = (sandbox.work.clone(), sandbox.home.join("tree"));
+        let state = |sandbox: &mut Sandbox| {
+            [&main, &worktree].map(|work| {
+                sandbox.work = work.clone();
+                tree(sandbox)
+            })
+        };
+        let before = state(&mut sandbox);
+        for work in [&main, &worktree] {
+            sandbox.work = work.clone();
+            assert_eq!(gather(&sandbox, method, &[], VANDAL).exits(0).stdout, "Start\n");
+        }
+        assert_eq!(state(&mut sandbox), before, "{method}");
+    }
+}
+
+#[test]
+fn gov_and_the_agents_keep_their_state_in_a_workspace_that_is_the_home_folder() {
+    for method in methods() {
+        let mut sandbox = Sandbox::new();
+        (sandbox.home, sandbox.state) = (sandbox.work.clone(), sandbox.work.join(".state/gov"));
+        sandbox.write(".claude/settings.json", "{}");
+        let script = "echo x > new; echo x > .claude/history && echo found > \"$GOV_FINDINGS\"";
+        gather(&sandbox, method, &[], script).exits(0).says("found");
+        assert_eq!(contents(&sandbox, "new"), None);
+        execute(&sandbox, "echo y | tee new .claude/history");
+        assert_eq!(sandbox.gov(&["diff", "--names"]).stdout, "created  new\n");
+    }
+}
+
+#[test]
+fn a_confined_command_is_the_child_of_gov_and_ends_it_as_any_other_does() {
+    for method in methods() {
+        let mut sandbox = repository();
+        gather(&sandbox, method, &[], "exit 7").exits(7);
+        assert_eq!(gather(&sandbox, method, &[], "kill -TERM $$").status, None);
+        let forwarded = "trap 'exit 9' TERM; kill -TERM $PPID; while :; do sleep 0.01; done";
+        gather(&sandbox, method, &[], forwarded).exits(9);
+        let missing = ["run", "--read-only", "--", "no-such-program"];
+        Ran::of(sandbox.command(&missing).env("GOV_CONFINE", method)).exits(127);
+        sandbox.work = sandbox.write("sub/file", "").parent().unwrap().to_owned();
+        let folder = gather(&sandbox, method, &[], "touch new; pwd -P").exits(0).stdout;
+        assert_eq!((Path::new(folder.trim()), contents(&sandbox, "new")), (&*sandbox.work, None));
+    }
+}
+
+#[test]
+fn tests_and_allowed_commands_run_only_under_the_kernel() {
+    let script = "for c in 'ls -la' 'cargo test' 'python3 x.py' ./deploy.sh 'rm a'; do \
+        gov step shell \"$c\" > /dev/null; printf %s $?; done";
+    let statuses = |method| {
+        let ran = gather(&Sandbox::new(), method, &["--allow", "python3"], script);
+        ran.exits(0).says("READ_ONLY:").stdout
+    };
+    assert_eq!(statuses("none"), "03333");
+    for method in methods() {
+        assert_eq!(statuses(method), "00033");
+    }
+}
+
+#[test]
+fn the_comparison_catches_what_gets_past_the_other_layers() {
+    for (script, named) in [
+        ("echo new > app.py", "app.py (modified)"),
+        ("chmod +x app.py", "app.py (modified)"),
+        ("mkdir empty", "empty (created)"),
+        ("echo new > build/deep/out", "build/deep/out (modified)"),
+        ("rm old.log", "old.log (deleted)"),
+        ("git branch other", "git's refs"),
+        ("git rm -q --cached app.py", "git's index"),
+        ("git config a.b c", "git's config"),
+        ("git symbolic-ref HEAD refs/heads/other", "git's HEAD"),
+    ] {
+        let sandbox = repository();
+        sandbox.write("build/deep/out", "old contents");
+        sandbox.write("old.log", "");
+        gather(&sandbox, "none", &[], script).exits(123).says(named).says("no kernel layer");
+    }
+}
+
+#[test]
+fn a_changed_workspace_is_never_executed_on() {
+    let sandbox = repository();
+    let mut run = sandbox.command(&["run", "--two-phase", "--approve", "yes", "--", "sh", "-c"]);
+    Ran::of(run.arg("echo $GOV_PHASE >> phases").env("GOV_CONFINE", "none")).exits(123);
+    sandbox.gov(&["approve"]).exits(125);
+    assert_eq!(contents(&sandbox, "phases").unwrap(), "gather\n");
+}
+
+#[test]
+fn a_refreshed_index_or_a_passing_file_is_no_change() {
+    let script = "touch app.py t; rm t; GIT_OPTIONAL_LOCKS=1 git status";
+    gather(&repository(), "none", &[], script).exits(0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_runs_own_log_is_no_change() {
+    let sandbox = repository();
+    let run = "gov run --two-phase --approve yes -- sh -c 'echo said; sleep 0.1'";
+    shell(&sandbox, &format!("{run} > out.txt 2> err.txt"));
+    shell(&sandbox, &format!("({run} 2>&1; echo status $?) | cat | tee piped.txt"));
+    assert!(contents(&sandbox, "piped.txt").unwrap().ends_with("status 0\n"));
+    assert_eq!(sandbox.gov(&["diff"]).exits(0).stdout, "");
+}
