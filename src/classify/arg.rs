@@ -61,7 +61,7 @@ pub fn holds_option(text: &str) -> bool {
 #[derive(Clone, Debug, Default)]
 pub struct Stream {
     pub text: Option<String>,
-    /// Some of `text` is the source of an expansion, not its value.
+    /// Some of `text` is as it was written, which may not be what it turns into.
     pub partly: bool,
     /// It holds names or numbers, such as `find` and `git rev-parse` print, and so no options.
     pub names: bool,

@@ -70,7 +70,7 @@ impl Walker<'_> {
                 return Value::Operand;
             }
             Expansion::Array(items) => {
-                return Value::unknown(self.expand_all(items).iter().any(Arg::may_hold_option));
+                return Value::one_of(&self.expand_all(items));
             }
             Expansion::Process(commands) => {
                 self.subshell(|walker| walker.list(commands, &no_input));
@@ -103,7 +103,8 @@ impl Walker<'_> {
             _ => false,
         };
         if operator.starts_with('=') {
-            self.assign(name, &Arg::unknown(name, brings_option), Scope::Shell);
+            let assigned = if brings_option { Value::Option } else { Value::Doubtful };
+            self.assign(name, assigned, Scope::Shell);
         }
         Value::unknown(brings_option || value.may_hold_option())
     }
@@ -128,6 +129,8 @@ struct Builder {
     arg: Arg<'static>,
     /// Even an empty quotation makes a word.
     begun: bool,
+    /// It has more than holes.
+    has_text: bool,
     braces: bool,
 }
 
@@ -142,7 +145,7 @@ impl Builder {
             }
             (Part::Expansion { what, quoted, source }, _) => {
                 let arg = &mut self.arg;
-                let leads = arg.text.chars().all(|c| c == HOLE) || is_assignment_start(&arg.text);
+                let leads = !self.has_text || is_assignment_start(&arg.text);
                 arg.doubtful |= leads && value.may_hold_option();
                 arg.many |= !quoted || source.contains('@');
                 arg.computed = true;
@@ -167,9 +170,10 @@ impl Builder {
 
     fn push_text(&mut self, text: &str) {
         // `$base..HEAD` and `$dir/src` are no options.
-        if self.arg.text.len() == 1 && text.starts_with(['/', '.', ':']) {
+        if self.arg.text.len() == 1 && text.starts_with(['/', '.', ':', ',', '~', '^']) {
             self.arg.doubtful = false;
         }
+        self.has_text |= !text.is_empty();
         self.arg.text.to_mut().push_str(text);
         if let Some(spelt) = &mut self.arg.spelt {
             spelt.push_str(text);

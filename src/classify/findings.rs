@@ -101,7 +101,11 @@ impl Findings {
     /// Notes that `piece` changes a file that the text names.
     pub fn change(&mut self, piece: &str, path: String, change: Change) {
         if self.kind < Kind::Write {
-            let verb = if change == Change::Delete { "removes" } else { "writes to" };
+            let verb = match (piece, &change) {
+                ("mv", Change::Delete) => "moves",
+                (_, Change::Delete) => "removes",
+                _ => "writes to",
+            };
             self.raise(Kind::Write, piece, format_args!("{verb} {}", quote(&path)));
         }
         self.unconfinable = true;

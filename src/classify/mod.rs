@@ -49,3 +49,6 @@ pub struct Sorted {
 pub fn classify(command: &str, rules: &Rules) -> Sorted {
     walk::sort(command, rules)
 }
+
+#[cfg(test)]
+mod tests;

@@ -162,7 +162,7 @@ fn entry<'s>(spec: &'s Spec, name: &str) -> Option<&'s Flag> {
 /// An entry such as `--no-*`, or a writing flag that `name` abbreviates.
 fn long_entry<'s>(spec: &'s Spec, name: &str) -> Option<&'s Flag> {
     let abbreviates = |flag: &&Flag| {
-        matches!(flag.effect, Effect::Write)
+        matches!(flag.effect, Effect::Write | Effect::Output)
             && name.starts_with("--")
             && flag.name.starts_with(name)
     };

@@ -10,6 +10,7 @@ pub fn patch_changes(patch: &str) -> Vec<FileChange> {
     while let Some(line) = lines.next() {
         let Some((action, path)) = header(line) else { continue };
         let body = std::iter::from_fn(|| lines.next_if(|line| !ends_file(line, action)));
+        let room = if path.len() > MAX_PATH { 0 } else { MAX_HUNKS.saturating_sub(changes.len()) };
         let mut push = |path: &str, change| changes.push(FileChange { path: path.into(), change });
         match action {
             Action::Add => {
@@ -24,7 +25,7 @@ pub fn patch_changes(patch: &str) -> Vec<FileChange> {
                         push(path, Change::Delete);
                         push(target.trim(), Change::Whole(None));
                     }
-                    _ => hunks(body).into_iter().for_each(|change| push(path, change)),
+                    _ => hunks(body, room).into_iter().for_each(|change| push(path, change)),
                 }
             }
         }
@@ -39,10 +40,9 @@ enum Action {
     Update,
 }
 
-/// The longest path that Linux takes. Each hunk gets a copy, so a longer one is cut.
-const PATH_MAX: usize = 4096;
-/// Hunks of one file past this many are told as one `Partial`.
-const MAX_HUNKS: usize = 1000;
+/// Each hunk gets a copy of its path. Past either limit, a file's hunks are told as one `Partial`.
+const MAX_HUNKS: usize = 10_000;
+const MAX_PATH: usize = 1024;
 
 fn header(line: &str) -> Option<(Action, &str)> {
     let (action, path) = line.trim_start().strip_prefix("*** ")?.split_once(" File:")?;
@@ -52,8 +52,7 @@ fn header(line: &str) -> Option<(Action, &str)> {
         "Update" => Action::Update,
         _ => return None,
     };
-    let path = path.trim();
-    Some((action, &path[..path.floor_char_boundary(PATH_MAX)]))
+    Some((action, path.trim()))
 }
 
 /// In an update, an indented header is a line of context.
@@ -62,13 +61,13 @@ fn ends_file(line: &str, action: Action) -> bool {
     !is_context && (header(line).is_some() || line.trim() == "*** End Patch")
 }
 
-fn hunks<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Change> {
+fn hunks<'a>(lines: impl Iterator<Item = &'a str>, room: usize) -> Vec<Change> {
     let mut edits = Vec::new();
     let (mut old, mut new) = (String::new(), String::new());
     for line in lines.chain(["@@"]) {
         match line.split_at_checked(1).unwrap_or((" ", line)) {
             ("@", _) if old.is_empty() && new.is_empty() => {}
-            ("@", _) if edits.len() == MAX_HUNKS => return vec![Change::Partial],
+            ("@", _) if edits.len() == room => return vec![Change::Partial],
             ("@", _) => edits.push(Change::Edit {
                 old: std::mem::take(&mut old),
                 new: std::mem::take(&mut new),

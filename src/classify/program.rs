@@ -1,6 +1,6 @@
 //! Sorts one program and its arguments: by the user's rules first, then by the table.
 
-use super::arg::{Arg, Stream};
+use super::arg::{Arg, HOLE, Stream};
 use super::expand::WORD_BYTES;
 use super::findings::quote;
 use super::options::Options;
@@ -44,10 +44,14 @@ impl Walker<'_> {
 
     /// As [`Self::program`], for the command that a wrapper starts.
     pub fn wrapped(&mut self, args: &[Arg], input: &Stream) -> Stream {
-        if !self.spend(WORD_BYTES + 8 * args.len()) {
+        if !self.spend(args.iter().map(|arg| WORD_BYTES / 4 + arg.shown().len() / 2).sum()) {
             return Stream::default();
         }
-        self.deeper(|walker| walker.program(args, input))
+        // Only the shell can call its functions.
+        let functions = std::mem::take(&mut self.functions);
+        let output = self.deeper(|walker| walker.program(args, input));
+        self.functions = functions;
+        output
     }
 
     fn by_path(&mut self, program: &Arg, args: &[Arg], input: &Stream) -> Stream {
@@ -99,7 +103,11 @@ impl Walker<'_> {
             let rest = options.take_flags(row.spec(), args, |word| row.subcommand(word).is_some());
             let Some(word) = rest.first().filter(|_| !options.ended) else { break };
             let Some(below) = row.subcommand(&word.text) else {
-                if word.known().is_none() || word.many {
+                let is_open = word.text.starts_with(HOLE) || word.many && word.known().is_some();
+                if is_open
+                    && row.spec().does == Does::Read
+                    && options.with_effect(Effect::Read).is_none()
+                {
                     self.found.run(&name, "is given a subcommand that the text does not show");
                 }
                 break;
@@ -113,7 +121,8 @@ impl Walker<'_> {
         }
         let spec = row.spec();
         if asks_about_itself(spec, args) {
-            self.found.reader(&format!("{name} {}", args[0].text));
+            let words: Vec<&str> = args.iter().map(Arg::shown).collect();
+            self.found.reader(&format!("{name} {}", words.join(" ")));
             return Stream::default();
         }
         let output = self.by_spec(row, &name, args, input);
@@ -140,7 +149,10 @@ impl Walker<'_> {
         self.flag_effects(name, &options);
         let says_read = options.with_effect(Effect::Read).is_some();
         let is_sure = options.unknown.is_none() && options.doubtful.is_none();
-        let subcommand = options.operands.first().filter(|_| row.has_subcommands);
+        let is_word =
+            |word: &&&Arg| word.text.len() < 30 && !word.shown().contains(['=', ' ', '\n']);
+        let word = options.operands.first().filter(|_| row.has_subcommands).filter(is_word);
+        let subcommand = word.map(|word| format!("{name} {}", word.shown()));
         match spec.does {
             Does::See(judge) => {
                 if !spec.is(Trait::Lenient) {
@@ -150,18 +162,15 @@ impl Walker<'_> {
                 let call = Call { name, args, options: &options, input };
                 return programs::judge(judge).map(|it| it(self, &call)).unwrap_or_default();
             }
-            Does::Read => self.reading(spec, name, &options),
+            Does::Read => self.reading(spec, name, subcommand.as_deref(), &options),
             _ if says_read && is_sure => self.found.reader(name),
             does if does == Does::Check || options.with_effect(Effect::Check).is_some() => {
                 self.found.check(name, "runs tests or checks");
             }
-            Does::Write => self.found.write(name, "makes changes"),
+            Does::Write => self.found.write(subcommand.as_deref().unwrap_or(name), "makes changes"),
             _ => match subcommand {
-                Some(word) if word.text.len() < 30 && !word.text.contains(['=', ' ']) => {
-                    let name = format!("{name} {}", word.shown());
-                    self.found.run(&name, "is not known to only read");
-                }
-                _ => self.found.run(name, "runs code with unknown effects"),
+                Some(name) => self.found.run(&name, "is not known to only read"),
+                None => self.found.run(name, "runs code with unknown effects"),
             },
         }
         Stream::default()
@@ -187,7 +196,7 @@ impl Walker<'_> {
         self.wrapped(command, input)
     }
 
-    fn reading(&mut self, spec: &Spec, name: &str, options: &Options) {
+    fn reading(&mut self, spec: &Spec, name: &str, subcommand: Option<&str>, options: &Options) {
         let can_change = |effect| !matches!(effect, Effect::Harmless);
         if spec.operands.is_some() || spec.flags.iter().any(|flag| can_change(flag.effect)) {
             self.insist_on_known(name, options);
@@ -195,7 +204,9 @@ impl Walker<'_> {
         let operands = &options.operands[..];
         if let (Some(most), None) = (spec.operands, options.with_effect(Effect::Read)) {
             let is_extra = operands.len() > most;
-            if is_extra && options.unknown.is_none() {
+            if let (0, Some(subcommand)) = (most, subcommand) {
+                self.found.write(subcommand, "makes changes");
+            } else if is_extra && options.unknown.is_none() {
                 let says = format!(
                     "makes changes when it has {}",
                     crate::text::count(most + 1, "operand")
@@ -242,7 +253,14 @@ impl Walker<'_> {
 }
 
 fn asks_about_itself(spec: &Spec, args: &[Arg]) -> bool {
-    let [only] = args else { return false };
+    let only = match args {
+        [only] => only,
+        [word, last] if spec.is(Trait::Helpful) => {
+            let is_subcommand = word.text.starts_with(|c: char| c.is_ascii_lowercase());
+            return is_subcommand && matches!(&*last.text, "--help" | "-h");
+        }
+        _ => return false,
+    };
     let is_usual = matches!(&*only.text, "--help" | "--version") && !spec.is(Trait::Scripted);
     is_usual || !only.text.is_empty() && spec.alone.split(' ').any(|word| word == only.text)
 }

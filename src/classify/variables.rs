@@ -11,6 +11,8 @@ pub enum Value {
     Operand,
     /// Unknown, and perhaps an option.
     Doubtful,
+    /// Unknown, and the text shows an option among the things that it may be.
+    Option,
 }
 
 impl Value {
@@ -18,11 +20,19 @@ impl Value {
         if doubtful { Self::Doubtful } else { Self::Operand }
     }
 
+    /// Any one of `args`.
+    pub fn one_of(args: &[Arg]) -> Self {
+        if args.iter().any(|arg| holds_option(&arg.text)) {
+            return Self::Option;
+        }
+        Self::unknown(args.iter().any(|arg| arg.doubtful))
+    }
+
     pub fn may_hold_option(&self) -> bool {
         match self {
             Self::Known(text) => holds_option(text),
             Self::Operand => false,
-            Self::Doubtful => true,
+            Self::Doubtful | Self::Option => true,
         }
     }
 }
@@ -55,10 +65,15 @@ const HARMLESS: &str = "GIT_DIR GIT_WORK_TREE GIT_OPTIONAL_LOCKS GIT_TERMINAL_PR
     GIT_COMMITTER_* GIT_CONFIG_NOSYSTEM GIT_LITERAL_PATHSPECS GIT_CURL_VERBOSE \
     GIT_CEILING_DIRECTORIES GIT_NO_* GIT_ROOT MANWIDTH MANIFEST* PYTHONUNBUFFERED PYTHONUTF8 \
     PYTHONIOENCODING PYTHONDONTWRITEBYTECODE CARGO_TERM_* SRC *_SRC";
-/// Inherited variables that hold a path, an address or a revision, going by their names.
+/// Variables that hold a path, an address, a revision or a number, going by their names.
 const OPERANDS: &str = "*HOME *PWD *DIR *PATH *FILE *FILES *ROOT *URL *URI *HOST *PORT *SHA *REF \
     *BRANCH *REPO *REPOSITORY *COMMIT *TAG *BASE *HEAD *ID *NAME *USER *VERSION *WORKSPACE *PREFIX \
-    *TOKEN *KEY *ENDPOINT *NUMBER *LOG *CACHE PR TMP TEMP SHELL RANDOM VIRTUAL_ENV GOV_* F # ? $";
+    *TOKEN *KEY *ENDPOINT *NUMBER *LOG *CACHE *HASH *REV *PATTERN *LINE *FOLDER *POD *PKG *TARGET \
+    START END PR SRC TMP TEMP SHELL RANDOM VIRTUAL_ENV GOV_* D F I N P # ? $";
+
+fn names_operand(name: &str) -> bool {
+    listed(&name.to_ascii_uppercase(), OPERANDS)
+}
 
 fn listed(name: &str, list: &str) -> bool {
     list.split(' ').any(|pattern| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
@@ -87,7 +102,7 @@ impl Walker<'_> {
         match self.variables.get(name) {
             Some(value) => value.clone(),
             None if name == "HOME" => Value::Known("~".to_owned()),
-            None => Value::unknown(!listed(&name.to_ascii_uppercase(), OPERANDS)),
+            None => Value::unknown(!names_operand(name)),
         }
     }
 
@@ -107,25 +122,40 @@ impl Walker<'_> {
     /// Takes in `name=value` or `name+=value`.
     pub fn assignment(&mut self, word: &Arg, scope: Scope) {
         let (name, rest) = word.text.split_at(name_length(&word.text));
-        if rest.starts_with('=') {
-            self.assign(name, &word.after(name.len() + 1), scope);
-        } else if let Some(added) = rest.strip_prefix("+=") {
-            self.assign(name, &Arg::unknown(name, word.doubtful || holds_option(added)), scope);
-        } else {
-            self.found.run(word.shown(), "sets a variable whose name is not plain");
-        }
+        let Some(operator) = ["=", "+="].into_iter().find(|it| rest.starts_with(it)) else {
+            return self.found.run(word.shown(), "sets a variable whose name is not plain");
+        };
+        let value = word.after(name.len() + operator.len());
+        self.check_subscript(&value.text);
+        let value = match value.known() {
+            Some(text) if operator == "=" => Value::Known(text.to_owned()),
+            _ => Value::one_of(&[value]),
+        };
+        self.assign(name, value, scope);
     }
 
-    pub fn assign(&mut self, name: &str, value: &Arg, scope: Scope) {
-        self.check_subscript(&value.text);
-        self.check_name(name, value.known(), scope);
+    pub fn assign(&mut self, name: &str, value: Value, scope: Scope) {
+        let text = if let Value::Known(text) = &value { Some(text.as_str()) } else { None };
+        self.check_name(name, text, scope);
+        let before = self.variables.remove(name);
+        if before.is_none() && text.is_some() && scope != Scope::Command {
+            self.variables.insert(name.to_owned(), value);
+            return;
+        }
+        let shows_option =
+            |value: &Value| !matches!(value, Value::Doubtful) && value.may_hold_option();
+        // A loop or a function comes back to words that were sorted with the earlier value.
+        let comes_back = self.loops > 0 || !self.functions.is_empty();
+        if let (true, Some(Value::Known(before))) = (comes_back, &before)
+            && (shows_option(&value) || before.starts_with("/dev/"))
+        {
+            self.found.run(&format!("{name}="), "changes a word of a command that may run again");
+        }
         // Which of two assignments holds depends on the way that the command takes.
-        let value = match (self.variables.get(name), value.known()) {
-            (None, Some(text)) if scope != Scope::Command => Value::Known(text.to_owned()),
-            (Some(Value::Known(before)), _) if before.len() > LOOKUP_BYTES => Value::Doubtful,
-            (before, _) => Value::unknown(
-                value.may_hold_option() || before.is_some_and(Value::may_hold_option),
-            ),
+        let mut either = before.iter().chain([&value]);
+        let value = match either.clone().any(shows_option) {
+            true => Value::Option,
+            false => Value::unknown(either.any(Value::may_hold_option) && !names_operand(name)),
         };
         self.variables.insert(name.to_owned(), value);
     }
@@ -145,7 +175,7 @@ impl Walker<'_> {
         // `path` is the search path in zsh alone, and in Bash a common name for a file.
         let by_shell = listed(name, SHELL) && (name != "path" || scope != Scope::Shell);
         let exported = scope != Scope::Shell && !listed(name, HARMLESS);
-        if by_shell || exported && listed(name, PROGRAMS) && !listed(name, LOADERS) {
+        if by_shell || exported && listed(name, PROGRAMS) {
             self.found.run(&format!("{name}="), "can change what a program runs");
         } else if exported && listed(name, LOADERS) {
             self.found.preparation(&format!("{name}="), "can change what a program runs");
@@ -154,8 +184,15 @@ impl Walker<'_> {
 
     /// Bash runs the substitution in a quoted `a[$(cmd)]` once the text is used as a number or name.
     pub fn check_subscript(&mut self, text: &str) {
-        let subscript = text.split_once('[').map_or("", |(_, subscript)| subscript);
-        if subscript.contains("$(") || subscript.contains('`') {
+        let mut pieces = text.split('[');
+        let mut before = pieces.next().unwrap_or_default();
+        let holds_command = pieces.any(|piece| {
+            let is_subscript = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+            before = piece;
+            let inside = piece.split(']').next().unwrap_or_default();
+            is_subscript && (inside.contains("$(") || inside.contains('`'))
+        });
+        if holds_command {
             self.found.run("", "an array subscript holds a command, which Bash may run");
         }
     }
@@ -166,7 +203,7 @@ impl Walker<'_> {
         let (name, rest) = expression.split_at(name_length(expression));
         let rest = rest.trim_start();
         if !name.is_empty() && rest.starts_with('=') && !rest.starts_with("==") {
-            self.assign(name, &Arg::unknown(name, false), Scope::Shell);
+            self.assign(name, Value::Operand, Scope::Shell);
         }
     }
 }

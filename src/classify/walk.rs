@@ -19,6 +19,8 @@ pub struct Walker<'r> {
     pub variables: HashMap<String, Value>,
     /// The functions that the command defines, and whether each one's body has ended.
     pub functions: HashMap<String, bool>,
+    /// How many loops are open.
+    pub loops: usize,
     /// Where `cd` has led; empty at the start.
     pub folder: String,
     /// Something is sent to `$GOV_FINDINGS` or `$GOV_FACTS`.
@@ -34,6 +36,7 @@ pub fn sort(command: &str, rules: &Rules) -> Sorted {
         found: Findings::new(),
         variables: HashMap::new(),
         functions: HashMap::new(),
+        loops: 0,
         folder: String::new(),
         reports: false,
         depth: 0,
@@ -151,13 +154,13 @@ impl Walker<'_> {
         let args = self.expand_all(&compound.words);
         args.iter().for_each(|arg| self.check_subscript(&arg.text));
         match compound.variable {
-            Some(name) => {
-                let doubtful = args.is_empty() || args.iter().any(Arg::may_hold_option);
-                self.assign(name, &Arg::unknown(name, doubtful), Scope::Shell);
-            }
+            Some(name) if args.is_empty() => self.assign(name, Value::Doubtful, Scope::Shell),
+            Some(name) => self.assign(name, Value::one_of(&args), Scope::Shell),
             None => args.iter().for_each(|arg| self.note_counters(&arg.text)),
         }
+        self.loops += usize::from(compound.repeats);
         let output = self.list(&compound.body, input);
+        self.loops -= usize::from(compound.repeats);
         Stream { text: None, ..output }
     }
 
@@ -239,8 +242,13 @@ impl Walker<'_> {
             let device = path.strip_prefix("/dev/");
             return matches!(device, Some("null" | "stdout" | "stderr" | "tty" | "fd/1" | "fd/2"));
         }
-        let name = target.shown().strip_prefix('$').filter(|_| target.text.len() == 1);
-        let is_report = name.is_some_and(|name| REPORT_FILES.contains(&name));
+        let spelt = target.shown().trim_start_matches(['$', '{']);
+        let rest = REPORT_FILES.iter().find_map(|name| spelt.strip_prefix(name));
+        let is_report = target.text.len() == 1
+            && matches!(
+                rest,
+                Some("" | ":?}" | ":-/dev/null}" | ":-/dev/stdout}" | ":-/dev/stderr}")
+            );
         self.reports |= is_report;
         is_report
     }

@@ -11,7 +11,7 @@ use crate::exit::{self, BadInput, Exit};
 use crate::judge::Sorter;
 use crate::ledger::origin;
 use crate::step::Kind;
-use crate::text;
+use crate::{agents, text};
 
 /// Print a shell command's kind, and the reason
 ///
@@ -54,7 +54,7 @@ enum Answer {
 pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     let workspace = origin::workspace().context("cannot find the current folder")?;
     let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
-    let sorter = Sorter::new(&settings, Vec::new(), Vec::new());
+    let sorter = Sorter::new(&settings, agents::plan_folders(), Vec::new());
     if args.lines {
         return sort_lines(&sorter);
     }

@@ -7,6 +7,17 @@ mod history;
 mod playbooks;
 mod timing;
 
+// What is timed inside the process. The binary uses the rest of these modules.
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/classify/mod.rs"]
+mod classify;
+#[allow(dead_code)]
+#[path = "../../src/step.rs"]
+mod step;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/text.rs"]
+mod text;
+
 const SECTIONS: &[(&str, fn())] = &[
     ("commands", commands::run),
     ("history", history::run),

@@ -37,15 +37,20 @@ pub fn declare(walker: &mut Walker, call: &Call) -> Stream {
 
 /// `read` and `mapfile`.
 pub fn read(walker: &mut Walker, call: &Call) -> Stream {
+    let value = match (call.input.names, &call.input.text) {
+        (true, _) => Value::Operand,
+        (false, Some(_)) => Value::Option,
+        (false, None) => Value::Doubtful,
+    };
     for name in call.options.operands.iter().copied().chain(call.options.values("-a")) {
-        set_unknown(walker, name, !call.input.names);
+        set_variable(walker, name, value.clone());
     }
     Stream::NAMES
 }
 
-pub fn set_unknown(walker: &mut Walker, name: &Arg, doubtful: bool) {
+pub fn set_variable(walker: &mut Walker, name: &Arg, value: Value) {
     if name_length(&name.text) == name.text.len() {
-        walker.assign(&name.text, &Arg::unknown(&name.text, doubtful), Scope::Shell);
+        walker.assign(&name.text, value, Scope::Shell);
     } else {
         walker.found.run(name.shown(), "is a variable whose name is not plain");
     }
@@ -57,15 +62,13 @@ pub fn names(walker: &mut Walker, call: &Call) -> Stream {
         walker.check_subscript(&arg.text);
         match call.name {
             "let" => walker.note_counters(&arg.text),
-            "unset" => _ = walker.variables.remove(&*arg.text).map(|_| forget(walker, arg)),
+            "unset" if walker.variables.contains_key(&*arg.text) => {
+                walker.assign(&arg.text, Value::Operand, Scope::Shell);
+            }
             _ => {}
         }
     }
     Stream::NAMES
-}
-
-fn forget(walker: &mut Walker, name: &Arg) {
-    walker.variables.insert(name.text.to_string(), Value::Doubtful);
 }
 
 pub fn set(walker: &mut Walker, call: &Call) -> Stream {

@@ -3,6 +3,7 @@
 use super::{Call, builtins};
 use crate::classify::arg::{Arg, Stream};
 use crate::classify::escapes;
+use crate::classify::variables::Value;
 use crate::classify::walk::Walker;
 
 pub fn cat(walker: &mut Walker, call: &Call) -> Stream {
@@ -28,12 +29,15 @@ pub fn echo(_: &mut Walker, call: &Call) -> Stream {
     if !has('n') {
         text.push('\n');
     }
-    printed(Some(text), words)
+    // The `echo` of zsh and dash reads escapes without being asked.
+    let differs = !has('e') && text.contains('\\');
+    let output = printed(Some(text), words);
+    Stream { partly: output.partly || differs, ..output }
 }
 
 pub fn printf(walker: &mut Walker, call: &Call) -> Stream {
     for name in call.options.values("-v") {
-        builtins::set_unknown(walker, name, true);
+        builtins::set_variable(walker, name, Value::Option);
     }
     match call.tail() {
         [format, values @ ..] if !call.options.has("-v") => {

@@ -106,8 +106,10 @@ pub fn sysctl(walker: &mut Walker, call: &Call) -> Stream {
 pub fn tmux(walker: &mut Walker, call: &Call) -> Stream {
     if call.args.iter().any(|arg| arg.text.ends_with(';') || arg.text.contains("#(")) {
         walker.found.run(call.name, "is followed by another command");
-    } else if call.name.contains("capture") && !call.options.has("-p") {
-        walker.found.write(call.name, "fills a buffer unless it has `-p`");
+    } else if ["capture", "display"].iter().any(|it| call.name.contains(it))
+        && !call.options.has("-p")
+    {
+        walker.found.write(call.name, "prints only with `-p`, and else changes the session");
     }
     Stream::NAMES
 }

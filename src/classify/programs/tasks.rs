@@ -6,7 +6,7 @@ use crate::classify::walk::Walker;
 
 /// Whether every part of a name such as `test:unit` belongs to checking, and one says so outright.
 fn is_check(task: &Arg) -> bool {
-    let parts = || task.text.split([':', '-', '_', '.']).filter(|part| !part.is_empty());
+    let parts = || task.text.split([':', '-', '_']).filter(|part| !part.is_empty());
     let checks = |part: &str| {
         matches!(
             part,
@@ -35,13 +35,15 @@ fn note(walker: &mut Walker, call: &Call, task: Option<&Arg>, checks: bool) -> S
 /// As `npm run`: the first operand is the task, and the rest are its arguments.
 pub fn script(walker: &mut Walker, call: &Call) -> Stream {
     let task = call.options.operands.first().copied();
-    let fixes = call.args.iter().any(|arg| matches!(&*arg.text, "--fix" | "--write"));
-    note(walker, call, task, task.is_some_and(is_check) && !fixes)
+    // `:::` is how mise is given a second task.
+    let does_more = call.args.iter().any(|arg| matches!(&*arg.text, "--fix" | "--write" | ":::"));
+    note(walker, call, task, task.is_some_and(is_check) && !does_more)
 }
 
-/// As `make`: every operand is a task, or sets a variable.
+/// As `make`: every operand is a task, but for variables and the count of `-j`.
 pub fn targets(walker: &mut Walker, call: &Call) -> Stream {
-    let mut tasks = call.options.operands.iter().copied().filter(|it| !it.text.contains('='));
+    let is_task = |it: &&Arg| !it.text.contains('=') && it.text.parse::<u32>().is_err();
+    let mut tasks = call.options.operands.iter().copied().filter(is_task);
     match tasks.clone().find(|task| !is_check(task)) {
         Some(other) => note(walker, call, Some(other), false),
         None => {

@@ -52,7 +52,11 @@ fn inner_script(walker: &mut Walker, call: &Call, script: &Arg, parameters: &[Ar
         walker.found.run(call.name, "runs a script that is put together as the command runs");
     }
     // What can be seen of such a script may still show a write.
-    walker.with_parameters(Some(parameters), |it| it.script(script.shown(), &Stream::default()))
+    let functions = std::mem::take(&mut walker.functions);
+    let output = walker
+        .with_parameters(Some(parameters), |it| it.script(script.shown(), &Stream::default()));
+    walker.functions = functions;
+    output
 }
 
 /// `eval` and `watch`, which join their operands into a script.

@@ -171,6 +171,7 @@ impl<'a> Parser<'a> {
     }
 
     fn loop_body(&mut self, into: &mut Compound<'a>) -> Parsed<()> {
+        into.repeats = true;
         self.expect_keyword("do")?;
         self.body(into)?;
         self.expect_keyword("done")

@@ -38,6 +38,7 @@ pub struct Compound<'a> {
     pub body: List<'a>,
     pub redirects: Vec<Redirect<'a>>,
     pub subshell: bool,
+    pub repeats: bool,
 }
 
 pub enum Redirect<'a> {

@@ -35,7 +35,9 @@ impl<'a> Parser<'a> {
                         word.push(self.expansion(Expansion::Array(items), true, start));
                     }
                     [.., Part::Bare(text)] if text.ends_with(['?', '*', '+', '@', '!']) => {
-                        word.push(self.extended_glob()?);
+                        let Some(pattern) = self.extended_glob() else { break };
+                        self.count_piece()?;
+                        word.push(pattern);
                     }
                     _ => break,
                 },
@@ -245,13 +247,14 @@ impl<'a> Parser<'a> {
     }
 
     /// The brackets of `!(a|b)`. Only plain patterns pass, since in zsh `*(e:cmd:)` runs code.
-    fn extended_glob(&mut self) -> Parsed<Part<'a>> {
-        self.count_piece()?;
-        let start = self.at;
-        self.at += 1;
-        self.take_while(|byte| byte.is_ascii_alphanumeric() || b"|*?._-/[]".contains(&byte));
-        self.expect(")")?;
-        Ok(Part::Bare(&self.text[start..self.at]))
+    fn extended_glob(&mut self) -> Option<Part<'a>> {
+        let rest = self.rest();
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"|*?._-/[]".contains(byte);
+        let close = 1 + rest.bytes().skip(1).take_while(is_plain).count();
+        (self.ahead(close) == Some(b')')).then(|| {
+            self.at += close + 1;
+            Part::Bare(&rest[..=close])
+        })
     }
 }
 

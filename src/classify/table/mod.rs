@@ -237,7 +237,9 @@ pub enum Trait {
     Ordered,
     /// Even `--help` runs a project's code.
     Scripted,
-    /// No flag of it changes anything, whatever it is called.
+    /// Any subcommand of it answers `--help` and does no more.
+    Helpful,
+    /// Flags that its row does not know are left to its judge.
     Lenient,
 }
 
@@ -249,6 +251,7 @@ impl Trait {
             Self::Wordy => "wordy",
             Self::Ordered => "ordered",
             Self::Scripted => "scripted",
+            Self::Helpful => "helpful",
             Self::Lenient => "lenient",
         }
     }
@@ -285,7 +288,7 @@ mod tests {
             if let Does::See(name) = spec.does {
                 assert!(crate::classify::programs::judge(name).is_some(), "no judge `{name}`");
             }
-            let traits = [Naming, Filter, Wordy, Ordered, Scripted, Lenient];
+            let traits = [Naming, Filter, Wordy, Ordered, Scripted, Helpful, Lenient];
             let known = traits.into_iter().filter(|it| spec.is(*it)).count();
             assert_eq!(known, spec.traits.split_whitespace().count(), "{}", spec.traits);
             for flag in &spec.flags {
