@@ -150,14 +150,16 @@ impl Listing {
 }
 
 impl Totals {
-    pub fn of(sessions: &[Stats]) -> Self {
-        let mut tally = Tally::default();
-        sessions.iter().for_each(|session| tally += &session.tally);
-        let models = sessions.iter().flat_map(|session| &session.models);
-        let unpriced: BTreeSet<_> =
-            models.filter(|used| used.cost_usd.is_none()).map(|used| &used.model).collect();
+    pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Stats>) -> Self {
+        let (mut count, mut tally, mut unpriced) = (0, Tally::default(), BTreeSet::new());
+        for session in sessions {
+            count += 1;
+            tally += &session.tally;
+            let models = session.models.iter().filter(|used| used.cost_usd.is_none());
+            unpriced.extend(models.map(|used| &used.model));
+        }
         Self {
-            sessions: sessions.len() as u64,
+            sessions: count,
             loops: tally.loops,
             figures: tally.figures(),
             unpriced_models: unpriced.into_iter().cloned().collect(),

@@ -32,7 +32,7 @@ impl Tokens {
         Self { input, cache_read, cache_write, output, reasoning, total }
     }
 
-    fn kinds(&self) -> [u64; 4] {
+    pub fn kinds(&self) -> [u64; 4] {
         [self.input, self.cache_read, self.cache_write, self.output]
     }
 }

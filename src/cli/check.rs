@@ -61,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     };
     match format {
         Format::Text => output::print(|out| report::check::text(out, &check))?,
-        Format::Json => output::print_data(|out| report::json(out, &check))?,
+        Format::Json => output::print_data(|out| report::json::document(out, &check))?,
         Format::Junit => output::print_data(|out| report::junit::write(out, &check))?,
         Format::Github => {
             add_job_summary(&check);

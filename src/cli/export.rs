@@ -1,11 +1,111 @@
 //! `gov export`.
 
-use crate::exit::Exit;
+use std::io;
+use std::path::{Path, PathBuf};
 
-/// Write steps for a warehouse or a tracing back end
+use anyhow::anyhow;
+
+use super::destination;
+use super::stats::accountant;
+use super::which::{Needs, Which};
+use crate::exit::{self, BadInput, Exit};
+use crate::report::otlp::{Receiver, Tracer};
+use crate::report::{csv, json};
+use crate::text;
+
+/// Write steps for a warehouse, or traces for a tracing back end
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov export --history --format jsonl > steps.jsonl
+  gov export --format otlp --endpoint http://localhost:4318")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// [default: jsonl, or otlp with --endpoint]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// Send the traces to this OTLP/HTTP receiver [default with --format otlp: $OTEL_EXPORTER_OTLP_ENDPOINT]
+    #[arg(long, value_name = "URL", conflicts_with = "output")]
+    endpoint: Option<String>,
+    /// Write to this file, or to stdout for -, and send nothing
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov export` is not built yet")
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// One JSON object a step
+    Jsonl,
+    /// One row a step
+    Csv,
+    /// OpenTelemetry traces, one JSON request a line
+    Otlp,
+}
+
+const NEEDS: Needs = Needs { summaries: true, ci_job: false };
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let format = match (args.format, &args.endpoint) {
+        (None | Some(Format::Otlp), Some(_)) => Format::Otlp,
+        (format, None) => format.unwrap_or(Format::Jsonl),
+        (Some(_), Some(_)) => {
+            return Err(BadInput::wrap(anyhow!("only traces can be sent. Give --format otlp")));
+        }
+    };
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+    let tracer = (format == Format::Otlp).then(|| Tracer::new(&variable));
+    if let (Some(tracer), None) = (&tracer, &args.output)
+        && let Some(receiver) =
+            Receiver::find(args.endpoint.as_deref(), &variable).map_err(BadInput::wrap)?
+    {
+        return send(&args.which, tracer, &receiver);
+    }
+
+    let accountant = accountant()?;
+    let selection = args.which.select(NEEDS, |session| {
+        let (books, mut bytes) = (accountant.books(&session.ledger, session.replayed), Vec::new());
+        let written = match &tracer {
+            Some(tracer) => json::lines(&mut bytes, tracer.requests(&books)),
+            None if format == Format::Csv => csv::steps(&mut bytes, books.rows()),
+            None => json::lines(&mut bytes, books.rows()),
+        };
+        (session.path.clone(), written.map(|()| bytes))
+    })?;
+    let exit = selection.tell_problems();
+    let (sources, parts): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
+    let path = args.output.as_deref().unwrap_or(Path::new("-"));
+    destination::write(path, sources.iter().map(PathBuf::as_path), |out| {
+        if format == Format::Csv {
+            csv::step_heads(out)?;
+        }
+        parts.into_iter().try_for_each(|part: io::Result<Vec<u8>>| out.write_all(&part?))
+    })?;
+    Ok(exit)
+}
+
+fn send(which: &Which, tracer: &Tracer, receiver: &Receiver) -> anyhow::Result<Exit> {
+    let accountant = accountant()?;
+    let selection = which.select(NEEDS, |session| {
+        let books = accountant.books(&session.ledger, session.replayed);
+        let encoded = |request| Ok((receiver.encode(&request)?, request.spans()));
+        tracer.requests(&books).map(encoded).collect::<io::Result<Vec<_>>>()
+    })?;
+    let exit = selection.tell_problems();
+    let (mut taken, mut rejected) = (0, 0);
+    for requests in selection.sessions {
+        for (body, spans) in requests? {
+            let refused = receiver.send(&body).map_err(|error| {
+                anyhow!(
+                    "{error}. It took {} before that; sending again is safe",
+                    text::count(taken, "span")
+                )
+            })?;
+            taken += spans.saturating_sub(refused);
+            rejected += refused;
+        }
+    }
+    let rest = if rejected > 0 { format!(", and rejected {rejected}") } else { String::new() };
+    text::tell(format_args!("{receiver} took {}{rest}", text::count(taken, "span")));
+    Ok(if rejected > 0 { Exit::Status(exit::FAILED) } else { exit })
 }

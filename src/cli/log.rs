@@ -81,7 +81,7 @@ fn write<'a>(
 ) -> io::Result<()> {
     let mut rows = rows.map(|row| Row { seconds: row.seconds.filter(|_| !follows), ..row });
     match json {
-        true => report::json_lines(out, rows),
+        true => report::json::lines(out, rows),
         false => rows.try_for_each(|row| report::log::step(out, &row)),
     }
 }

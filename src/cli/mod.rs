@@ -6,6 +6,7 @@ mod check;
 mod classify;
 mod completions;
 mod date;
+mod destination;
 mod diff;
 mod doctor;
 mod export;

@@ -1,11 +1,58 @@
 //! `gov report`.
 
-use crate::exit::Exit;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::anyhow;
+
+use super::destination;
+use super::stats::accountant;
+use super::which::{Needs, Which};
+use crate::exit::{BadInput, Exit};
+use crate::report::html::{self, Digest};
+use crate::text;
 
 /// Write one self-contained HTML page
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov report -o session.html
+  gov report --history --since 30d -o month.html")]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// The file to write, or - for stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov report` is not built yet")
+pub fn run(Args { which, output }: Args) -> anyhow::Result<Exit> {
+    let accountant = accountant()?;
+    // Only one session is kept whole, in case it turns out to be the only one.
+    let first = OnceLock::new();
+    let selection = which.select(Needs { summaries: true, ci_job: false }, |session| {
+        let digest = Digest::of(&accountant.books(&session.ledger, session.replayed));
+        let path = session.path.clone();
+        let _ = first.set(session);
+        (path, digest)
+    })?;
+    let (exit, unread) = (selection.tell_problems(), selection.problems.len() as u64);
+    let (sources, digests): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
+    let count = digests.len();
+    let page = match first.get() {
+        Some(session) if count == 1 => {
+            html::session(&accountant.books(&session.ledger, session.replayed), unread)
+        }
+        Some(_) => html::overview(digests, unread),
+        None => {
+            let error = anyhow!("there is no session to report. Try --history, or other dates");
+            return Err(BadInput::wrap(error));
+        }
+    };
+    let sources = sources.iter().map(PathBuf::as_path);
+    destination::write(&output, sources, |out| out.write_all(page.as_bytes()))?;
+    if output != *"-" {
+        text::tell(format_args!("wrote {} to {}", text::count(count, "session"), output.display()));
+    }
+    Ok(exit)
 }

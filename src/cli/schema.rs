@@ -1,11 +1,54 @@
 //! `gov schema`.
 
+use schemars::generate::SchemaSettings;
+
+use super::output;
+use crate::account::Row;
+use crate::account::gate::Check;
+use crate::account::stats::{Listing, Stats, Status};
 use crate::exit::Exit;
+use crate::report;
 
-/// Print the JSON Schema of gov's output
+/// Print the JSON Schema of a command's output
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gov schema > stats.schema.json
+  gov schema step")]
+pub struct Args {
+    #[arg(default_value = "stats", ignore_case = true)]
+    output: Output,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov schema` is not built yet")
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Output {
+    /// gov stats --json, of one session or many
+    Stats,
+    /// gov status --json
+    Status,
+    /// gov check --format json
+    Check,
+    /// A line of gov log --json or gov export --format jsonl
+    #[value(aliases = ["log", "export"])]
+    Step,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let schema = match args.output {
+        Output::Stats => {
+            let shapes = [generator.subschema_for::<Stats>(), generator.subschema_for::<Listing>()];
+            schemars::json_schema!({
+                "$schema": generator.settings().meta_schema,
+                "title": "gov stats --json",
+                "anyOf": shapes,
+                "$defs": generator.definitions(),
+            })
+        }
+        Output::Status => generator.root_schema_for::<Status>(),
+        Output::Check => generator.root_schema_for::<Check>(),
+        Output::Step => generator.root_schema_for::<Row<'_>>(),
+    };
+    output::print_data(|out| report::json::document(out, &schema))?;
+    Ok(Exit::OK)
 }

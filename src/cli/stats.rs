@@ -58,11 +58,11 @@ pub fn run(Args { which, json, csv, by }: Args) -> anyhow::Result<Exit> {
         ([stats], _) if !selection.many => {
             stats.groups = by.map(|_| listing.groups);
             match json {
-                true => output::print_data(|out| report::json(out, stats)),
+                true => output::print_data(|out| report::json::document(out, stats)),
                 false => output::print(|out| report::stats::one(out, stats, by)),
             }
         }
-        _ if json => output::print_data(|out| report::json(out, &listing)),
+        _ if json => output::print_data(|out| report::json::document(out, &listing)),
         _ => output::print(|out| report::stats::many(out, &listing)),
     }?;
     Ok(selection.tell_problems())

@@ -27,7 +27,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let accountant = Accountant::new(&Settings::default(), chrono::Utc::now());
     let status = accountant.books(&ledger, false).status();
     output::print_data(|out| match args.json {
-        true => report::json_lines(&mut &mut *out, [&status]),
+        true => report::json::lines(out, [&status]),
         false => writeln!(out, "{}", report::status(&status)),
     })?;
     Ok(Exit::OK)

@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 
-use super::format::word;
+use super::format::{plain, word};
+use crate::account::Row;
 use crate::account::groups::{By, Group};
 use crate::account::stats::Stats;
 use crate::account::tally::Figures;
-use crate::text;
 
 /// Text that a spreadsheet shows and does not compute.
 fn cell(foreign: &str) -> String {
-    let line = text::line(foreign);
+    let line = plain(foreign);
     let is_formula = line.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula { format!("'{line}") } else { line.into_owned() }
+    if is_formula { format!("'{line}") } else { line }
 }
 
 fn named(name: &Option<String>) -> String {
@@ -102,4 +102,46 @@ fn with_figures<'a>(
     }
     writer.flush()?;
     out.write_all(writer.get_ref())
+}
+
+/// The fields of [`Row`], in its order.
+const STEP_HEADS: &str = "\
+    schema,session,step,at,kind,activity,verdict,\
+    refusal,denied,tool,summary,reason,plan_update,over_limit,\
+    starts_loop,turn,phase,actor,subagent,agent,model,\
+    seconds,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,reasoning_tokens,total_tokens,\
+    cost_usd,session_seconds,session_tokens,session_cost_usd,workspace,repo,branch,\
+    user\n";
+
+pub fn step_heads(out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(STEP_HEADS.as_bytes())
+}
+
+/// Rows without heads, so that those of several sessions can be joined.
+pub fn steps<'a>(out: &mut Vec<u8>, rows: impl Iterator<Item = Row<'a>>) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(out);
+    for row in rows {
+        let texts = [row.session, row.tool, row.summary, row.reason].map(cell);
+        let [session, tool, summary, reason] = texts.each_ref().map(String::as_str);
+        let names =
+            [row.actor, row.agent, row.model, row.workspace, row.repo, row.branch, row.user];
+        let names = names.map(|name| name.map(cell));
+        let [actor, agent, model, workspace, repo, branch, user] =
+            names.each_ref().map(Option::as_deref);
+        writer.serialize(Row {
+            session,
+            tool,
+            summary,
+            reason,
+            actor,
+            agent,
+            model,
+            workspace,
+            repo,
+            branch,
+            user,
+            ..row
+        })?;
+    }
+    writer.flush()
 }

@@ -23,7 +23,7 @@ pub fn one(out: &mut dyn Write, stats: &Stats, by: Option<By>) -> io::Result<()>
     if stats.loops.len() > LOOPS_SHOWN {
         loops.push("…".into());
     }
-    let totals = Totals::of(std::slice::from_ref(stats));
+    let totals = Totals::of([stats]);
     counts(
         out,
         &totals,

@@ -1,0 +1,66 @@
+//! The frame of a chart, and its lines. Shapes stretch with the page; labels are HTML, so they stay readable on a phone.
+//!
+//! Every position is from 0 to 1, left to right and bottom to top.
+
+use std::fmt::Write;
+
+use maud::{Markup, html};
+
+use crate::account::tally::PLANNING_GUIDE;
+use crate::report::format::percent;
+
+pub type Label = (f64, String);
+
+pub fn left(x: f64) -> String {
+    format!("left:{:.2}%", x * 100.0)
+}
+
+fn bottom(y: f64) -> String {
+    format!("bottom:{:.2}%", y * 100.0)
+}
+
+/// `what` tells a screen reader what the chart shows.
+pub fn frame(class: &str, what: &str, ys: &[Label], xs: &[Label], plot: Markup) -> Markup {
+    html! {
+        div class={ "chart " (class) } role="img" aria-label=(what) {
+            div .plot {
+                @for (y, label) in ys { div .y style=(bottom(*y)) { span { (label) } } }
+                (plot)
+                @for (x, label) in xs { span .x.first[*x <= 0.0].last[*x >= 1.0] style=(left(*x)) { (label) } }
+            }
+        }
+    }
+}
+
+/// Lines of shares, against the guide. A line is a class and its points; `top` is the share at the top.
+pub fn shares(
+    what: &str,
+    top: f64,
+    xs: &[Label],
+    lines: &[(&str, Vec<(f64, f64)>)],
+    dots: bool,
+) -> Markup {
+    let ys = [0.0, 0.5, 1.0].map(|y| (y, percent(Some(y * top))));
+    let path = |points: &[(f64, f64)]| {
+        points.iter().fold(String::new(), |mut path, (x, y)| {
+            let _ = write!(path, "{:.1},{:.1} ", x * 1000.0, (1.0 - y / top) * 100.0);
+            path
+        })
+    };
+    let plot = html! {
+        div .guide style=(bottom(PLANNING_GUIDE / top)) {}
+        svg viewBox="0 0 1000 100" preserveAspectRatio="none" {
+            @for (class, points) in lines { polyline class=(class) points=(path(points)) {} }
+        }
+        @if dots { @for (class, points) in lines { @for (x, y) in points {
+            i class={ "dot " (class) } style={ (left(*x)) ";" (bottom(y / top)) } title=(percent(Some(*y))) {}
+        } } }
+    };
+    html! {
+        p .legend {
+            @for (class, _) in lines { span .key { b class=(class) {} (class) } }
+            span .key { b .guideline {} (percent(Some(PLANNING_GUIDE))) " guide" }
+        }
+        (frame("lines", what, &ys, xs, plot))
+    }
+}

@@ -1,0 +1,249 @@
+//! The pieces that the page of one session and the page of many both have.
+
+use maud::{Markup, PreEscaped, html};
+
+use crate::account::gate::LoopDetail;
+use crate::account::stats::Totals;
+use crate::account::tally::{Figures, PLANNING_GUIDE};
+use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
+use crate::report::stats::left_out;
+
+/// Rows that a long table shows at once.
+const PAGE: usize = 100;
+
+/// What the plan updates of some loops took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Waste {
+    pub seconds: f64,
+    pub tokens: u64,
+    /// The tokens of some loop are unknown.
+    pub partial: bool,
+}
+
+impl Waste {
+    pub fn of(loops: &[LoopDetail]) -> Self {
+        let one = |it: &LoopDetail| Self {
+            seconds: it.seconds,
+            tokens: it.tokens.unwrap_or_default(),
+            partial: it.tokens.is_none(),
+        };
+        loops.iter().map(one).fold(Self::default(), Self::and)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            seconds: self.seconds + other.seconds,
+            tokens: self.tokens.saturating_add(other.tokens),
+            partial: self.partial || other.partial,
+        }
+    }
+
+    fn describe(self) -> String {
+        match (self.tokens, self.partial) {
+            (0, _) => format!("took {}", duration(self.seconds)),
+            (tokens, partial) => {
+                let more = if partial { "+" } else { "" };
+                format!("took {} and {}{more} tokens", duration(self.seconds), compact(tokens))
+            }
+        }
+    }
+}
+
+/// "950", "12.3k", "4.5M".
+pub fn compact(n: u64) -> String {
+    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
+    match units.into_iter().find(|(unit, _)| n as f64 >= unit * 0.99995) {
+        Some((unit, name)) => format!("{:.1}{name}", n as f64 / unit),
+        None => n.to_string(),
+    }
+}
+
+pub fn tokens(figures: &Figures) -> String {
+    let more = if figures.tokens_partial { "+" } else { "" };
+    figures.tokens.map_or(format::UNKNOWN.into(), |tokens| compact(tokens.total) + more)
+}
+
+pub fn times(figures: &Figures) -> [f64; 3] {
+    [figures.seconds.planning, figures.seconds.gathering, figures.seconds.execution]
+}
+
+pub fn working(figures: &Figures) -> f64 {
+    times(figures).iter().sum()
+}
+
+pub fn heading(title: &str, facts: &[String]) -> Markup {
+    html! {
+        header {
+            p .brand { "gov report" }
+            h1 { (title) }
+            p .facts { (facts.join(" · ")) }
+        }
+    }
+}
+
+/// What the reader must know before trusting the figures.
+pub fn notices(problems: &[String], totals: &Totals, unread: u64) -> Markup {
+    html! {
+        @for problem in problems { p .notice.bad { (sentence(&format::plain(problem))) } }
+        @if unread > 0 {
+            p .notice.bad { "Files or lines that could not be read, and are left out: " (number(unread)) "." }
+        }
+        @for note in left_out(totals) { p .notice { (sentence(&note)) } }
+    }
+}
+
+fn sentence(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+/// `seen` is whether every step is on record, without which no loop is not good news.
+pub fn cards(totals: &Totals, waste: Waste, seen: bool) -> Markup {
+    let figures = &totals.figures;
+    let heavy = figures.planning_share > Some(PLANNING_GUIDE);
+    let card = |name: &str, class: &str, value: String, note: String| {
+        html! { div .card { dt { (name) } dd class=(class) { (value) } dd .note { (note) } } }
+    };
+    let (class, note) = match totals.loops {
+        0 if !seen => ("", "in what gov could see".into()),
+        0 => ("", format!("in {}", count(totals.tally.updates, "plan update"))),
+        _ => ("bad", waste.describe()),
+    };
+    let side = figures.planning_share.map(|_| if heavy { "above" } else { "within" });
+    let guide = side.map_or("no working time".into(), |side| {
+        format!("{side} the {} guide", percent(Some(PLANNING_GUIDE)))
+    });
+    let steps =
+        format!("{} refused, {}", number(figures.steps.refused), count(figures.cycles, "cycle"));
+    let spent = figures.tokens.map_or("tokens unknown".into(), |_| tokens(figures) + " tokens");
+    html! {
+        dl .cards {
+            (card("Planning loops", class, number(totals.loops), note))
+            (card("Planning share", if heavy { "warn" } else { "" }, percent(figures.planning_share), guide))
+            (card("Working time", "", duration(working(figures)), format!("of {} in all", duration(figures.seconds.wall))))
+            (card("Steps", "", number(figures.steps.total()), steps))
+            (card("Cost", "", format::cost(figures), spent))
+        }
+    }
+}
+
+pub fn key(class: &str, name: &str) -> Markup {
+    html! { span .key { i class=(class) {} (name) } }
+}
+
+/// Planning, gathering and execution side by side, with a tick at the guide.
+pub fn split(figures: &Figures) -> Markup {
+    let shares = times(figures).map(|time| time / working(figures));
+    html! {
+        @if working(figures) > 0.0 {
+            span .split title=(format!("planning {}, gathering {}, execution {}", percent(Some(shares[0])), percent(Some(shares[1])), percent(Some(shares[2])))) {
+                @for (share, activity) in shares.into_iter().zip(ACTIVITIES) {
+                    i class=(word(activity)) style=(format!("width:{:.1}%", share * 100.0)) {}
+                }
+            }
+        }
+    }
+}
+
+pub fn share_cell(figures: &Figures) -> Markup {
+    html! { td .n.warn[figures.planning_share > Some(PLANNING_GUIDE)] { (percent(figures.planning_share)) } }
+}
+
+/// Time, tokens and cost by activity.
+pub fn activities(totals: &Totals) -> Markup {
+    let figures = &totals.figures;
+    let [planning, gathering, execution] = times(figures);
+    let by = figures.tokens_by_activity;
+    let by = by.map(|by| [by.planning, by.gathering, by.execution, by.other]);
+    let most = by.iter().flatten().map(|tokens| tokens.total).max().unwrap_or_default().max(1);
+    html! {
+        section {
+            h2 { "Time and tokens by activity" }
+            p .note { "A reply's tokens go to the steps that it called. Other is start-up, shut-down and replies that called none." }
+            table {
+                thead { tr {
+                    th { "Activity" } th .n { "Time" } th .grow {} th .n { "Tokens" }
+                    @for head in ["Input", "Cache read", "Cache write", "Output"] { th .n.wide { (head) } }
+                    th .n { "Cost" }
+                } }
+                tbody {
+                    @for (index, time) in [planning, gathering, execution, figures.seconds.other].into_iter().enumerate() {
+                        @let activity = ACTIVITIES.get(index).copied();
+                        @let name = activity.map_or("other".into(), word);
+                        @let tokens = by.map(|by| by[index]);
+                        tr {
+                            td { (key(&name, &name)) }
+                            td .n { (duration(time)) }
+                            td .grow { @if let Some(tokens) = tokens {
+                                i class={ "bar " (name) } style=(format!("width:{:.1}%", tokens.total as f64 / most as f64 * 100.0)) {}
+                            } }
+                            td .n { (format::maybe(tokens.map(|it| it.total))) }
+                            @for kind in 0..4 {
+                                td .n.wide.quiet { (format::maybe(tokens.map(|it| it.kinds()[kind]))) }
+                            }
+                            td .n { (format::dollars(totals.tally.cost_of(activity))) }
+                        }
+                    }
+                    tr { td { (key("waiting", "waiting")) } td .n { (duration(figures.seconds.waiting)) } }
+                }
+            }
+        }
+    }
+}
+
+/// One row for each of some phases, agents or models.
+pub fn comparison<'a>(
+    what: &str,
+    rows: impl Iterator<Item = (String, u64, &'a Figures)>,
+) -> Markup {
+    html! {
+        table {
+            thead { tr {
+                th { (what) } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Working time" }
+                th .grow {} th .n { "Planning" } th .n.wide { "Tokens" } th .n { "Cost" }
+            } }
+            tbody { @for (name, loops, figures) in rows {
+                tr {
+                    td .name { (name) }
+                    td .n.wide { (number(figures.steps.total())) }
+                    td .n.bad[loops > 0] { (number(loops)) }
+                    td .n.wide { (duration(working(figures))) }
+                    td .grow { (split(figures)) }
+                    (share_cell(figures))
+                    td .n.wide { (tokens(figures)) }
+                    td .n { (format::cost(figures)) }
+                }
+            } }
+        }
+    }
+}
+
+/// A table that can be searched and paged. Rows past the first page wait as text, one a line, which a browser
+/// loads far faster than elements. They are escaped markup with no script in it, so they cannot end the element.
+pub fn long_table(
+    heads: Markup,
+    filters: &[(&str, &str)],
+    rows: impl Iterator<Item = Markup>,
+) -> Markup {
+    let (mut shown, mut rest) = (String::new(), String::new());
+    for (index, row) in rows.enumerate() {
+        let part = if index < PAGE { &mut shown } else { &mut rest };
+        part.extend([row.0.as_str(), "\n"]);
+    }
+    html! {
+        div .long data-page=(PAGE) {
+            div .controls hidden {
+                input type="search" placeholder="Search" aria-label="Search";
+                select aria-label="Filter" { @for (class, name) in filters { option value=(class) { (name) } } }
+                output {}
+                button type="button" value="-1" aria-label="Previous page" { "‹" }
+                button type="button" value="1" aria-label="Next page" { "›" }
+            }
+            table { thead { tr { (heads) } } tbody { (PreEscaped(shown)) } }
+            @if !rest.is_empty() {
+                noscript { p .note { "These are the first " (PAGE) " rows. Allow scripts to see the rest." } }
+                script type="text/plain" { (PreEscaped(rest)) }
+            }
+        }
+    }
+}

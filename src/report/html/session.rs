@@ -1,0 +1,106 @@
+//! The page of one session.
+
+use maud::{Markup, html};
+
+use super::parts::{self, Waste};
+use super::timeline::Timeline;
+use crate::account::gate::Judged;
+use crate::account::stats::Totals;
+use crate::account::{Books, Row, Verdict};
+use crate::report::format::{self, plain, word};
+use crate::report::{check, stats};
+
+/// The list of steps has the rest.
+const LOOPS_SHOWN: usize = 10;
+
+/// `unread` counts the files and lines that could not be read.
+pub fn session(books: &Books<'_>, unread: u64) -> String {
+    let (stats, judged) = (books.stats(), books.judge());
+    let totals = Totals::of([&stats]);
+    let title = format!("Session {}", format::id(&stats.session));
+    let mut facts = vec![format::day_and_time(stats.started_at)];
+    let names = [&stats.repo, &stats.branch, &stats.user];
+    facts.extend(names.into_iter().flatten().map(|name| format::short(name, 60)));
+    facts.extend(stats::description(&stats));
+    let timeline = Timeline::of(books);
+    let phases = stats.phases.iter().map(|it| (word(it.phase), it.loops, &it.figures));
+    let body = html! {
+        (parts::heading(&title, &facts))
+        (parts::notices(&judged.problems, &totals, unread))
+        (parts::cards(&totals, Waste::of(&judged.loops), judged.problems.is_empty()))
+        @if !books.lines.is_empty() { (timeline.lanes()) (timeline.shares()) }
+        (loops(&judged))
+        (parts::activities(&totals))
+        @if !stats.phases.is_empty() {
+            section { h2 { "Phases" } (parts::comparison("Phase", phases)) }
+        }
+        @if !books.lines.is_empty() { (steps(books)) }
+    };
+    super::page(&title, body)
+}
+
+fn loops(judged: &Judged) -> Markup {
+    html! {
+        @for found in judged.loops.iter().take(LOOPS_SHOWN) {
+            @let (rows, more) = check::rows(found);
+            section {
+                h2 { span .bad { "▼ " } "Planning loop" }
+                p .note { (check::headline(judged, found)) "." }
+                table {
+                    thead { tr {
+                        th .n { "Update" } th .n.wide { "Step" } th .wide { "At" } th .grow { "Plan" }
+                        th { "Verdict" } th .n { "Took" } th .n.wide { "Tokens" }
+                    } }
+                    tbody { @for [update, step, at, took, tokens, verdict, plan] in rows {
+                        tr {
+                            td .n { (update) } td .n.wide { (step) } td .wide { (at) } td .what { (plan) }
+                            td .bad[verdict != word(Verdict::Allowed)] { (verdict) } td .n { (took) } td .n.wide { (tokens) }
+                        }
+                    } }
+                }
+                @if let Some(more) = more { p .note { (more) } }
+            }
+        }
+        @if judged.loops.len() > LOOPS_SHOWN {
+            p .notice { "These are the first " (LOOPS_SHOWN) " loops. The steps below show all." }
+        }
+    }
+}
+
+fn steps(books: &Books<'_>) -> Markup {
+    let heads = html! {
+        th .n { "#" } th .wide { "At" } th { "Kind" } th .grow { "What, and why it has that kind" }
+        th .n { "Took" } th .n.wide { "Tokens" }
+    };
+    let filters = [
+        ("", "All steps"),
+        ("flagged", "Loops and refusals"),
+        ("planning", "Planning"),
+        ("gathering", "Gathering"),
+        ("execution", "Execution"),
+    ];
+    html! { section { h2 { "Steps" } (parts::long_table(heads, &filters, books.rows().map(step))) } }
+}
+
+fn step(row: Row<'_>) -> Markup {
+    let flag = match row.verdict {
+        Verdict::Allowed if row.over_limit => Some("over the limit".into()),
+        Verdict::Allowed => row.denied.then(|| "denied".into()),
+        verdict => Some(word(verdict)),
+    };
+    let activity = word(row.activity);
+    html! {
+        tr data-is={ (activity) @if flag.is_some() { " flagged" } } {
+            td .n.quiet { (row.step) }
+            td .wide.quiet { (format::time_of_day(row.at)) }
+            td { (parts::key(&activity, row.kind.name())) }
+            td .what {
+                @if let Some(flag) = flag { em { (flag) } " " }
+                @if row.subagent { "↳ " }
+                b { (plain(row.tool)) } " " (plain(row.summary)) " " small { (plain(row.reason)) }
+            }
+            td .n { (row.seconds.map(format::duration).unwrap_or_default()) }
+            td .n.wide { (format::maybe(row.total_tokens)) }
+        }
+    }
+}

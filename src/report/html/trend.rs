@@ -1,0 +1,123 @@
+//! Many sessions, day by day: working time, the share of planning, and cost.
+
+use chrono::NaiveDate;
+use maud::{Markup, html};
+
+use super::chart::{self, Label};
+use super::parts;
+use crate::account::groups::Group;
+use crate::report::format::{self, ACTIVITIES, count, duration, word};
+
+/// Over a longer span, days with no session are left out.
+const LONGEST_CALENDAR: i64 = 730;
+/// With more days than this, there is no room for gaps, dots and counts.
+const ROOMY: usize = 45;
+
+type Day<'a> = (NaiveDate, Option<&'a Group>);
+
+pub fn trend(groups: &[Group]) -> Markup {
+    let days = calendar(groups);
+    let middle = |index: usize| (index as f64 + 0.5) / days.len() as f64;
+    let labelled = days.iter().enumerate().step_by(days.len().div_ceil(4).max(1));
+    let shape = if days.len() > 365 { "%b %Y" } else { "%b %-d" };
+    let xs: Vec<Label> =
+        labelled.map(|(index, (day, _))| (middle(index), day.format(shape).to_string())).collect();
+    let most =
+        |figure: fn(&Group) -> Option<f64>| groups.iter().filter_map(figure).fold(0.0, f64::max);
+
+    let longest = most(|group| Some(parts::working(&group.figures)));
+    let unit = [3600.0, 60.0].into_iter().find(|unit| longest >= *unit).unwrap_or(1.0);
+    let top = round_up(longest / unit) * unit;
+    let time = bars(&days, |group| {
+        html! {
+            @for (time, activity) in parts::times(&group.figures).into_iter().zip(ACTIVITIES) { (bar(&word(activity), time / top)) }
+            @if group.loops > 0 { span .bad { @if days.len() <= ROOMY { (group.loops) br; } "▼" } }
+        }
+    });
+    let time =
+        chart::frame("days", "Working time by day and activity", &scale(top, duration), &xs, time);
+
+    let share = |(index, (_, group)): (usize, &Day<'_>)| {
+        Some((middle(index), (*group)?.figures.planning_share?))
+    };
+    let line = [("planning", days.iter().enumerate().filter_map(share).collect())];
+    let top = if most(|group| group.figures.planning_share) > 0.5 { 1.0 } else { 0.5 };
+    let shares =
+        chart::shares("The share of planning by day", top, &xs, &line, days.len() <= ROOMY);
+
+    let top = round_up(most(|group| group.figures.cost_usd));
+    let cost = bars(&days, |group| bar("money", group.figures.cost_usd.unwrap_or_default() / top));
+    let cost = chart::frame(
+        "days",
+        "Cost by day",
+        &scale(top, |cost| format::dollars(Some(cost))),
+        &xs,
+        cost,
+    );
+    let priced = groups.iter().any(|group| group.figures.cost_usd.is_some());
+    html! {
+        section {
+            h2 { "Working time by day" }
+            p .legend {
+                @for activity in ACTIVITIES.map(word) { (parts::key(&activity, &activity)) }
+                span .key { span .bad { "▼" } " loops" }
+            }
+            (time)
+        }
+        div .pair {
+            section { h2 { "Planning share by day" } (shares) }
+            @if priced { section { h2 { "Cost by day" } p .legend { "In US dollars." } (cost) } }
+        }
+    }
+}
+
+fn calendar(groups: &[Group]) -> Vec<Day<'_>> {
+    let known: Vec<Day<'_>> =
+        groups.iter().filter_map(|it| Some((it.key.as_ref()?.parse().ok()?, Some(it)))).collect();
+    match (known.first(), known.last()) {
+        (Some(&(first, _)), Some(&(last, _))) if (last - first).num_days() <= LONGEST_CALENDAR => {
+            let find = |day| {
+                known.binary_search_by_key(&day, |it| it.0).map_or((day, None), |at| known[at])
+            };
+            first.iter_days().take_while(|day| *day <= last).map(find).collect()
+        }
+        _ => known,
+    }
+}
+
+/// A round figure, whose half is round too, with some room above `value`.
+fn round_up(value: f64) -> f64 {
+    let value = (value * 1.1).max(0.01);
+    let power = 10f64.powf(value.log10().floor());
+    let steps = [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0].map(|step| step * power);
+    steps.into_iter().find(|step| *step >= value).unwrap_or(10.0 * power)
+}
+
+fn scale(top: f64, label: fn(f64) -> String) -> [Label; 3] {
+    [0.0, 0.5, 1.0].map(|y| (y, label(y * top)))
+}
+
+fn bar(class: &str, height: f64) -> Markup {
+    html! { i class=(class) style=(format!("height:{:.2}%", height * 100.0)) {} }
+}
+
+fn bars(days: &[Day<'_>], stack: impl Fn(&Group) -> Markup) -> Markup {
+    let title = |day: &NaiveDate, group: &Group| {
+        let figures = &group.figures;
+        format!(
+            "{day}: {}, {}, {} of work, {} planning, {}",
+            count(group.sessions, "session"),
+            count(group.loops, "loop"),
+            duration(parts::working(figures)),
+            format::percent(figures.planning_share),
+            format::cost(figures)
+        )
+    };
+    html! {
+        div .bars.roomy[days.len() <= ROOMY] {
+            @for (day, group) in days {
+                div title=[group.map(|group| title(day, group))] { @if let Some(group) = group { (stack(group)) } }
+            }
+        }
+    }
+}

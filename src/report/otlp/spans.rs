@@ -1,0 +1,204 @@
+//! A session as spans, named by the OpenTelemetry conventions for generative AI.
+
+use std::collections::BTreeMap;
+
+use super::wire::{
+    self, AnyValue, KeyValue, Request, Resource, ResourceSpans, Scope, ScopeSpans, Span, Value,
+};
+use super::{Variables, pairs};
+use crate::account::{Books, Line, Row};
+use crate::ledger::record::Outcome;
+use crate::report::format::word;
+use crate::text;
+
+/// About 1 MB, far below what receivers accept.
+const SPANS_PER_REQUEST: usize = 1000;
+
+pub struct Tracer {
+    resource: Resource,
+    /// The trace and span of `TRACEPARENT`.
+    parent: Option<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Tracer {
+    pub fn new(variable: Variables<'_>) -> Self {
+        let mut attributes = BTreeMap::from([("service.name".to_owned(), "gov".to_owned())]);
+        attributes
+            .extend(pairs(&variable("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default()).flatten());
+        attributes.extend(variable("OTEL_SERVICE_NAME").map(|name| ("service.name".into(), name)));
+        let attributes = attributes.iter().map(|(key, value)| (key.as_str(), text(value)));
+        let parent = variable("TRACEPARENT").and_then(|header| {
+            let parent = trace_parent(&header);
+            if parent.is_none() {
+                text::tell(
+                    "TRACEPARENT is ignored: it is not like 00-<32 hex digits>-<16 hex digits>-01",
+                );
+            }
+            parent
+        });
+        Self { resource: Resource { attributes: known(attributes) }, parent }
+    }
+
+    pub fn requests<'a>(&'a self, books: &'a Books<'_>) -> impl Iterator<Item = Request> + 'a {
+        let root = self.session(books);
+        let like = Span {
+            trace_id: root.trace_id.clone(),
+            parent_span_id: root.span_id.clone(),
+            start_time_unix_nano: root.start_time_unix_nano,
+            ..Span::default()
+        };
+        let steps = books.lines.iter().zip(books.rows());
+        let mut spans =
+            [root].into_iter().chain(steps.map(move |(line, row)| step(&like, line, &row)));
+        std::iter::from_fn(move || {
+            let spans: Vec<_> = spans.by_ref().take(SPANS_PER_REQUEST).collect();
+            let scope = Scope { name: "gov".into(), version: env!("CARGO_PKG_VERSION").into() };
+            (!spans.is_empty()).then(|| Request {
+                resource_spans: vec![ResourceSpans {
+                    resource: self.resource.clone(),
+                    scope_spans: vec![ScopeSpans { scope, spans }],
+                }],
+            })
+        })
+    }
+
+    fn session(&self, books: &Books<'_>) -> Span {
+        let stats = books.stats();
+        let (figures, tokens) = (&stats.figures, stats.figures.tokens);
+        let name = stats.agent.as_deref().or(stats.program.as_deref());
+        let conversation = books.actors.get(&0).filter(|actor| actor.agent.is_some());
+        let error = match stats.outcome {
+            Outcome::Stopped => Some("PLANNING_LOOP".to_owned()),
+            Outcome::Finished => {
+                stats.exit_status.filter(|status| *status != 0).map(|it| it.to_string())
+            }
+            Outcome::Interrupted if !books.replayed => Some("INTERRUPTED".into()),
+            _ => None,
+        };
+        let attributes = known([
+            ("gen_ai.operation.name", text("invoke_agent")),
+            ("gen_ai.agent.name", name.and_then(text)),
+            ("gen_ai.conversation.id", conversation.and_then(|actor| text(&actor.id))),
+            ("gen_ai.request.model", books.main_model().and_then(text)),
+            // By the conventions, input includes the cache.
+            ("gen_ai.usage.input_tokens", tokens.and_then(|it| whole(it.total - it.output))),
+            ("gen_ai.usage.cache_read.input_tokens", tokens.and_then(|it| whole(it.cache_read))),
+            ("gen_ai.usage.cache_write.input_tokens", tokens.and_then(|it| whole(it.cache_write))),
+            ("gen_ai.usage.output_tokens", tokens.and_then(|it| whole(it.output))),
+            ("gen_ai.usage.reasoning.output_tokens", tokens.and_then(|it| whole(it.reasoning?))),
+            ("error.type", error.as_deref().and_then(text)),
+            ("session.id", text(&stats.session)),
+            ("user.name", stats.user.as_deref().and_then(text)),
+            ("vcs.ref.head.name", stats.branch.as_deref().and_then(text)),
+            ("gov.repo", stats.repo.as_deref().and_then(text)),
+            ("gov.outcome", text(&word(stats.outcome))),
+            ("gov.governed", Some(Value::Flag(stats.governed))),
+            ("gov.steps", whole(figures.steps.total())),
+            ("gov.refused", whole(figures.steps.refused)),
+            ("gov.loops", whole(stats.loops.len() as u64)),
+            ("gov.cycles", whole(figures.cycles)),
+            ("gov.planning_share", figures.planning_share.map(Value::Real)),
+            ("gov.seconds.planning", Some(Value::Real(figures.seconds.planning))),
+            ("gov.seconds.gathering", Some(Value::Real(figures.seconds.gathering))),
+            ("gov.seconds.execution", Some(Value::Real(figures.seconds.execution))),
+            ("gov.seconds.waiting", Some(Value::Real(figures.seconds.waiting))),
+            ("gov.seconds.other", Some(Value::Real(figures.seconds.other))),
+            ("gov.tokens_partial", figures.tokens_partial.then_some(Value::Flag(true))),
+            ("gov.cost_usd", figures.cost_usd.map(Value::Real)),
+            ("gov.cost_partial", figures.cost_partial.then_some(Value::Flag(true))),
+        ]);
+        let own_trace = || (id(&stats.session, "trace", 16), Vec::new());
+        let (trace_id, parent_span_id) = self.parent.clone().unwrap_or_else(own_trace);
+        let start = stats.started_at.timestamp_nanos_opt().and_then(|at| at.try_into().ok());
+        let start = start.unwrap_or_default();
+        Span {
+            trace_id,
+            span_id: id(&stats.session, "session", 8),
+            parent_span_id,
+            name: named("invoke_agent", name.unwrap_or_default()),
+            kind: wire::SPAN_KIND_INTERNAL,
+            start_time_unix_nano: start,
+            end_time_unix_nano: after(start, books.millis),
+            attributes,
+            status: error.map(failed),
+        }
+    }
+}
+
+/// Tokens go under names of `gov`'s own: back ends add up `gen_ai.usage` over a trace, and the root has them all.
+fn step(like: &Span, line: &Line<'_>, row: &Row<'_>) -> Span {
+    let error = row.refusal.map(|refusal| word(refusal).to_uppercase());
+    let tool = if row.tool.is_empty() { row.kind.name() } else { row.tool };
+    Span {
+        trace_id: like.trace_id.clone(),
+        span_id: id(row.session, &row.step.to_string(), 8),
+        parent_span_id: like.parent_span_id.clone(),
+        name: named("execute_tool", tool),
+        kind: wire::SPAN_KIND_INTERNAL,
+        start_time_unix_nano: after(like.start_time_unix_nano, line.began),
+        end_time_unix_nano: after(like.start_time_unix_nano, line.ended),
+        attributes: known([
+            ("gen_ai.operation.name", text("execute_tool")),
+            ("gen_ai.tool.name", text(tool)),
+            ("gen_ai.tool.call.id", line.step.call.as_deref().and_then(text)),
+            ("gen_ai.agent.name", row.agent.and_then(text)),
+            ("gen_ai.conversation.id", row.agent.and(row.actor).and_then(text)),
+            ("error.type", error.as_deref().and_then(text)),
+            ("gov.step", whole(row.step.into())),
+            ("gov.step.kind", text(row.kind.name())),
+            ("gov.step.activity", text(&word(row.activity))),
+            ("gov.step.verdict", text(&word(row.verdict))),
+            ("gov.step.summary", text(row.summary)),
+            ("gov.step.reason", text(row.reason)),
+            ("gov.step.phase", row.phase.and_then(|phase| text(phase.name()))),
+            ("gov.step.plan_update", row.plan_update.and_then(|update| whole(update.into()))),
+            ("gov.step.starts_loop", row.starts_loop.then_some(Value::Flag(true))),
+            ("gov.step.seconds", row.seconds.map(Value::Real)),
+            ("gov.step.tokens", row.total_tokens.and_then(whole)),
+            ("gov.step.cost_usd", row.cost_usd.map(Value::Real)),
+        ]),
+        status: error.map(failed),
+    }
+}
+
+/// The same on every machine and in every release, so that a span sent twice is one span.
+fn id(session: &str, what: &str, bytes: usize) -> Vec<u8> {
+    blake3::hash(format!("gov {what} {session}").as_bytes()).as_bytes()[..bytes].to_vec()
+}
+
+fn after(nanos: u64, millis: u64) -> u64 {
+    nanos.saturating_add(millis.saturating_mul(1_000_000))
+}
+
+fn named(operation: &str, name: &str) -> String {
+    format!("{operation} {}", text::line(name)).trim_end().to_owned()
+}
+
+fn failed(message: String) -> wire::Status {
+    wire::Status { message, code: wire::STATUS_CODE_ERROR }
+}
+
+fn text(value: &str) -> Option<Value> {
+    (!value.is_empty()).then(|| Value::Text(text::line(value).into_owned()))
+}
+
+fn whole(value: u64) -> Option<Value> {
+    value.try_into().ok().map(Value::Whole)
+}
+
+fn known<'a>(attributes: impl IntoIterator<Item = (&'a str, Option<Value>)>) -> Vec<KeyValue> {
+    let known = attributes.into_iter().filter(|(_, value)| value.is_some());
+    known.map(|(key, value)| KeyValue { key: key.into(), value: AnyValue { value } }).collect()
+}
+
+/// The W3C header: version, trace, span and flags. An id of zeros is invalid.
+fn trace_parent(header: &str) -> Option<(Vec<u8>, Vec<u8>)> {
+    let mut fields = header.trim().split('-');
+    let mut next = |digits: usize| {
+        let field = fields.next().filter(|field| field.len() == digits)?;
+        u128::from_str_radix(field, 16).ok().filter(|_| !field.starts_with('+'))
+    };
+    let (version, trace, span, _flags) = (next(2)?, next(32)?, next(16)?, next(2)?);
+    (version != 0xff && trace != 0 && span != 0)
+        .then(|| (trace.to_be_bytes().to_vec(), span.to_be_bytes()[8..].to_vec()))
+}
