@@ -6,5 +6,6 @@ mod classify;
 mod phases;
 mod playbooks;
 mod reports;
+mod runs;
 mod sandbox;
 mod transcripts;

@@ -1,0 +1,251 @@
+//! Hook payloads of our own making, for what the real agents cannot easily be brought to do.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Ran, Sandbox};
+
+fn call(tool: &str, input: Value) -> Value {
+    json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": tool, "tool_input": input, "tool_use_id": tool})
+}
+
+fn prompt(text: &str) -> Value {
+    json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": text})
+}
+
+fn write(path: &str, text: &str) -> Value {
+    call("Write", json!({"file_path": path, "content": text}))
+}
+
+fn edit(path: &str, old: &str, new: &str) -> Value {
+    call("Edit", json!({"file_path": path, "old_string": old, "new_string": new}))
+}
+
+fn bash(command: &str) -> Value {
+    call("Bash", json!({"command": command}))
+}
+
+fn draft() -> Value {
+    call("TodoWrite", json!({"todos": []}))
+}
+
+/// Each step's kind, with `!` if it was refused.
+fn play_in(sandbox: &Sandbox, agent: &str, payloads: &[Value]) -> String {
+    sandbox.write(
+        "payloads",
+        payloads.iter().map(|payload| format!("{payload}\n")).collect::<String>(),
+    );
+    sandbox.run(
+        &[],
+        &format!("while read -r line; do printf %s \"$line\" | gov hook {agent}; done < payloads"),
+    );
+    let word = |step: &Value| {
+        format!(
+            "{}{}",
+            step["kind"].as_str().unwrap(),
+            if step["refused"].is_null() { "" } else { "!" }
+        )
+    };
+    sandbox.recorded_steps().iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn play(payloads: &[Value]) -> String {
+    play_in(&Sandbox::new(), "claude", payloads)
+}
+
+#[test]
+fn plan_files_are_known_in_any_case_at_any_depth_and_in_the_agents_own_folders() {
+    for path in [
+        "plan.md",
+        "/src/app/docs/Todo.MD",
+        "./TASK_PLAN.md",
+        "auth.Plan.md",
+        "/home/me/.claude/plans/brisk-otter.md",
+    ] {
+        assert_eq!(
+            play(&[write(path, "a"), write(path, "b"), write(path, "c")]),
+            "plan plan plan!",
+            "{path}"
+        );
+    }
+    assert_eq!(
+        play(&[
+            write("myplan.md", "a"),
+            write("PLAN.md/x", "a"),
+            write(".claude/plans/../../a.md", "a")
+        ]),
+        "write write write"
+    );
+}
+
+#[test]
+fn an_edit_of_a_plan_file_is_a_tick_a_piece_or_the_work_itself() {
+    let (tick, untick) =
+        (edit("PLAN.md", "- [ ] a", "- [x] a"), edit("PLAN.md", "- [x] a", "- [ ] a"));
+    let reword = edit("docs/PLAN.md", "- [ ] a", "- [x] b");
+    assert_eq!(
+        play(&[prompt("See task_plan.md"), tick.clone(), untick, reword.clone()]),
+        "progress plan plan"
+    );
+    assert_eq!(
+        play(&[prompt("Tidy up plan.md."), tick, reword, write("PLAN.md", "a")]),
+        "progress write plan"
+    );
+}
+
+#[test]
+fn a_plan_file_written_again_with_only_more_ticks_is_progress() {
+    let versions =
+        ["- [ ] a\n- [ ] b", "- [x] a\n- [ ] b\n", "- [x] a\n- [ ] b", "- [x] a\n- [x] c"];
+    assert_eq!(play(&versions.map(|text| write("PLAN.md", text))), "plan progress plan plan!");
+}
+
+#[test]
+fn the_shell_plans_only_when_it_changes_nothing_else() {
+    let commands = [
+        "echo a > PLAN.md",
+        "echo b | tee -a TODO.md",
+        "echo c | tee PLAN.md notes.txt",
+        "echo d > PLAN.md && make",
+    ];
+    assert_eq!(play(&commands.map(bash)), "plan plan write write");
+}
+
+#[test]
+fn a_patch_of_a_plan_file_and_another_is_a_write() {
+    let patch = |files: &[&str]| {
+        let adds: String = files.iter().map(|file| format!("*** Add File: {file}\n+a\n")).collect();
+        call("apply_patch", json!({"command": format!("*** Begin Patch\n{adds}*** End Patch")}))
+    };
+    assert_eq!(
+        play_in(&Sandbox::new(), "codex", &[patch(&["PLAN.md"]), patch(&["PLAN.md", "a.py"])]),
+        "plan write"
+    );
+}
+
+#[test]
+fn only_a_person_resets_the_count() {
+    let wake = call("ScheduleWakeup", json!({"prompt": "Look again"}));
+    let own =
+        [draft(), draft(), prompt("<task-notification>done"), wake, prompt("Look again"), draft()];
+    assert_eq!(play(&own), "plan plan read plan!");
+
+    let ask = || call("ExitPlanMode", json!({}));
+    let ended = |said: &str| {
+        let calls = json!([{"tool_name": "ExitPlanMode", "tool_use_id": "ExitPlanMode", "tool_response": said}]);
+        json!({"hook_event_name": "PostToolBatch", "session_id": "s", "tool_calls": calls})
+    };
+    let verdicts = [
+        draft(),
+        draft(),
+        ask(),
+        ended("Exit plan mode?"),
+        draft(),
+        ask(),
+        ended("The user doesn't want to proceed"),
+        draft(),
+    ];
+    assert_eq!(play(&verdicts), "plan plan read plan! read plan");
+}
+
+#[test]
+fn an_unknown_tool_is_a_run_unless_it_is_well_known_or_in_the_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "gov.toml",
+        "[tools]\nmcp__wiki__ = 'read'\nmcp__wiki__save = 'Write'\n'mcp__notes__*' = 'plan'\n",
+    );
+    let names = [
+        "mcp__deploy__go",
+        "mcp__context7__query-docs",
+        "mcp__seq__sequentialthinking",
+        "mcp__wiki__get",
+        "mcp__wiki__save_page",
+        "mcp__notes__add",
+    ];
+    assert_eq!(
+        play_in(&sandbox, "claude", &names.map(|name| call(name, json!({})))),
+        "run read plan read write plan"
+    );
+}
+
+#[test]
+fn inputs_of_a_shape_that_gov_does_not_expect_are_never_reads_of_the_shell() {
+    assert_eq!(
+        play(&[
+            call("Bash", json!({"command": 7})),
+            call("Bash", json!("ls")),
+            call("Write", json!(null))
+        ]),
+        "run run write"
+    );
+}
+
+#[test]
+fn a_string_cut_between_surrogates_is_still_judged() {
+    let sandbox = Sandbox::new();
+    sandbox.write("payload", r#"{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"echo \ud83d"}}"#);
+    sandbox.run(&[], "gov hook claude < payload").exits(0);
+    assert_eq!(sandbox.latest_stats()["steps"]["read"], 1);
+}
+
+#[test]
+fn parallel_subagents_of_gemini_do_not_use_up_one_another_s_budget() {
+    let before = |tool: &str, input: Value| json!({"hook_event_name": "BeforeTool", "session_id": "s", "tool_name": tool, "tool_input": input});
+    let spawn = |name: &str| before("invoke_agent", json!({"agent_name": name}));
+    let mut payloads =
+        vec![spawn("a"), spawn("b"), json!({"hook_event_name": "BeforeModel", "session_id": "s"})];
+    payloads.extend(vec![before("write_todos", json!({"todos": []})); 5]);
+    assert_eq!(
+        play_in(&Sandbox::new(), "gemini", &payloads),
+        "read read plan plan plan plan plan!"
+    );
+}
+
+#[test]
+fn a_hook_exits_0_whatever_happens() {
+    for args in
+        [&["hook"][..], &["hook", "nobody"], &["hook", "claude", "--what"], &["hook", "claude"]]
+    {
+        let ran = Sandbox::new().gov(args).exits(0);
+        assert!(ran.stdout.is_empty() && !ran.stderr.is_empty(), "{ran:?}");
+    }
+}
+
+/// Runs `gov run -- sh -c SCRIPT` with a stand-in for an agent's program on `PATH`.
+fn with_program(sandbox: &Sandbox, name: &str, body: &str, script: &str) -> Ran {
+    let program = sandbox.write(format!("bin/{name}"), format!("#!/bin/sh\n{body}"));
+    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", program.parent().unwrap().display());
+    Ran::of(sandbox.command(&["run", "--", "sh", "-c", script]).env("PATH", path))
+}
+
+#[test]
+fn an_agent_that_a_script_starts_with_hooks_off_spoils_the_run() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        with_program(&sandbox, "claude", "echo \"$@\"", "gov step write; claude --bare -p 'a b'")
+            .stdout,
+        "--bare -p a b\n"
+    );
+    sandbox.gov(&["check"]).exits(2).says("--bare turns hooks off");
+}
+
+#[test]
+fn what_gemini_saves_reaches_the_real_home_and_a_logout_holds() {
+    let sandbox = Sandbox::new();
+    for (file, text) in
+        [("oauth_creds.json", "login"), ("projects.json", "old"), ("settings.json", "mine")]
+    {
+        sandbox.write(sandbox.home.join(".gemini").join(file), text);
+    }
+    let body = "cd \"$GEMINI_CLI_HOME/.gemini\"; cat settings.json; rm oauth_creds.json; echo new > t; mv t projects.json; mkdir tmp; echo chat > tmp/a";
+    assert_eq!(with_program(&sandbox, "gemini", body, "gemini").stdout, "mine");
+    let listed =
+        Ran::of(sandbox.program("sh").args(["-c", "cd ~/.gemini && grep -r . * | sort; ls"]));
+    assert_eq!(
+        listed.stdout,
+        "projects.json:new\nsettings.json:mine\ntmp/a:chat\nprojects.json\nsettings.json\ntmp\n"
+    );
+}
