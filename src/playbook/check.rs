@@ -1,0 +1,144 @@
+//! The rules that the parts of a playbook must keep, each with its cure.
+
+use std::collections::BTreeMap;
+
+use super::fact::{self, Pattern};
+use super::syntax::{self, Fault, quote};
+use super::{Action, Goal};
+use crate::classify::{self, Rules};
+use crate::step::Kind;
+use crate::text;
+
+/// Facts with parameters among the needs of one action, or after one `for`.
+const MOST_JOINED: usize = 32;
+
+/// A parameter becomes an environment variable, and these would change how its command runs.
+#[rustfmt::skip]
+const RESERVED: &[&str] = &[
+    "_", "BROWSER", "CDPATH", "CI", "COLUMNS", "DISPLAY", "EDITOR", "ENV", "EUID", "FUNCNAME",
+    "GLOBIGNORE", "GROUPS", "HOME", "HOSTNAME", "IFS", "LANG", "LANGUAGE", "LINENO", "LINES",
+    "LOGNAME", "MAIL", "MAKEFLAGS", "OLDPWD", "OPTARG", "OPTIND", "PAGER", "POSIXLY_CORRECT", "PPID",
+    "PS1", "PS2", "PS4", "PWD", "RANDOM", "SECONDS", "SHELL", "SHELLOPTS", "SHLVL", "TERM", "TMPDIR",
+    "TZ", "UID", "USER", "VIRTUAL_ENV", "VISUAL", "PATH", "CLASSPATH", "GOPATH", "MANPATH",
+];
+#[rustfmt::skip]
+const RESERVED_STARTS: &[&str] = &[
+    "ANTHROPIC_", "BASH", "CARGO_", "CLAUDE_", "CODEX_", "DYLD_", "GEMINI_", "GITHUB_", "GIT_", "GOV_",
+    "JAVA_", "LC_", "LD_", "NODE_", "OPENAI_", "OPENCODE_", "PERL5", "PYTHON", "RUBY", "SSH_", "SSL_",
+    "XDG_", "npm_config_",
+];
+const PROXIES: &[&str] = &["all_proxy", "ftp_proxy", "http_proxy", "https_proxy", "no_proxy"];
+
+/// The names of `pattern`'s parameters are fit to be environment variables.
+pub fn parameter_names(pattern: &Pattern) -> Result<(), Fault> {
+    for name in pattern.parameters() {
+        let shown = quote(format!("?{name}"));
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
+            let cure = "Use ASCII letters, digits and `_`, and put commas between values";
+            return Err(Fault::new(format!("{shown} cannot be a variable of the shell"), cure));
+        }
+        if RESERVED.contains(&name)
+            || RESERVED_STARTS.iter().any(|start| name.starts_with(start))
+            || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
+        {
+            let what = format!("{shown} would replace the environment variable {name}");
+            return Err(Fault::new(what, "Give it another name, such as `?file` or `?target`"));
+        }
+    }
+    Ok(())
+}
+
+/// A name has the same number of values wherever it is used.
+pub fn arity(pattern: &Pattern, known: &BTreeMap<String, usize>) -> Result<(), Fault> {
+    match known.get(&pattern.name) {
+        Some(&arity) if arity != pattern.args.len() => {
+            let has = text::count(pattern.args.len(), "value");
+            let what = format!(
+                "{} has {has}, but elsewhere `{}` has {arity}",
+                quote(pattern),
+                pattern.name
+            );
+            Err(Fault::new(what, "Make them agree. A value that has a comma goes in double quotes"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn joinable(patterns: &[Pattern]) -> Result<(), Fault> {
+    if patterns.iter().filter(|pattern| pattern.parameters().next().is_some()).count() > MOST_JOINED
+    {
+        let what = format!("more than {MOST_JOINED} facts with parameters are needed at once");
+        return Err(Fault::new(what, "Let an action of its own sum some of them up in one fact"));
+    }
+    Ok(())
+}
+
+/// Every parameter of what an action gives or removes gets its value from `needs`.
+pub fn effect(pattern: &Pattern, parameters: &[String]) -> Result<(), Fault> {
+    let Some(name) = unbound(pattern, parameters) else { return Ok(()) };
+    let mut cure = format!("Add a fact that has it to `needs`, such as \"file(?{name})\"");
+    if !parameters.is_empty() {
+        cure += &format!(", or use ?{}", parameters.join(" or ?"));
+    }
+    Err(Fault::new(
+        format!("nothing in `needs` gives a value to ?{name} in {}", quote(pattern)),
+        cure,
+    ))
+}
+
+/// Every parameter of a goal gets its value after `for`.
+pub fn goal(goal: &Goal) -> Result<(), Fault> {
+    joinable(&goal.each)?;
+    let Some(name) = unbound(&goal.fact, &fact::parameters(&goal.each)) else { return Ok(()) };
+    let what = format!("nothing gives a value to ?{name} in the goal {}", quote(goal));
+    let cure = format!("Say which are meant, as in `{} for suspect(?{name})`", goal.fact);
+    Err(Fault::new(what, cure))
+}
+
+fn unbound<'a>(pattern: &'a Pattern, parameters: &[String]) -> Option<&'a str> {
+    pattern.parameters().find(|name| !parameters.iter().any(|known| known == name))
+}
+
+pub fn action_name(name: &str, earlier: &[Action]) -> Result<(), Fault> {
+    if !syntax::is_name(name) {
+        let cure = "Use letters, digits, `_` and `-`. Parameters come from `needs`";
+        return Err(Fault::new(format!("{} cannot name an action", quote(name)), cure));
+    }
+    if earlier.iter().any(|action| action.name == name) {
+        return Err(Fault::new(format!("two actions are named {}", quote(name)), "Rename one"));
+    }
+    Ok(())
+}
+
+pub fn command(action: &Action, rules: &Rules) -> Result<(), Fault> {
+    let run = &action.run;
+    if run.trim().is_empty() || run.contains('\0') {
+        let cure = "Give a shell command, or \"true\" for an action that has nothing to do";
+        return Err(Fault::new(format!("`run` of `{}` is no command", action.name), cure));
+    }
+    for name in &action.parameters {
+        let pasted = format!("?{name}");
+        let mut words = run.split(|c: char| c.is_whitespace() || "\"';|&()<>".contains(c));
+        let used = run.contains(&format!("${name}")) || run.contains(&format!("${{{name}"));
+        if !used && words.any(|word| word == pasted) {
+            let what = format!("`{pasted}` is not replaced in a command");
+            let cure = format!("Write \"${name}\": parameters arrive as environment variables");
+            return Err(Fault::new(what, cure));
+        }
+    }
+    if action.read_only {
+        let sorted = classify::classify(run, rules);
+        if sorted.kind == Kind::Write {
+            let what = format!(
+                "`{}` is `read_only`, but its command is a write: {}",
+                action.name,
+                sorted.reason.trim_end_matches('.')
+            );
+            let cure = "Remove `read_only`, or write only to \"$GOV_FACTS\" and \"$GOV_FINDINGS\"";
+            return Err(Fault::new(what, cure));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! Finds some plan quickly, or shows that there is none.
+//!
+//! In each state it sketches a plan as if nothing were ever removed, and leaps ahead by as much of
+//! the sketch as really runs. Single steps are tried only where leaps lead nowhere.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use foldhash::{HashSet, HashSetExt};
+
+use super::stubborn;
+use super::task::{FactId, Index, OpId, OutOfWork, State, Work};
+
+struct Node {
+    state: Rc<State>,
+    parent: Option<usize>,
+    /// The actions that lead here from the parent.
+    ops: Vec<OpId>,
+}
+
+/// What is still to be tried from a node, the most promising first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Move {
+    Leap(Vec<OpId>),
+    Step(OpId),
+    ListSteps,
+}
+
+pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOfWork> {
+    let task = index.task;
+    let mut sketcher = Sketcher::new(index);
+    let mut seen = HashSet::new();
+    let mut nodes: Vec<Node> = Vec::new();
+    let mut open = BinaryHeap::new();
+    let mut arrived = Some(Node { state: Rc::new(index.start()), parent: None, ops: Vec::new() });
+    loop {
+        if let Some(node) = arrived.take().filter(|node| seen.insert(Rc::clone(&node.state))) {
+            if node.state.has_all(&task.goal) {
+                let way = std::iter::successors(Some(&node), |node| Some(&nodes[node.parent?]));
+                let way: Vec<&Node> = way.collect();
+                return Ok(Some(way.iter().rev().flat_map(|node| &node.ops).copied().collect()));
+            }
+            work.spend(index.size + node.state.keep())?;
+            if let Some(sketch) = sketcher.sketch(&node.state) {
+                let distance = sketch.len();
+                let leap = leap(index, &node.state, sketch, work)?;
+                open.push(Reverse((distance, Move::Leap(leap), nodes.len())));
+                open.push(Reverse((distance, Move::ListSteps, nodes.len())));
+                nodes.push(node);
+            }
+        }
+        let Some(Reverse((distance, next, at))) = open.pop() else { return Ok(None) };
+        let ops = match next {
+            Move::Leap(ops) => ops,
+            Move::Step(op) => vec![op],
+            Move::ListSteps => {
+                let steps = stubborn::worth_trying(index, &nodes[at].state, work)?;
+                work.spend(steps.len() * nodes[at].state.keep() / 4)?;
+                open.extend(steps.into_iter().map(|op| Reverse((distance, Move::Step(op), at))));
+                continue;
+            }
+        };
+        let mut state = State::clone(&nodes[at].state);
+        ops.iter().for_each(|&op| state.apply(&task.ops[op]));
+        arrived = Some(Node { state: Rc::new(state), parent: Some(at), ops });
+    }
+}
+
+/// As much of `sketch` as runs from `state`. An action that takes away what another still needs
+/// waits until nothing else can run.
+fn leap(
+    index: &Index,
+    state: &State,
+    mut sketch: Vec<OpId>,
+    work: &mut Work,
+) -> Result<Vec<OpId>, OutOfWork> {
+    let ops = &index.task.ops;
+    let mut state = state.clone();
+    let mut needed_by = vec![0_u32; index.task.facts];
+    sketch.iter().flat_map(|&id| &ops[id].needs).for_each(|&fact| needed_by[fact] += 1);
+    let mut done = Vec::new();
+    let mut stuck = false;
+    loop {
+        work.spend(sketch.len())?;
+        let (before, mut held_back) = (done.len(), false);
+        sketch.retain(|&id| {
+            let op = &ops[id];
+            if !state.has_all(&op.needs) {
+                return true;
+            }
+            let wanted = |fact: &FactId| needed_by[*fact] > u32::from(op.needs.contains(fact));
+            if op.removes.iter().any(wanted) && !std::mem::take(&mut stuck) {
+                held_back = true;
+                return true;
+            }
+            op.needs.iter().for_each(|&fact| needed_by[fact] -= 1);
+            state.apply(op);
+            done.push(id);
+            false
+        });
+        stuck = done.len() == before;
+        if stuck && !held_back {
+            return Ok(done);
+        }
+    }
+}
+
+/// Makes plans that ignore what actions remove.
+struct Sketcher<'a> {
+    index: &'a Index<'a>,
+    need_counts: Vec<u32>,
+    needless: Vec<OpId>,
+    missing: Vec<u32>,
+    /// What a fact costs. The price of a need is shared among all the actions that have it, so that
+    /// one set-up which serves every file beats a set-up for each.
+    price: Vec<f32>,
+    /// Its price may have been built on, so its giver stays.
+    settled: Vec<bool>,
+    giver: Vec<Option<OpId>>,
+    /// The facts in the order in which they were reached.
+    reached: Vec<FactId>,
+}
+
+impl<'a> Sketcher<'a> {
+    fn new(index: &'a Index<'a>) -> Self {
+        let task = index.task;
+        Self {
+            index,
+            need_counts: task.ops.iter().map(|op| op.needs.len() as u32).collect(),
+            needless: (0..task.ops.len()).filter(|&id| task.ops[id].needs.is_empty()).collect(),
+            missing: Vec::new(),
+            price: vec![0.0; task.facts],
+            settled: vec![false; task.facts],
+            giver: vec![None; task.facts],
+            reached: Vec::new(),
+        }
+    }
+
+    /// The actions, each after those that it needs; `None` if even so the goal is out of reach.
+    fn sketch(&mut self, state: &State) -> Option<Vec<OpId>> {
+        self.explore(state);
+        let task = self.index.task;
+        if !task.goal.iter().all(|&fact| self.settled[fact]) {
+            return None;
+        }
+        let mut wanted = State::new(task.facts, &task.goal);
+        let mut chosen = vec![false; task.ops.len()];
+        let mut sketch = Vec::new();
+        for &fact in self.reached.iter().rev() {
+            if let Some(id) = self.giver[fact].filter(|&id| wanted.has(fact) && !chosen[id]) {
+                chosen[id] = true;
+                task.ops[id].needs.iter().for_each(|&need| wanted.insert(need));
+                sketch.push(id);
+            }
+        }
+        sketch.reverse();
+        Some(sketch)
+    }
+
+    fn explore(&mut self, state: &State) {
+        self.missing.clone_from(&self.need_counts);
+        self.price.fill(f32::INFINITY);
+        self.settled.fill(false);
+        self.giver.fill(None);
+        self.reached.clear();
+        self.reached.extend(state.facts());
+        self.reached.iter().for_each(|&fact| self.price[fact] = 0.0);
+        for at in 0..self.needless.len() {
+            self.offer(self.needless[at]);
+        }
+        let mut next = 0;
+        while let Some(&fact) = self.reached.get(next) {
+            next += 1;
+            self.settled[fact] = true;
+            for &id in &self.index.needers[fact] {
+                self.missing[id] -= 1;
+                if self.missing[id] == 0 {
+                    self.offer(id);
+                }
+            }
+        }
+    }
+
+    fn offer(&mut self, id: OpId) {
+        let op = &self.index.task.ops[id];
+        let share = |&need: &FactId| self.price[need] / self.index.needers[need].len() as f32;
+        let price = (1.0 + op.needs.iter().map(share).sum::<f32>()).min(f32::MAX);
+        for &fact in &op.gives {
+            if price < self.price[fact] && !self.settled[fact] {
+                if self.giver[fact].replace(id).is_none() {
+                    self.reached.push(fact);
+                }
+                self.price[fact] = price;
+            }
+        }
+    }
+}
