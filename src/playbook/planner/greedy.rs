@@ -1,13 +1,15 @@
 //! Finds some plan quickly, or shows that there is none.
 //!
 //! In each state it sketches a plan as if nothing were ever removed, and leaps ahead by as much of
-//! the sketch as really runs. Single steps are tried only where leaps lead nowhere.
+//! the sketch as really runs. Single steps are tried only where leaps lead nowhere. A state in which
+//! some fact holds for the first time at its distance goes before all others, so that the search does
+//! not wander among states that differ in nothing new.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use foldhash::{HashSet, HashSetExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::stubborn;
 use super::task::{FactId, Index, OpId, OutOfWork, State, Work};
@@ -31,6 +33,7 @@ pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOf
     let task = index.task;
     let mut sketcher = Sketcher::new(index);
     let mut seen = HashSet::new();
+    let mut held_at = HashMap::new();
     let mut nodes: Vec<Node> = Vec::new();
     let mut open = BinaryHeap::new();
     let mut arrived = Some(Node { state: Rc::new(index.start()), parent: None, ops: Vec::new() });
@@ -43,21 +46,23 @@ pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOf
             }
             work.spend(index.size + node.state.keep())?;
             if let Some(sketch) = sketcher.sketch(&node.state) {
-                let distance = sketch.len();
+                let distance = (task.goal.iter().filter(|&&f| !node.state.has(f)).count(), sketch.len());
+                let held = held_at.entry(distance).or_insert_with(|| State::new(task.facts, &[]));
+                let rank = (!held.absorb(&node.state), distance.1);
                 let leap = leap(index, &node.state, sketch, work)?;
-                open.push(Reverse((distance, Move::Leap(leap), nodes.len())));
-                open.push(Reverse((distance, Move::ListSteps, nodes.len())));
+                open.push(Reverse((rank, Move::Leap(leap), nodes.len())));
+                open.push(Reverse((rank, Move::ListSteps, nodes.len())));
                 nodes.push(node);
             }
         }
-        let Some(Reverse((distance, next, at))) = open.pop() else { return Ok(None) };
+        let Some(Reverse((rank, next, at))) = open.pop() else { return Ok(None) };
         let ops = match next {
             Move::Leap(ops) => ops,
             Move::Step(op) => vec![op],
             Move::ListSteps => {
                 let steps = stubborn::worth_trying(index, &nodes[at].state, work)?;
                 work.spend(steps.len() * nodes[at].state.keep() / 4)?;
-                open.extend(steps.into_iter().map(|op| Reverse((distance, Move::Step(op), at))));
+                open.extend(steps.into_iter().map(|op| Reverse((rank, Move::Step(op), at))));
                 continue;
             }
         };
@@ -67,8 +72,8 @@ pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOf
     }
 }
 
-/// As much of `sketch` as runs from `state`. An action that takes away what another still needs
-/// waits until nothing else can run.
+/// As much of `sketch` as runs from `state`. An action waits until nothing else can run if it takes
+/// away what another still needs, or gives what another would only take away.
 fn leap(
     index: &Index,
     state: &State,
@@ -79,6 +84,9 @@ fn leap(
     let mut state = state.clone();
     let mut needed_by = vec![0_u32; index.task.facts];
     sketch.iter().flat_map(|&id| &ops[id].needs).for_each(|&fact| needed_by[fact] += 1);
+    let spoils = |id: OpId| ops[id].removes.iter().filter(move |f| !ops[id].needs.contains(f));
+    let mut spoilt_by = vec![0_u32; index.task.facts];
+    sketch.iter().flat_map(|&id| spoils(id)).for_each(|&fact| spoilt_by[fact] += 1);
     let mut done = Vec::new();
     let mut stuck = false;
     loop {
@@ -90,11 +98,14 @@ fn leap(
                 return true;
             }
             let wanted = |fact: &FactId| needed_by[*fact] > u32::from(op.needs.contains(fact));
-            if op.removes.iter().any(wanted) && !std::mem::take(&mut stuck) {
+            let harms = op.removes.iter().any(|fact| state.has(*fact) && wanted(fact));
+            let in_vain = op.gives.iter().any(|&fact| spoilt_by[fact] > 0);
+            if (harms || in_vain) && !std::mem::take(&mut stuck) {
                 held_back = true;
                 return true;
             }
             op.needs.iter().for_each(|&fact| needed_by[fact] -= 1);
+            spoils(id).for_each(|&fact| spoilt_by[fact] -= 1);
             state.apply(op);
             done.push(id);
             false

@@ -103,7 +103,7 @@ impl Part {
         for id in in_every_plan(&index).into_iter().rev() {
             let op = &task.ops[id];
             if state.has_all(&op.needs)
-                && op.removes.iter().all(|&fact| no_other(&index.needers[fact], id))
+                && op.removes.iter().all(|&f| !state.has(f) || no_other(&index.needers[f], id))
                 && op.gives.iter().all(|&fact| index.removers[fact].is_empty())
             {
                 state.apply(op);

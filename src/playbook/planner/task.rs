@@ -65,6 +65,16 @@ impl State {
         op.gives.iter().for_each(|&fact| self.insert(fact));
     }
 
+    /// Adds the facts of `other`, and says whether any was new.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        let mut grew = false;
+        for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
+            grew |= theirs & !*mine != 0;
+            *mine |= theirs;
+        }
+        grew
+    }
+
     pub fn facts(&self) -> impl Iterator<Item = FactId> {
         self.0.iter().enumerate().flat_map(|(at, &word)| {
             let without_lowest = |&bits: &u64| Some(bits & bits.wrapping_sub(1));
