@@ -16,6 +16,8 @@ pub struct Actor {
 impl Actor {
     /// The actor of a `gov step` that names none.
     pub const MAIN: &str = "main";
+    /// The environment variable that names another in its place.
+    pub const VARIABLE: &str = "GOV_ACTOR";
 
     pub fn root(id: impl Into<String>) -> Self {
         Self { id: id.into(), parent: None }

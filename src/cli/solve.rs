@@ -1,11 +1,104 @@
 //! `gov solve`.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::value_parser;
+
+use super::budget_flags::{self, BudgetFlags};
+use super::output;
 use crate::exit::Exit;
+use crate::phase::{self, Approve, Mode};
+use crate::playbook::{self, Limits, PlaybookWork, Waves};
 
 /// Plan and run a playbook in two phases
+///
+/// Read-only actions learn the facts. From those gov computes a shortest plan, has it approved, and runs it
+/// in parallel waves. It ends with 120 if an action fails or no plan exists, and with 122 if not approved.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The playbook, a TOML file
+    playbook: PathBuf,
+    /// Who approves the plan
+    #[arg(long, value_name = "HOW", ignore_case = true, default_value = "ask")]
+    approve: Approve,
+    /// Revert without asking if an action fails
+    #[arg(long)]
+    revert_on_fail: bool,
+    /// Take this session's facts and plan, if the playbook and the workspace are as they were
+    #[arg(long, value_name = "SESSION", value_parser = words)]
+    reuse: Option<String>,
+    /// How many actions may run at once
+    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Gather, then only print the plan
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the waves of both phases as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write the second phase into this folder as domain.pddl, problem.pddl and plan.txt
+    #[arg(long, value_name = "DIR")]
+    pddl: Option<PathBuf>,
+    /// Have AGENT, read-only, turn this sentence into the goals
+    #[arg(long, value_name = "TEXT", requires = "command", value_parser = words)]
+    task: Option<String>,
+    /// How often gathering may plan again with new facts
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    max_rounds: u32,
+    /// Millions of steps that the planner may take to find a plan, and again to prove it shortest
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..))]
+    search_limit: u32,
+    #[command(flatten)]
+    budget: BudgetFlags,
+    /// The agent for --task, with its flags and no prompt
+    #[arg(last = true, value_name = "AGENT", requires = "task")]
+    command: Vec<OsString>,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov solve` is not built yet")
+const EXAMPLES: &str = "\
+Examples:
+  gov solve playbook.toml --dry-run
+  gov solve playbook.toml --approve yes --revert-on-fail --jobs 8
+  gov solve playbook.toml --task \"Fix the login bug\" -- claude -p";
+
+#[derive(serde::Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    waves: Waves,
+    session: &'a str,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let Args { approve, revert_on_fail, reuse, task, pddl, mut command, .. } = args;
+    if command.is_empty() {
+        command.push(args.playbook.clone().into());
+    }
+    let (setup, quiet) = (args.budget.setup(command)?, args.budget.quiet);
+    let settings = setup.settings.clone();
+    let limits =
+        Limits { rounds: args.max_rounds, search: u64::from(args.search_limit) * 1_000_000 };
+    let options = playbook::Options { jobs: args.jobs.into(), limits, task, pddl, quiet };
+    let mut work = PlaybookWork::new(&args.playbook, &settings, options)?;
+
+    let mode = if args.dry_run { Mode::Gather } else { Mode::Both };
+    let options =
+        phase::Options { mode, approve, revert_on_fail, reuse, quiet, ..Default::default() };
+    let concluded = phase::start(setup, options, &mut work)?;
+    budget_flags::summarise(&concluded.ledger, &settings, quiet);
+    if args.json {
+        let printed = Printed { waves: work.waves(), session: &concluded.ledger.header.session };
+        output::print_data(|out| {
+            serde_json::to_writer(&mut *out, &printed)?;
+            writeln!(out)
+        })?;
+    } else if args.dry_run {
+        output::print(|out| out.write_all(work.findings().as_bytes()))?;
+    }
+    Ok(concluded.exit)
+}
+
+fn words(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
 }

@@ -17,9 +17,9 @@ use crate::supervise::protocol::{self, StepRequest, StepWhat};
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, subcommand_value_name = "KIND", subcommand_help_heading = "Kinds", disable_help_subcommand = true)]
 pub struct Args {
-    /// Who takes the step; each actor has its own count
-    #[arg(long, global = true, value_name = "ID", default_value = Actor::MAIN, value_parser = actor_id)]
-    actor: String,
+    /// Who takes the step; each actor has its own count [default: $GOV_ACTOR, or main]
+    #[arg(long, global = true, value_name = "ID", value_parser = actor_id)]
+    actor: Option<String>,
     /// The actor that started this one, whose count its executions also reset
     #[arg(long, global = true, value_name = "ID", value_parser = actor_id)]
     parent: Option<String>,
@@ -128,8 +128,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             StepWhat::Usage { model, input, cache_read, cache_write, output }
         }
     };
-    let request =
-        serde_json::to_vec(&StepRequest { actor: args.actor, parent: args.parent, what })?;
+    let inherited = || actor_id(&std::env::var(Actor::VARIABLE).ok()?).ok();
+    let actor = args.actor.or_else(inherited).unwrap_or_else(|| Actor::MAIN.to_owned());
+    let request = serde_json::to_vec(&StepRequest { actor, parent: args.parent, what })?;
     let asked = client
         .ask(protocol::STEP, &request)
         .inspect_err(|error| client.note_missed(&format!("a `gov step` got no verdict: {error}")));

@@ -17,7 +17,8 @@ pub type Pattern = Atom<Term>;
 /// All that is known to hold.
 pub type Facts = BTreeSet<Fact>;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Term {
     Value(String),
     /// `?file`, without its question mark.

@@ -48,24 +48,23 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
             "{name} is larger than {most} MiB. Let a read-only action report long lists of facts"
         );
     }
-    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        bail!("{name} is saved as UTF-16. Save it as UTF-8");
-    }
-    match std::str::from_utf8(&bytes) {
-        Ok(text) => {
-            Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-        }
-        Err(error) => {
-            let line = 1 + memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count();
-            bail!("{name}:{line}: the text is not UTF-8. Save it as UTF-8")
-        }
-    }
+    let valid = std::str::from_utf8(&bytes).map_or_else(|error| error.valid_up_to(), str::len);
+    let line = 1 + memchr::memchr_iter(b'\n', &bytes[..valid]).count();
+    let text = text::decode(bytes)
+        .with_context(|| format!("{name}:{line}: the text is not UTF-8. Save it as UTF-8"))?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// `file` is for messages. Names of files in facts are looked for in `folder`.
-pub fn parse(text: &str, file: &str, folder: &Path, rules: &Rules) -> Result<Playbook, Mistake> {
+pub fn parse(
+    text: &str,
+    file: &str,
+    folder: &Path,
+    rules: &Rules,
+    needs_goals: bool,
+) -> Result<Playbook, Mistake> {
     let mut reader = Reader { folder, rules, arities: BTreeMap::new() };
-    reader.playbook(text).map_err(|(span, fault)| {
+    reader.playbook(text, needs_goals).map_err(|(span, fault)| {
         let at = text.floor_char_boundary(span.start.min(text.trim_end().len()));
         let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let source_line = text[start..].lines().next().unwrap_or_default().trim();
@@ -96,7 +95,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn playbook(&mut self, text: &str) -> Located<Playbook> {
+    fn playbook(&mut self, text: &str, needs_goals: bool) -> Located<Playbook> {
         let top = DeTable::parse(text).or_else(|error| {
             let cure =
                 "Mend the TOML. A command that has quotes or backslashes is easiest between '''";
@@ -128,6 +127,10 @@ impl Reader<'_> {
             actions.push(self.action(table, &actions)?);
         }
         let goals = top.get("goal").map(|goal| self.goals(goal)).transpose()?;
+        if needs_goals && goals.is_none() {
+            let cure = "Add `[goal]` with `know = […]` and `achieve = […]`, or pass --task";
+            return wrong(0..0, "the playbook has no goal", cure);
+        }
         let facts = each_string(top, "facts", |text| self.fact(text))?;
         Ok(Playbook {
             description: string(top, "description")?.map(|(text, _)| text.to_owned()),
@@ -217,6 +220,11 @@ impl Reader<'_> {
     }
 
     fn pattern(&mut self, text: &str) -> Result<Pattern, Fault> {
+        if syntax::goal(text, self.folder).is_ok_and(|goal| !goal.each.is_empty()) {
+            let what = format!("{} has a `for`, which works only in goals", quote(text));
+            let cure = "For one action to wait for many, let those list in `removes` what it gives";
+            return Err(Fault::new(what, cure));
+        }
         let pattern = syntax::pattern(text, self.folder)?;
         self.note_arity(&pattern).map(|()| pattern)
     }

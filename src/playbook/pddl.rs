@@ -12,6 +12,8 @@ use anyhow::Context;
 use super::fact::{Facts, Pattern, Term};
 use super::plan::{Plan, Problem};
 
+pub const FILES: [&str; 3] = ["domain.pddl", "problem.pddl", "plan.txt"];
+
 /// Words that PDDL or its readers give a meaning.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
@@ -115,10 +117,9 @@ pub fn write(folder: &Path, problem: &Problem, plan: Option<&Plan>) -> anyhow::R
     let steps = plan.map(|plan| plan.actions().map(step).collect::<String>());
 
     let save = || {
-        std::fs::create_dir_all(folder)?;
-        std::fs::write(folder.join("domain.pddl"), domain)?;
-        std::fs::write(folder.join("problem.pddl"), task)?;
-        let path = folder.join("plan.txt");
+        let [domain_path, task_path, path] = FILES.map(|file| folder.join(file));
+        std::fs::write(domain_path, domain)?;
+        std::fs::write(task_path, task)?;
         match steps {
             Some(steps) => std::fs::write(path, steps),
             // The plan of an earlier run would pass for a plan of this one.

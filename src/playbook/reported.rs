@@ -1,4 +1,4 @@
-//! Takes in the facts that an action wrote to `$GOV_FACTS`, one a line.
+//! Takes in what an action wrote to `$GOV_FACTS`, one fact a line, and to `$GOV_FINDINGS`.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -11,6 +11,8 @@ use super::fact::Fact;
 use super::syntax;
 
 const LARGEST_FILE: u64 = 64 << 20;
+/// Bytes that are kept of one action's `$GOV_FINDINGS`.
+const LONGEST_FINDINGS: u64 = 64 << 10;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reported {
@@ -20,14 +22,7 @@ pub struct Reported {
 }
 
 pub fn read(path: &Path, playbook: &Playbook, folder: &Path) -> anyhow::Result<Reported> {
-    let mut bytes = Vec::new();
-    match std::fs::File::open(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-        file => {
-            let read = file.and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
-            read.context("cannot read $GOV_FACTS")?;
-        }
-    }
+    let bytes = start_of(path, LARGEST_FILE).context("cannot read $GOV_FACTS")?;
     if bytes.len() as u64 > LARGEST_FILE {
         bail!("$GOV_FACTS is larger than {} MiB. Report fewer facts", LARGEST_FILE >> 20);
     }
@@ -37,6 +32,22 @@ pub fn read(path: &Path, playbook: &Playbook, folder: &Path) -> anyhow::Result<R
         taken.with_context(|| format!("line {} of $GOV_FACTS", at + 1))?;
     }
     Ok(reported)
+}
+
+/// The text of an action's `$GOV_FINDINGS`.
+pub fn findings(path: &Path) -> anyhow::Result<String> {
+    let bytes = start_of(path, LONGEST_FINDINGS).context("cannot read $GOV_FINDINGS")?;
+    let cut = if bytes.len() as u64 > LONGEST_FINDINGS { " [the rest is left out]" } else { "" };
+    Ok(String::from_utf8_lossy(&bytes).trim().to_owned() + cut)
+}
+
+/// Up to one byte more than `most`. A file that the action has deleted is empty.
+fn start_of(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(bytes),
+        file => file?.take(most + 1).read_to_end(&mut bytes).map(|_| bytes),
+    }
 }
 
 fn take_line(

@@ -2,6 +2,7 @@
 
 mod child;
 pub mod client;
+mod crew;
 mod desk;
 pub mod processes;
 pub mod protocol;
@@ -15,6 +16,7 @@ mod stop;
 pub mod watchdog;
 
 pub use child::{Ended, end_all};
+pub use crew::{Crew, News};
 pub use desk::Conversation;
 pub use session::{Session, Setup};
 pub use signals::{Signals, die_by, suffer};

@@ -10,6 +10,7 @@ use std::{fs, io};
 use chrono::{SubsecRound, Utc};
 
 use super::child::{self, Ended};
+use super::crew::Crew;
 use super::desk::{Conversation, Desk, SharedDesk};
 use super::processes::{self, Process};
 use super::server::Server;
@@ -195,11 +196,6 @@ impl Session {
         self.desk.lock().conversation.clone()
     }
 
-    /// Whether the governor has ordered a stop. [`Self::run`] carries it out; any other caller must.
-    pub fn is_stopped(&self) -> bool {
-        self.stop.is_given()
-    }
-
     /// `argv` with any flags that its agent needs. If that agent's hooks are off, the user is told now.
     pub fn hooked(&self, argv: &[OsString]) -> Vec<OsString> {
         let Some(command) = self.setup.agent_in(argv) else { return argv.to_vec() };
@@ -225,6 +221,11 @@ impl Session {
     /// Runs one child to its end, with the caller's terminal and signals. Only the main thread may call this.
     pub fn run(&self, command: Command) -> io::Result<Ended> {
         child::run(command, &self.stop)
+    }
+
+    /// For children that run side by side. Signals are caught for as long as the crew lives.
+    pub fn crew<T>(&self) -> io::Result<Crew<'_, T>> {
+        Crew::new(&self.stop, self.site())
     }
 
     /// Ends whatever the session's children have left running, and returns it.

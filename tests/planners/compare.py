@@ -26,8 +26,28 @@ Atom = tuple[str, ...]
 NO_PLAN = 120
 
 # Names that PDDL would confuse or refuse.
-OBJECTS = ["src/a.py", "src/A.py", "src_a_py", "my file (1).txt", "$HOME", "42", "and", "größe"]
-PREDICATES = ["ok", "OK", "when", "at", "built", "built.x", "built_x", "act0", "object", "p9"]
+OBJECTS = [
+    "src/a.py",
+    "src/A.py",
+    "src_a_py",
+    "my file (1).txt",
+    "$HOME",
+    "42",
+    "and",
+    "größe",
+]
+PREDICATES = [
+    "ok",
+    "OK",
+    "when",
+    "at",
+    "built",
+    "built.x",
+    "built_x",
+    "act0",
+    "object",
+    "p9",
+]
 
 
 @dataclass
@@ -38,12 +58,19 @@ class Action:
     removes: list[Atom]
 
     def parameters(self) -> list[str]:
-        return list(dict.fromkeys(t for need in self.needs for t in need[1:] if t.startswith("?")))
+        return list(
+            dict.fromkeys(
+                t for need in self.needs for t in need[1:] if t.startswith("?")
+            )
+        )
 
     def ground(self, values: list[str]) -> list[set[Atom]]:
         binding = dict(zip(self.parameters(), values, strict=True))
         lists = self.needs, self.gives, self.removes
-        return [{tuple(binding.get(t, t) for t in atom) for atom in atoms} for atoms in lists]
+        return [
+            {tuple(binding.get(t, t) for t in atom) for atom in atoms}
+            for atoms in lists
+        ]
 
 
 @dataclass
@@ -60,7 +87,9 @@ class Playbook:
         text = f"facts = {strings(sorted(self.facts))}\n"
         text += f"[goal]\nachieve = {strings(sorted(self.goal))}\n"
         for action in self.actions:
-            text += f'[[action]]\nname = "{action.name}"\nneeds = {strings(action.needs)}\n'
+            text += (
+                f'[[action]]\nname = "{action.name}"\nneeds = {strings(action.needs)}\n'
+            )
             text += f'gives = {strings(action.gives)}\nremoves = {strings(action.removes)}\nrun = "true"\n'
         return text
 
@@ -69,7 +98,9 @@ class Playbook:
         for label in labels:
             name, _, inside = label.partition("(")
             action = next(action for action in self.actions if action.name == name)
-            needs, gives, removes = action.ground(inside[:-1].split(", ") if inside else [])
+            needs, gives, removes = action.ground(
+                inside[:-1].split(", ") if inside else []
+            )
             if not needs <= state:
                 return False
             state = (state - removes) | gives
@@ -79,7 +110,9 @@ class Playbook:
 def tangle(rng: random.Random) -> Playbook:
     """Actions with no sense to them, in layers so that plans have some length."""
     objects = rng.sample(OBJECTS, rng.randint(2, 3))
-    predicates = [(name, rng.choice([0, 1, 1, 2])) for name in rng.sample(PREDICATES, 7)]
+    predicates = [
+        (name, rng.choice([0, 1, 1, 2])) for name in rng.sample(PREDICATES, 7)
+    ]
 
     def atom(among: list[tuple[str, int]], terms: list[str]) -> Atom:
         name, arity = rng.choice(among)
@@ -89,10 +122,16 @@ def tangle(rng: random.Random) -> Playbook:
     for number in range(rng.randint(7, 12)):
         layer = 1 + number % 6
         below = predicates[max(0, layer - 2) : layer]
-        needs = [atom(below, ["?x", "?X"] * 3 + objects[:1]) for _ in range(rng.randint(1, 2))]
+        needs = [
+            atom(below, ["?x", "?X"] * 3 + objects[:1])
+            for _ in range(rng.randint(1, 2))
+        ]
         action = Action(f"act{number}", needs, [], [])
         terms = action.parameters() * 4 + objects
-        action.gives = [atom([predicates[layer]], terms), atom(predicates[:layer], terms)]
+        action.gives = [
+            atom([predicates[layer]], terms),
+            atom(predicates[:layer], terms),
+        ]
         action.removes = [atom(predicates, terms) for _ in range(rng.randint(0, 2))]
         actions.append(action)
     facts = {atom(predicates[:2], objects) for _ in range(6)}
@@ -103,8 +142,12 @@ def deliveries(rng: random.Random) -> Playbook:
     """One carrier on one-way roads: actions undo each other, and some states are dead ends."""
     places = rng.sample(OBJECTS, rng.randint(3, 5))
     parcels = [f"parcel{number}" for number in range(rng.randint(1, 3))]
-    facts: set[Atom] = {("road", a, b) for a in places for b in places if a != b and rng.random() < 0.5}
-    facts |= {("at", places[0]), ("free",)} | {("in", p, rng.choice(places)) for p in parcels}
+    facts: set[Atom] = {
+        ("road", a, b) for a in places for b in places if a != b and rng.random() < 0.5
+    }
+    facts |= {("at", places[0]), ("free",)} | {
+        ("in", p, rng.choice(places)) for p in parcels
+    }
     here, lies, held = ("at", "?a"), ("in", "?p", "?a"), ("held", "?p")
     actions = [
         Action("move", [here, ("road", "?a", "?b")], [("at", "?b")], [here]),
@@ -122,7 +165,11 @@ def check(gov: Path, playbook: Playbook, folder: Path) -> int | None:
     ran = subprocess.run(
         [gov, "solve", "playbook.toml", "--dry-run", "--json", "--pddl", out],
         cwd=work,
-        env={"HOME": str(folder), "GOV_DIR": str(folder / "state"), "PATH": "/usr/bin:/bin"},
+        env={
+            "HOME": str(folder),
+            "GOV_DIR": str(folder / "state"),
+            "PATH": "/usr/bin:/bin",
+        },
         capture_output=True,
         encoding="utf-8",
         check=False,
@@ -130,7 +177,9 @@ def check(gov: Path, playbook: Playbook, folder: Path) -> int | None:
     assert ran.returncode in (0, NO_PLAN), ran.stderr
     domain, problem = str(out / "domain.pddl"), str(out / "problem.pddl")
     theirs = search_plan(domain, problem, SEARCHES["astar"], HEURISTICS["lmcut"])
-    assert (theirs is None) == (ran.returncode == NO_PLAN), f"pyperplan: {theirs}\n{ran.stderr}"
+    assert (theirs is None) == (ran.returncode == NO_PLAN), (
+        f"pyperplan: {theirs}\n{ran.stderr}"
+    )
     if theirs is None:
         assert "no plan exists" in ran.stderr, ran.stderr
         return None
@@ -166,7 +215,9 @@ def main() -> None:
                 raise
     none = lengths.pop(None, 0)
     longest = max(length or 0 for length in lengths)
-    print(f"agreed on {lengths.total()} plans, of up to {longest} actions, and {none} with no plan")
+    print(
+        f"agreed on {lengths.total()} plans, of up to {longest} actions, and {none} with no plan"
+    )
 
 
 if __name__ == "__main__":

@@ -46,7 +46,8 @@ pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOf
             }
             work.spend(index.size + node.state.keep())?;
             if let Some(sketch) = sketcher.sketch(&node.state) {
-                let distance = (task.goal.iter().filter(|&&f| !node.state.has(f)).count(), sketch.len());
+                let distance =
+                    (task.goal.iter().filter(|&&f| !node.state.has(f)).count(), sketch.len());
                 let held = held_at.entry(distance).or_insert_with(|| State::new(task.facts, &[]));
                 let rank = (!held.absorb(&node.state), distance.1);
                 let leap = leap(index, &node.state, sketch, work)?;

@@ -1,0 +1,115 @@
+//! The first phase: plans for `know`, runs that, and plans again with what was learned.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use super::fact::{Fact, Facts};
+use super::plan::{NoPlan, Problem, Wave};
+use super::runner::Runner;
+use super::syntax::{self, quote};
+use super::{Action, Goals, Playbook, ground};
+use crate::classify::{self, Rules};
+use crate::phase::Round;
+use crate::step::{Kind, Phase};
+use crate::supervise::Ended;
+use crate::{agents, text};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub rounds: u32,
+    /// Steps of work for each search.
+    pub search: u64,
+}
+
+#[derive(Default)]
+pub struct Gathering {
+    pub facts: Facts,
+    /// The waves of all rounds.
+    pub waves: Vec<Wave>,
+    pub learned: Vec<Fact>,
+    /// What actions wrote to `$GOV_FINDINGS`, by their labels.
+    pub notes: Vec<(String, String)>,
+}
+
+impl Gathering {
+    /// Goes on until all that `goals` want known is. Any other ending has been explained to the user.
+    pub fn run(&mut self, runner: &Runner, goals: &Goals, limits: Limits) -> anyhow::Result<Ended> {
+        let playbook = runner.playbook;
+        let mut unknown = BTreeSet::new();
+        for round in 0.. {
+            let goal = ground::goals(&goals.know, &self.facts)?;
+            let Some(open) = goal.difference(&self.facts).next() else { break };
+            if round == limits.rounds {
+                return Ok(super::failure(format_args!(
+                    "gathering is not over after {}: {} is still wanted. Raise --max-rounds, \
+                     or see whether an action reports new facts without end",
+                    text::count(round, "round"),
+                    quote(open)
+                )));
+            }
+            let problem =
+                Problem { playbook, phase: Phase::Gather, facts: &self.facts, goal: &goal };
+            let plan = match problem.plan_what_can_be(limits.search) {
+                Ok(plan) => plan,
+                Err(NoPlan::TooLarge(error)) => return Err(error.into()),
+                Err(error) => return Ok(super::failure(format_args!("for `know`, {error}"))),
+            };
+            let ran = runner.run(&plan, &mut self.facts)?;
+            self.waves.extend(plan.waves);
+            for name in ran.unknown.iter().filter(|&name| unknown.insert(name.clone())).take(5) {
+                let near = syntax::nearest(name, playbook.arities.keys().map(String::as_str));
+                let hint = near.map(|near| format!(". Is `{near}` meant?")).unwrap_or_default();
+                text::tell(format_args!(
+                    "{} was reported, but the playbook never uses it{hint}",
+                    quote(name)
+                ));
+            }
+            let ended = ran.conclude();
+            if ended != Ended::OK {
+                return Ok(ended);
+            }
+            self.learned.extend(ran.learned);
+            self.notes.extend(ran.findings);
+        }
+        self.warn_of_slips(playbook, goals);
+        Ok(Ended::OK)
+    }
+
+    /// A misspelt name after `for` matches nothing, which would pass for a job with nothing to do.
+    fn warn_of_slips(&self, playbook: &Playbook, goals: &Goals) {
+        let held: BTreeSet<&str> = self.facts.iter().map(|fact| fact.name.as_str()).collect();
+        for goal in goals.know.iter().chain(&goals.achieve) {
+            for name in goal.each.iter().map(|pattern| pattern.name.as_str()) {
+                let mentions = |action: &Action| {
+                    action.run.contains(name)
+                        || action.needs.iter().chain(&action.gives).any(|fact| fact.name == name)
+                };
+                if !held.contains(name) && !playbook.actions.iter().any(mentions) {
+                    let goal = quote(goal);
+                    text::tell(format_args!(
+                        "{goal} asks for nothing: no action or fact names `{name}`"
+                    ));
+                }
+            }
+        }
+    }
+}
+
+/// Makes an action's command start with the workspace read-only.
+///
+/// An agent with a sandbox of its own cannot run commands inside another. So where such an agent is all
+/// in the action that is not plainly a read, that sandbox stands in, as it does under `--read-only`.
+pub fn confine(round: &Round, action: &Action, command: &mut Command) {
+    let own = agents::ALL.iter().filter(|agent| agent.phases().sandbox.is_some());
+    let commands: Vec<_> = own.map(|agent| (agent.facts().name.to_owned(), Kind::Read)).collect();
+    let named = commands.iter().any(|(name, _)| action.run.contains(name));
+    let kind = |rules: Rules| classify::classify(&action.run, &rules).kind;
+    let only_the_agent = named
+        && kind(Rules::default()) == Kind::Run
+        && kind(Rules { commands, allow: Vec::new() }) == Kind::Read;
+    if only_the_agent {
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+    } else {
+        round.confine(command);
+    }
+}

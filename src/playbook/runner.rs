@@ -1,0 +1,279 @@
+//! Runs a plan wave by wave, each action as a step of the session.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+
+use super::fact::{Fact, Facts};
+use super::plan::{Instance, Plan};
+use super::progress::Progress;
+use super::reported::{self, Reported};
+use super::{Action, Playbook};
+use crate::classify::{self, Rules};
+use crate::event::{self, Actor, Call, Done, Event};
+use crate::exit::Exit;
+use crate::phase::checkpoint::some_of;
+use crate::step::{Kind, Phase};
+use crate::supervise::{Crew, Ended, News, Session};
+use crate::text;
+
+/// Whose steps the actions are.
+pub const ACTOR: &str = "playbook";
+/// How often the live lines move.
+const TICK: Duration = Duration::from_millis(100);
+
+pub struct Runner<'a> {
+    pub playbook: &'a Playbook,
+    pub session: &'a Session,
+    pub phase: Phase,
+    /// Adds what the phase asks of each command, such as its confinement.
+    pub prepare: &'a dyn Fn(&Action, &mut Command),
+    /// Where the actions run.
+    pub folder: &'a Path,
+    pub jobs: usize,
+    /// Only failures are shown.
+    pub quiet: bool,
+}
+
+#[derive(Default)]
+pub struct Ran {
+    /// Facts that actions reported, and that did not hold before.
+    pub learned: Vec<Fact>,
+    /// Reported names of facts that the playbook never uses.
+    pub unknown: BTreeSet<String>,
+    /// What actions wrote to `$GOV_FINDINGS`, by their labels.
+    pub findings: Vec<(String, String)>,
+    failed: Vec<String>,
+    /// How many actions did not run because of those.
+    skipped: usize,
+    /// A signal or the governor ended the run.
+    cut: Option<Ended>,
+}
+
+impl Ran {
+    /// How the run has ended. The user is told of failures.
+    pub fn conclude(&self) -> Ended {
+        if self.cut.is_some() || self.failed.is_empty() {
+            return self.cut.unwrap_or(Ended::OK);
+        }
+        let mut reason = format!("failed: {}", text::line(&some_of(&self.failed, 10)));
+        if self.skipped > 0 {
+            reason += &format!(
+                ". {} depended on that and did not run",
+                text::count(self.skipped, "action")
+            );
+        }
+        super::failure(reason)
+    }
+}
+
+/// An action that is running.
+struct Job {
+    /// Its place in the wave.
+    at: usize,
+    label: String,
+    started: Instant,
+    files: Files,
+}
+
+/// An action's own files, which go when it does.
+struct Files(tempfile::TempPath);
+
+impl Files {
+    const ENDINGS: [&str; 2] = ["facts", "findings"];
+
+    fn create(notes: &Path) -> std::io::Result<(Self, File)> {
+        let log = tempfile::Builder::new().prefix("action-").append(true).tempfile_in(notes)?;
+        let (log, path) = log.into_parts();
+        let files = Self(path);
+        files.notes().iter().try_for_each(|path| File::create(path).map(drop))?;
+        Ok((files, log))
+    }
+
+    /// `$GOV_FACTS` and `$GOV_FINDINGS`.
+    fn notes(&self) -> [PathBuf; 2] {
+        Self::ENDINGS.map(|ending| self.0.with_extension(ending))
+    }
+
+    /// A name that no other running action has.
+    fn id(&self) -> String {
+        self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+impl Drop for Files {
+    fn drop(&mut self) {
+        self.notes().iter().for_each(|path| drop(fs::remove_file(path)));
+    }
+}
+
+/// What the actions that failed or were skipped would have touched. Later actions that had to wait
+/// for them touch the same.
+#[derive(Default)]
+struct Undone {
+    used: Facts,
+    removed: Facts,
+}
+
+impl Undone {
+    fn holds_up(&self, [needs, gives, removes]: &[Vec<Fact>; 3], facts: &Facts) -> bool {
+        needs.iter().any(|need| !facts.contains(need))
+            || needs.iter().chain(gives).any(|fact| self.removed.contains(fact))
+            || removes.iter().any(|fact| self.used.contains(fact))
+    }
+}
+
+/// What an action that succeeded has told.
+type Told = (Reported, String);
+
+impl Runner<'_> {
+    /// Brings `facts` up to date with every action that succeeds.
+    pub fn run(&self, plan: &Plan, facts: &mut Facts) -> anyhow::Result<Ran> {
+        let (mut ran, mut undone) = (Ran::default(), Undone::default());
+        let mut crew = self.session.crew()?;
+        let mut progress = Progress::new(plan.actions().count());
+        for (number, wave) in plan.waves.iter().enumerate() {
+            let title = format!("{} wave {}/{}", self.phase.name(), number + 1, plan.waves.len());
+            progress.wave(title);
+            let effects: Vec<_> = wave.iter().map(|action| action.facts(self.playbook)).collect();
+            let (held_up, free): (Vec<usize>, Vec<usize>) =
+                (0..wave.len()).partition(|&at| undone.holds_up(&effects[at], facts));
+            ran.skipped += held_up.len();
+            for at in held_up {
+                let headline = format!("skipped {}", wave[at].label(self.playbook));
+                progress.ended(at, Some(&*headline).filter(|_| !self.quiet), None);
+            }
+            let told = self.wave(wave, &free, &mut crew, &mut progress, &mut ran)?;
+
+            // In the plan's order, so that the result does not depend on which action ended first.
+            for ((action, [needs, gives, removes]), told) in wave.iter().zip(effects).zip(told) {
+                let Some((reported, findings)) = told else {
+                    undone.used.extend(needs.into_iter().chain(gives));
+                    undone.removed.extend(removes);
+                    continue;
+                };
+                for fact in &removes {
+                    facts.remove(fact);
+                }
+                facts.extend(gives);
+                let new = reported.facts.into_iter().filter(|fact| facts.insert(fact.clone()));
+                ran.learned.extend(new);
+                ran.unknown.extend(reported.unknown);
+                if !findings.is_empty() {
+                    ran.findings.push((action.label(self.playbook), findings));
+                }
+            }
+            if ran.cut.is_some() {
+                break;
+            }
+        }
+        Ok(ran)
+    }
+
+    /// Runs the actions at the places `free`. The result has a place for each action of `wave`.
+    fn wave(
+        &self,
+        wave: &[Instance],
+        free: &[usize],
+        crew: &mut Crew<Job>,
+        progress: &mut Progress,
+        ran: &mut Ran,
+    ) -> anyhow::Result<Vec<Option<Told>>> {
+        let mut told: Vec<Option<Told>> = wave.iter().map(|_| None).collect();
+        let mut waiting = free.iter().copied().peekable();
+        while crew.size() > 0 || waiting.peek().is_some() {
+            // Signals are looked at before each start, so that nothing starts after Ctrl-C.
+            let has_room = crew.size() < self.jobs && waiting.peek().is_some();
+            let ended = match crew.wait(if has_room { Duration::ZERO } else { TICK })? {
+                News::Ended(ended) => ended,
+                News::Cut(cut, jobs) => {
+                    for job in jobs {
+                        self.record_end(&job);
+                        let headline = format!("stopped {}", job.label);
+                        progress.ended(job.at, Some(&headline), Some(&job.files.0));
+                    }
+                    ran.cut = Some(cut);
+                    break;
+                }
+            };
+            for (job, exit) in ended {
+                self.record_end(&job);
+                let result = self.result(&job, exit);
+                let (label, seconds) = (&job.label, job.started.elapsed().as_secs_f64());
+                let headline = match &result {
+                    Ok(_) if self.quiet => None,
+                    Ok(_) => Some(format!("done    {label} in {seconds:.1} s")),
+                    Err(cause) => Some(format!("FAILED  {label}: {cause:#}")),
+                };
+                progress.ended(job.at, headline.as_deref(), Some(&job.files.0));
+                match result {
+                    Ok(result) => told[job.at] = Some(result),
+                    Err(_) => ran.failed.push(job.label),
+                }
+            }
+            if let Some(at) = waiting.next_if(|_| has_room) {
+                let label = wave[at].label(self.playbook);
+                progress.started(at, &label);
+                self.start(at, &wave[at], &label, crew)
+                    .with_context(|| format!("cannot start {label}"))?;
+            }
+            progress.tick();
+        }
+        Ok(told)
+    }
+
+    fn start(
+        &self,
+        at: usize,
+        instance: &Instance,
+        label: &str,
+        crew: &mut Crew<Job>,
+    ) -> std::io::Result<()> {
+        let action = instance.action(self.playbook);
+        let (files, log) = Files::create(&self.session.notes()?)?;
+        let [facts, findings] = files.notes();
+        let mut command = self.session.command(&["/bin/sh", "-c", &action.run].map(Into::into));
+        command.envs(action.parameters.iter().zip(&instance.values));
+        command.env("GOV_FACTS", facts).env("GOV_FINDINGS", findings);
+        // Actions that call `gov step` side by side must not use up each other's budget.
+        command.env(Actor::VARIABLE, files.id());
+        command.current_dir(self.folder).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        (self.prepare)(action, &mut command);
+
+        let (kind, reason) = match self.phase {
+            Phase::Gather => (Kind::Read, "a read-only action of the playbook"),
+            Phase::Execute => match classify::classify(&action.run, &Rules::default()).kind {
+                Kind::Read => (Kind::Read, "an action of the playbook that only reads"),
+                Kind::Write => (Kind::Write, "an action of the playbook that writes"),
+                _ => (Kind::Run, "an action of the playbook whose effects are not known"),
+            },
+        };
+        let step = event::Action::Fixed { kind, reason, what: label.to_owned() };
+        let call = Call::new(Some(files.id()), "action", step);
+        self.session.hear(&Actor::root(ACTOR), Event::Call(call));
+        crew.start(Job { at, label: label.to_owned(), started: Instant::now(), files }, command)
+    }
+
+    fn record_end(&self, job: &Job) {
+        let done = Done { call: Some(job.files.id()), ..Done::default() };
+        self.session.hear(&Actor::root(ACTOR), Event::Done(done));
+    }
+
+    fn result(&self, job: &Job, exit: Exit) -> anyhow::Result<Told> {
+        match exit {
+            Exit::OK => {}
+            Exit::Status(status) => anyhow::bail!("exit status {status}"),
+            Exit::Signal(signal) => anyhow::bail!("killed by signal {signal}"),
+        }
+        let [facts, findings] = job.files.notes();
+        // The second phase follows the plan that was approved, whatever its actions report.
+        if self.phase == Phase::Execute {
+            return Ok(Told::default());
+        }
+        Ok((reported::read(&facts, self.playbook, self.folder)?, reported::findings(&findings)?))
+    }
+}

@@ -1,0 +1,283 @@
+//! A playbook as the work of the two phases, which add approval, checkpoint, revert and reuse.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::fact::Facts;
+use super::gather::{self, Gathering, Limits};
+use super::plan::{Instance, NoPlan, Plan, Problem, Wave};
+use super::runner::{self, Runner};
+use super::{Action, Goals, Playbook, findings, ground, load, pddl, task};
+use crate::classify::Rules;
+use crate::config::Settings;
+use crate::event::{Actor, Event};
+use crate::phase::{Gathered, Job, Order, Round, Work};
+use crate::step::Phase;
+use crate::supervise::{Ended, Session};
+use crate::text;
+
+/// The format of [`Saved`].
+const FORMAT: u32 = 1;
+/// Characters of findings or of a note that an agent is told at each prompt.
+const LONGEST_BRIEFING: usize = 8000;
+
+pub struct Options {
+    pub jobs: usize,
+    pub limits: Limits,
+    /// The sentence from which an agent makes the goals.
+    pub task: Option<String>,
+    /// Where the second phase is written as PDDL.
+    pub pddl: Option<PathBuf>,
+    pub quiet: bool,
+}
+
+/// What is kept for `gov approve` and `--reuse`. This is a stored format. It holds the playbook
+/// itself, so that what runs is what was approved, whatever has become of the file.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    format: u32,
+    playbook: Playbook,
+    jobs: usize,
+    /// What holds after gathering.
+    facts: Facts,
+    goal: Facts,
+    plan: Option<Plan>,
+}
+
+impl Saved {
+    fn open(value: &serde_json::Value) -> anyhow::Result<Self> {
+        let format = value["format"].as_u64().unwrap_or_default();
+        ensure!(
+            format <= FORMAT.into(),
+            "the plan has format {format}, and this gov reads {FORMAT}. Upgrade gov"
+        );
+        let saved = Self::deserialize(value).context("the stored plan is damaged")?;
+        let fits = |instance: &Instance| {
+            let action = saved.playbook.actions.get(instance.action);
+            action.is_some_and(|action| action.parameters.len() == instance.values.len())
+        };
+        let whole = saved.jobs > 0 && saved.plan.iter().flat_map(Plan::actions).all(fits);
+        ensure!(whole, "the stored plan is damaged");
+        Ok(saved)
+    }
+}
+
+pub struct PlaybookWork {
+    saved: Saved,
+    /// `None` for a session that is taken up again, which only executes.
+    options: Option<Options>,
+    quiet: bool,
+    folder: PathBuf,
+    gathered: Vec<Wave>,
+    findings: String,
+}
+
+/// What `--json` prints. A wave is a list of actions, such as `fix(src/a.py)`.
+#[derive(Serialize)]
+pub struct Waves {
+    gather: Vec<Vec<String>>,
+    /// `None` if no plan was made.
+    execute: Option<Vec<Vec<String>>>,
+    shortest: Option<bool>,
+}
+
+impl PlaybookWork {
+    /// Loads the playbook at `path`, to be run in the current folder.
+    pub fn new(path: &Path, settings: &Settings, options: Options) -> anyhow::Result<Self> {
+        let folder = std::env::current_dir().context("cannot tell the current folder")?;
+        let rules =
+            Rules { commands: settings.commands.clone().into_iter().collect(), allow: Vec::new() };
+        let (file, needs_goals) = (path.to_string_lossy(), options.task.is_none());
+        let playbook = load::parse(&load::read(path)?, &file, &folder, &rules, needs_goals)?;
+        if let Some(out) = &options.pddl {
+            // Now, since a new folder would later count as a change to the workspace.
+            std::fs::create_dir_all(out)
+                .with_context(|| format!("cannot create {}", out.display()))?;
+        }
+        let (facts, goal) = Default::default();
+        let saved = Saved { format: FORMAT, playbook, jobs: options.jobs, facts, goal, plan: None };
+        let (gathered, findings) = Default::default();
+        Ok(Self { saved, quiet: options.quiet, options: Some(options), folder, gathered, findings })
+    }
+
+    /// Goes on from what [`Work::save`] gave, in the current folder.
+    pub fn resumed(saved: &serde_json::Value, quiet: bool) -> anyhow::Result<Self> {
+        let (saved, folder) = (Saved::open(saved)?, std::env::current_dir()?);
+        let (gathered, findings) = Default::default();
+        Ok(Self { saved, options: None, quiet, folder, gathered, findings })
+    }
+
+    pub fn waves(&self) -> Waves {
+        let label = |instance: &Instance| instance.label(&self.saved.playbook);
+        let labels = |waves: &[Wave]| {
+            Vec::from_iter(waves.iter().map(|wave| wave.iter().map(label).collect()))
+        };
+        let plan = self.saved.plan.as_ref();
+        Waves {
+            gather: labels(&self.gathered),
+            execute: plan.map(|plan| labels(&plan.waves)),
+            shortest: plan.map(|plan| plan.shortest),
+        }
+    }
+
+    /// What was learned and planned, as text. It is empty if no plan was made.
+    pub fn findings(&self) -> &str {
+        &self.findings
+    }
+
+    fn runner<'a>(
+        &'a self,
+        session: &'a Session,
+        phase: Phase,
+        prepare: &'a dyn Fn(&Action, &mut Command),
+    ) -> Runner<'a> {
+        let Saved { playbook, jobs, .. } = &self.saved;
+        Runner {
+            playbook,
+            session,
+            phase,
+            prepare,
+            folder: &self.folder,
+            jobs: *jobs,
+            quiet: self.quiet,
+        }
+    }
+
+    fn second_phase(&self) -> Problem<'_> {
+        let Saved { playbook, facts, goal, .. } = &self.saved;
+        Problem { playbook, phase: Phase::Execute, facts, goal }
+    }
+
+    fn export(&self) -> anyhow::Result<()> {
+        let Some(folder) = self.options.as_ref().and_then(|options| options.pddl.as_ref()) else {
+            return Ok(());
+        };
+        pddl::write(folder, &self.second_phase(), self.saved.plan.as_ref())
+    }
+
+    fn goals(&self, session: &Session, round: &Round) -> anyhow::Result<Result<Goals, Ended>> {
+        let playbook = &self.saved.playbook;
+        let Some(mut task) = self.options.as_ref().and_then(|options| options.task.clone()) else {
+            return Ok(Ok(playbook.goals.clone().unwrap_or_default()));
+        };
+        if let Some((turned_down, note)) = round.replan {
+            let turned_down = text::shorten(turned_down, LONGEST_BRIEFING);
+            task += &format!("\n\nThis was not approved:\n{turned_down}\nThe note on it: {note}");
+        }
+        task::ask(session, round, playbook, &task, &self.folder)
+    }
+
+    /// Gathers, and makes the plan of the second phase.
+    fn look_and_plan(&mut self, session: &Session, round: &Round) -> anyhow::Result<Ended> {
+        let Options { limits, task, .. } = self.options.as_ref().context("gathering is over")?;
+        let (limits, has_task) = (*limits, task.is_some());
+        let goals = match self.goals(session, round)? {
+            Ok(goals) => goals,
+            Err(ended) => return Ok(ended),
+        };
+        let mut gathering =
+            Gathering { facts: self.saved.playbook.facts.clone(), ..Gathering::default() };
+        let prepare =
+            |action: &Action, command: &mut Command| gather::confine(round, action, command);
+        let ended =
+            gathering.run(&self.runner(session, Phase::Gather, &prepare), &goals, limits)?;
+        self.gathered = gathering.waves;
+        if ended != Ended::OK {
+            return Ok(ended);
+        }
+
+        self.saved.goal = ground::goals(&goals.achieve, &gathering.facts)?;
+        self.saved.facts = gathering.facts;
+        let planned = self.second_phase().plan(limits.search);
+        self.saved.plan = planned.as_ref().ok().cloned();
+        self.export()?;
+        let plan = match planned {
+            Ok(plan) => plan,
+            Err(NoPlan::TooLarge(error)) => return Err(error.into()),
+            Err(error) => return Ok(super::failure(error)),
+        };
+        if has_task {
+            self.findings = text::block(&format!("Goals for the task:\n{goals}\n")).into_owned();
+        }
+        self.findings +=
+            &findings::describe(&self.saved.playbook, &gathering.learned, &gathering.notes, &plan);
+        Ok(Ended::OK)
+    }
+}
+
+impl Work for PlaybookWork {
+    fn task(&self) -> Option<String> {
+        let asked =
+            (&self.saved.playbook, &self.options.as_ref()?.task, &self.folder.to_string_lossy());
+        Some(format!("playbook {}", blake3::hash(&serde_json::to_vec(&asked).ok()?)))
+    }
+
+    fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered> {
+        // The playbook is governed even if it turns out to have no action to run.
+        session.hear(&Actor::root(runner::ACTOR), Event::ReplyEnd);
+        (self.saved.plan, self.findings) = Default::default();
+        let ended = self.look_and_plan(session, round)?;
+        let nothing_to_do = self.saved.plan.as_ref().is_some_and(|plan| plan.waves.is_empty());
+        Ok(Gathered { ended, findings: self.findings.clone(), shown: round.alone, nothing_to_do })
+    }
+
+    fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended> {
+        let plan = self.saved.plan.as_ref().context("the session has no plan")?;
+        let findings = session.notes()?.join("findings");
+        std::fs::write(&findings, order.findings.as_deref().unwrap_or_default())?;
+        let prepare = |_: &Action, command: &mut Command| {
+            command.env("GOV_FINDINGS", &findings).env_remove("GOV_NOTE");
+            command.envs(order.note.iter().map(|note| ("GOV_NOTE", note)));
+        };
+        let runner = self.runner(session, Phase::Execute, &prepare);
+        Ok(runner.run(plan, &mut self.saved.facts.clone())?.conclude())
+    }
+
+    fn save(&self) -> anyhow::Result<Job> {
+        Ok(Job::Playbook(serde_json::to_value(&self.saved)?))
+    }
+
+    fn adopt(&mut self, earlier: &Job) -> bool {
+        let Job::Playbook(earlier) = earlier else { return false };
+        let Ok(Saved { facts, goal, plan: Some(plan), .. }) = Saved::open(earlier) else {
+            return false;
+        };
+        self.findings = findings::describe(&self.saved.playbook, &[], &[], &plan);
+        (self.saved.facts, self.saved.goal, self.saved.plan) = (facts, goal, Some(plan));
+        // If this fails it will fail again after gathering, where it can be reported.
+        self.export().is_ok()
+    }
+
+    fn gathering_briefing(&self, round: &Round) -> Option<String> {
+        let mut text =
+            "You are in a read-only gathering phase: nothing may be changed, and attempts \
+            are refused. Read and search as you need to, and answer what you were asked."
+                .to_owned();
+        if let Some(earlier) = round.earlier {
+            let findings = text::shorten(&earlier.findings, LONGEST_BRIEFING);
+            let changed = earlier.changed.join(", ");
+            let changed = text::shorten(&changed, LONGEST_BRIEFING);
+            text += &format!(
+                "\n\nAn earlier session found:\n{findings}\nChanged since then: {changed}"
+            );
+        }
+        Some(text)
+    }
+
+    fn execution_briefing(&self, order: &Order) -> Option<String> {
+        let note = text::shorten(order.note.as_ref()?, LONGEST_BRIEFING);
+        Some(format!("A note from the person who approved this step:\n{note}"))
+    }
+
+    fn outputs(&self) -> Vec<PathBuf> {
+        let folder = self.options.iter().filter_map(|options| options.pddl.as_ref());
+        folder.flat_map(|folder| pddl::FILES.map(|file| folder.join(file))).collect()
+    }
+
+    fn may_replan(&self) -> bool {
+        self.options.as_ref().is_some_and(|options| options.task.is_some())
+    }
+}
