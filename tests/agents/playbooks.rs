@@ -36,11 +36,11 @@ fn the_example_is_fixed_by_an_agent(agent: Agent) {
     let command = before_prompt(&rig).join(" ");
     rig.set("AGENT", &command);
     let lookup = "    user = find_user(name)";
-    let checked = format!("{lookup} or find_user(\"demo\")");
-    rig.load([read("src/auth.py"), edit("src/auth.py", lookup, &checked)]);
+    let checked = "    if (user := find_user(name)) is None: return False";
+    rig.load([read("src/auth.py"), edit("src/auth.py", lookup, checked)]);
     let result = solve(&rig, &[]).exits(0).says("Ran 3 tests").json();
     assert_eq!(result["execute"], json!([["fix(src/auth.py)"], ["test"]]));
-    assert!(rig.file("src/auth.py").unwrap().contains(&checked));
+    assert!(rig.file("src/auth.py").unwrap().contains(checked));
     assert_eq!(rig.stats()["steps"]["write"], 1);
     rig.gov(&["check"]).exits(0);
 }
@@ -66,7 +66,7 @@ fn an_agent_that_loops_in_an_action_stops_the_run(agent: Agent) {
     let mut rig = example(agent);
     let command = before_prompt(&rig).join(" ");
     rig.set("AGENT", &command);
-    rig.load(Vec::from_iter((0..12).map(|number| plan(&format!("Idea {number}")))));
+    rig.load(Vec::from_iter((0..12).flat_map(|n| [plan(&format!("Idea {n}")), read("app.py")])));
     let ran = solve(&rig, &[]).exits(121);
     assert!(!ran.stderr.contains("Ran 3 tests"), "{ran:?}");
     rig.gov(&["check"]).exits(1);

@@ -8,6 +8,9 @@ long as that of `pyperplan -s astar -H lmcut`, and the two planners must agree o
 The waves are also played through here, on the playbook itself, which does not rely on the export.
 """
 
+# Neither planner publishes its types.
+# mypy: disable-error-code="import-untyped"
+
 import argparse
 import json
 import random
