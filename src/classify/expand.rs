@@ -106,7 +106,13 @@ impl Walker<'_> {
             let assigned = if brings_option { Value::Option } else { Value::Doubtful };
             self.assign(name, assigned, Scope::Shell);
         }
-        Value::unknown(brings_option || value.may_hold_option())
+        // A default with a blank in it can become a word of its own, wherever it stands.
+        let adds_word = operator.starts_with(['-', '+', '=']) && other.contains([' ', '\t', '\n']);
+        match value {
+            _ if brings_option || adds_word => Value::Option,
+            Value::Option => value,
+            _ => Value::unknown(value.may_hold_option()),
+        }
     }
 }
 
@@ -147,6 +153,7 @@ impl Builder {
                 let arg = &mut self.arg;
                 let leads = !self.has_text || is_assignment_start(&arg.text);
                 arg.doubtful |= leads && value.may_hold_option();
+                arg.doubtful |= !quoted && matches!(value, Value::Option);
                 arg.many |= !quoted || source.contains('@');
                 arg.computed = true;
                 let spelt = arg.spelt.get_or_insert_with(|| arg.text.to_string());

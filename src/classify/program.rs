@@ -229,7 +229,7 @@ impl Walker<'_> {
         for flag in &options.flags {
             let piece = || format!("{name} {}", flag.name);
             match (flag.effect, &flag.value) {
-                (Effect::Output, Some(file)) if file.text == "-" || self.is_sink(file) => {}
+                (Effect::Output, Some(file)) if self.is_sink(file) => {}
                 (Effect::Output, Some(file)) => {
                     self.change_file(&piece(), file, Change::Whole(None))
                 }

@@ -1,6 +1,6 @@
 //! `awk`, whose program can write files and run commands.
 
-use super::Call;
+use super::{Call, LONGEST_SCRIPT};
 use crate::classify::arg::{HOLE, Stream};
 use crate::classify::walk::Walker;
 use crate::step::Change;
@@ -13,7 +13,9 @@ pub fn awk(walker: &mut Walker, call: &Call) -> Stream {
         programs.extend(files.split_off_first().copied());
     }
     for program in programs {
-        match scan(&program.text) {
+        // Scanning a byte takes about as long as copying this many.
+        let fits = program.text.len() <= LONGEST_SCRIPT && walker.spend(16 * program.text.len());
+        match if fits { scan(&program.text) } else { UNCLEAR } {
             Does::Print => {}
             Does::Run(why) => walker.found.run(call.name, why),
             Does::Write => walker.found.write(call.name, "prints to a file"),

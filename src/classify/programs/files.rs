@@ -99,7 +99,8 @@ pub fn dd(walker: &mut Walker, call: &Call) -> Stream {
         let is_output = arg.text.starts_with("of=");
         if is_output && !walker.is_sink(&arg.after(3)) {
             walker.change_file(call.name, &arg.after(3), Change::Whole(None));
-        } else if !arg.text.starts_with(|c: char| c.is_ascii_alphabetic())
+        } else if arg.doubtful
+            || !arg.text.starts_with(|c: char| c.is_ascii_alphabetic())
             || !arg.text.contains('=')
         {
             walker.found.run(call.name, "has an operand that may name its output");

@@ -17,6 +17,9 @@ use super::arg::{Arg, Stream};
 use super::options::Options;
 use super::walk::Walker;
 
+/// A longer script for `sed` or `awk` is not followed. Linux passes no longer argument.
+const LONGEST_SCRIPT: usize = 128 << 10;
+
 pub struct Call<'a> {
     /// The program and its subcommands.
     pub name: &'a str,

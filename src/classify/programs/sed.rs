@@ -1,7 +1,7 @@
 //! `sed`, whose script can write files and run commands.
 
-use super::Call;
 use super::substitution::{Dialect, Substitution, edit_in_place};
+use super::{Call, LONGEST_SCRIPT};
 use crate::classify::arg::{Arg, HOLE, Stream};
 use crate::classify::walk::Walker;
 use crate::step::Change;
@@ -23,7 +23,7 @@ pub fn sed(walker: &mut Walker, call: &Call) -> Stream {
     }
     let text = pieces.join("\n");
     let mut script = Script { rest: &text, ..Script::default() };
-    let understood = script.commands().is_some();
+    let understood = text.len() <= LONGEST_SCRIPT && script.commands().is_some();
     if script.executes {
         walker.found.run(call.name, "runs a command from its script");
     } else if !understood {

@@ -16,7 +16,7 @@ use std::rc::Rc;
 /// Levels of nesting, wrappers and `sh -c` included.
 pub const MAX_DEPTH: usize = 100;
 /// Words, quotations and expansions in one command. A literal here-document of any size is one.
-pub const MAX_PIECES: usize = 50_000;
+pub const MAX_PIECES: usize = 20_000;
 
 /// Commands in order. What joins them is dropped, since any of them may run.
 pub type List<'a> = Vec<Node<'a>>;

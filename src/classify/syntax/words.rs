@@ -191,7 +191,8 @@ impl<'a> Parser<'a> {
             }
         }
         // `${ cmd; }`, `${name@P}` and zsh's `${(e)name}` all run code.
-        let is_prompt = matches!(rest.last(), Some(Part::Bare(text)) if text.ends_with("@P"));
+        let bare = rest.iter().map(|part| if let Part::Bare(text) = part { *text } else { "" });
+        let is_prompt = bare.collect::<String>().ends_with("@P");
         if name.is_empty() || is_prompt {
             return Err(Error::Malformed("a `${` begins an expansion of an unknown form"));
         }
