@@ -36,10 +36,7 @@ impl<'a> Fields<'a> {
 
     pub fn str(&self, name: &str) -> Option<Cow<'a, str>> {
         let raw = self.raw(name);
-        raw.starts_with('"')
-            .then(|| serde_json::from_str::<Text<'_>>(raw).ok())
-            .flatten()
-            .map(|text| text.0)
+        raw.starts_with('"').then(|| unquote(raw.as_bytes())).flatten()
     }
 
     pub fn string(&self, name: &str) -> Option<String> {
@@ -188,6 +185,11 @@ impl<'de> Deserialize<'de> for Text<'de> {
         }
         deserializer.deserialize_bytes(Bytes)
     }
+}
+
+/// The text of a JSON string, given with its quotes.
+pub fn unquote(json: &[u8]) -> Option<Cow<'_, str>> {
+    serde_json::from_slice::<Text<'_>>(json).ok().map(|text| text.0)
 }
 
 /// As `String::from_utf8_lossy`, which is several times slower on valid text.

@@ -9,6 +9,7 @@ mod grammar;
 mod hook;
 pub mod opencode;
 pub mod phases;
+pub mod transcript;
 
 use std::ffi::OsString;
 use std::io;

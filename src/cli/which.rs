@@ -1,8 +1,11 @@
 //! WHICH: the sessions that `stats`, `log`, `check`, `report` and `export` work on.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::date::{self, Date};
 use crate::account::source::{self, Inputs, Options, Session, Window};
@@ -69,6 +72,31 @@ fn tell(problems: &[String]) {
     }
 }
 
+/// A bar that appears once a scan has gone on for a while, and only at a terminal.
+struct Progress {
+    started: Instant,
+    bar: OnceLock<ProgressBar>,
+}
+
+impl Progress {
+    const AFTER: Duration = Duration::from_millis(400);
+
+    fn new() -> Self {
+        Self { started: Instant::now(), bar: OnceLock::new() }
+    }
+
+    fn show(&self, done: u64, all: u64) {
+        if self.started.elapsed() >= Self::AFTER {
+            let style = ProgressStyle::with_template(
+                "Reading transcripts {wide_bar} {bytes}/{total_bytes}",
+            );
+            let bar = ProgressBar::new(all).with_finish(ProgressFinish::AndClear);
+            let new = || bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            self.bar.get_or_init(new).set_position(done);
+        }
+    }
+}
+
 impl Which {
     /// Hands each selected session to `each`, on several threads, and collects what it returns.
     pub fn select<T: Send>(
@@ -80,8 +108,11 @@ impl Which {
         let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
         let window = self.window().map_err(BadInput::wrap)?;
         let (inputs, many) = self.inputs(needs, &workspace).map_err(BadInput::wrap)?;
-        let options = Options { settings: &settings, window, describes: needs.summaries };
+        let bar = Progress::new();
+        let progress = &|done, all| bar.show(done, all);
+        let options = Options { settings: &settings, window, describes: needs.summaries, progress };
         let source::Loaded { sessions, mut problems } = source::load(&inputs, options, each);
+        drop(bar);
         if sessions.is_empty() && !many {
             let cause = problems.pop().unwrap_or_else(|| match window == Window::ALWAYS {
                 true => "there is no conversation in that file".into(),

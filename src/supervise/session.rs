@@ -18,6 +18,7 @@ use super::signals::Signals;
 use super::stop::StopOrder;
 use super::watchdog::Watchdog;
 use super::{shim, site};
+use crate::account;
 use crate::agents::{self, Agent, AgentCommand, Site};
 use crate::config::Settings;
 use crate::event::{Actor, Event};
@@ -252,6 +253,8 @@ impl Session {
         {
             desk.gap(&silence(&self.setup));
         }
+        let tokens = account::source::harvest(&desk.ledger);
+        desk.store(tokens);
         desk.record(Entry::End { outcome, exit_status });
         desk.sync();
         if let Err(cause) = std::mem::replace(&mut desk.writer, Err(String::new())) {

@@ -4,6 +4,7 @@ mod home;
 mod hooks;
 pub mod phases;
 pub mod tools;
+pub mod transcript;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -3,6 +3,7 @@
 mod hooks;
 pub mod phases;
 pub mod tools;
+pub mod transcript;
 
 use std::ffi::OsString;
 use std::fmt::Write;

@@ -1,0 +1,67 @@
+//! Claude Code's counts of tokens: for one reply, and summed for each model.
+
+use crate::agents::transcript::Json;
+use crate::ledger::record::Usage;
+
+/// From the API's `usage` object, in which the kinds do not overlap.
+pub fn usage(model: Option<String>, counts: Json<'_>) -> Usage {
+    let mut usage = Usage { model, ..Usage::default() };
+    raise(&mut usage, counts);
+    usage
+}
+
+/// Takes in the counts that `counts` has.
+pub fn raise(usage: &mut Usage, counts: Json<'_>) {
+    for (key, value) in counts.entries() {
+        let count = match key.word() {
+            b"input_tokens" => &mut usage.input,
+            b"cache_read_input_tokens" => &mut usage.cache_read,
+            b"cache_creation_input_tokens" => &mut usage.cache_write,
+            b"output_tokens" => &mut usage.output,
+            b"cache_creation" => {
+                usage.cache_write_1h = value.get("ephemeral_1h_input_tokens").count();
+                continue;
+            }
+            b"output_tokens_details" => {
+                usage.reasoning = value.get("thinking_tokens").known_count();
+                continue;
+            }
+            _ => continue,
+        };
+        *count = value.known_count().unwrap_or(*count);
+    }
+}
+
+/// From a `modelUsage` object.
+pub fn by_model(models: Json<'_>) -> Vec<Usage> {
+    let one = |(model, counts): (Json<'_>, Json<'_>)| Usage {
+        // A long context is asked for by a suffix such as [1m], which replies do not repeat.
+        model: model.str().and_then(|model| model.split('[').next().map(String::from)),
+        input: counts.get("inputTokens").count(),
+        cache_read: counts.get("cacheReadInputTokens").count(),
+        cache_write: counts.get("cacheCreationInputTokens").count(),
+        cache_write_1h: counts.get("cacheCreationEphemeral1hInputTokens").count(),
+        output: counts.get("outputTokens").count(),
+        reasoning: counts.get("thinkingTokens").known_count(),
+        ..Usage::default()
+    };
+    models.entries().map(one).collect()
+}
+
+/// The sums in a `result`, and whether they run from the start of the conversation.
+///
+/// `only_model` is the main agent's model, if nothing else can have used it.
+pub fn of_result(result: Json<'_>, only_model: Option<&str>) -> (Vec<Usage>, bool) {
+    let turn = usage(only_model.map(String::from), result.get("usage"));
+    let (since_last, all) =
+        (result.get("model_usage_since_last_result"), by_model(result.get("modelUsage")));
+    // `modelUsage` also has what a resumed conversation spent before, which shows as more than the turn.
+    let exceeds_turn = |sum: &Usage| sum.model == turn.model && sum.output > turn.output;
+    if since_last.exists() {
+        (by_model(since_last), false)
+    } else if all.is_empty() || all.iter().any(exceeds_turn) {
+        (vec![turn], false)
+    } else {
+        (all, true)
+    }
+}

@@ -1,0 +1,334 @@
+//! Codex's rollout files.
+
+mod code_mode;
+mod files;
+mod script;
+
+use std::io;
+use std::ops::ControlFlow;
+
+use foldhash::HashMap;
+
+use super::tools;
+use crate::agents::transcript::{
+    Ending, Fact, Format, Json, SuspectedCopy, Thread, Transcript, scan,
+};
+use crate::event::{Call, Event};
+use crate::judge::refusal_in;
+use crate::ledger::record::Usage;
+use crate::step::{Time, fingerprint};
+use code_mode::Scripts;
+
+pub static FORMAT: Format = Format {
+    agent: "codex",
+    history: files::history,
+    recognise: files::recognise,
+    relatives: files::relatives,
+    read,
+};
+
+/// What Codex puts before a hook's refusal.
+const BLOCKED: &str = " blocked by PreToolUse hook: ";
+
+fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
+    let mut reader = Reader {
+        out: Transcript::of(thread),
+        now: thread.head.started_at.unwrap_or(thread.changed_at),
+        ..Reader::default()
+    };
+    reader.out.damage = scan(&thread.path, since, |record| {
+        reader.record(record);
+        ControlFlow::Continue(())
+    })?;
+    reader.out.end_turn();
+    reader.out.copy = reader.fork.and_then(|fork| fork.suspected_copy(&reader.out));
+    Ok(reader.out)
+}
+
+#[derive(Default)]
+struct Reader {
+    out: Transcript,
+    now: Time,
+    has_meta: bool,
+    fork: Option<Fork>,
+    model: Option<String>,
+    plan_mode: bool,
+    /// The moment of each call by its id.
+    calls: HashMap<String, usize>,
+    scripts: Scripts,
+    /// The first moment whose reply has not been counted yet.
+    uncounted: usize,
+    /// The running total in the last `token_count`.
+    total: Counts,
+    /// The last `token_usage_record`, which a `token_count` then repeats.
+    recorded: Option<Counts>,
+}
+
+/// A fork or subagent, whose file may open with a copy of its parent's, dated anew or not.
+struct Fork {
+    parent: String,
+    created_at: Time,
+    /// The first line of its own, where Codex says so.
+    first_ordinal: Option<u64>,
+    /// Whether the current turn is the parent's, where the ids tell.
+    in_copy: Option<bool>,
+    has_parents_meta: bool,
+    replies: Vec<(usize, u64)>,
+}
+
+impl Fork {
+    fn suspected_copy(self, out: &Transcript) -> Option<SuspectedCopy> {
+        // A copy is written in one go, and no model gives two replies in a second.
+        let soon = self.created_at + chrono::Duration::seconds(1);
+        let burst = out.moments.iter().take_while(|moment| moment.at < soon).count();
+        let replies = self.replies.iter().filter(|(moments, _)| *moments <= burst).count();
+        let guess = if self.has_parents_meta || replies > 1 { burst } else { 0 };
+        let is_settled = self.first_ordinal.is_some() || self.in_copy.is_some();
+        (!is_settled).then_some(SuspectedCopy { of: self.parent, replies: self.replies, guess })
+    }
+}
+
+/// Tokens as Codex counts them: `input` includes both cache counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Counts([u64; 5]);
+
+impl Counts {
+    fn of(usage: Json<'_>) -> Self {
+        let names = [
+            "input_tokens",
+            "cached_input_tokens",
+            "cache_write_input_tokens",
+            "output_tokens",
+            "reasoning_output_tokens",
+        ];
+        Self(names.map(|name| usage.get(name).count()))
+    }
+
+    fn since(self, before: Self) -> Self {
+        Self(std::array::from_fn(|kind| self.0[kind].saturating_sub(before.0[kind])))
+    }
+
+    fn usage(self, model: Option<String>) -> Usage {
+        let [input, cache_read, cache_write, output, reasoning] = self.0;
+        let (input, reasoning) = (input.saturating_sub(cache_read + cache_write), Some(reasoning));
+        Usage { model, input, cache_read, cache_write, output, reasoning, ..Usage::default() }
+    }
+}
+
+impl Reader {
+    fn record(&mut self, record: Json<'_>) {
+        let (kind, payload) = (record.get("type"), record.get("payload"));
+        self.now = record.get("timestamp").time().unwrap_or(self.now);
+        let inner = payload.get("type");
+        if kind.is("session_meta") {
+            return self.meta(payload);
+        } else if kind.is("turn_context") || inner.is("task_started") {
+            self.turn(payload);
+        }
+        if self.is_copy(record) {
+            if inner.is("token_count") && payload.get("info").exists() {
+                self.total = Counts::of(payload.get("info").get("total_token_usage"));
+            }
+            return;
+        }
+        match (kind.word(), inner.word()) {
+            (b"token_usage_record", _) => {
+                let counts = Counts::of(payload.get("usage"));
+                self.recorded = Some(counts);
+                let total = Counts::of(payload.get("thread_token_usage"));
+                let mark = fingerprint((total, counts));
+                let id = payload.get("response_id").string();
+                self.reply(counts, payload.get("model").string(), mark, id);
+            }
+            (b"event_msg", b"token_count") => self.token_count(payload.get("info")),
+            (b"event_msg", b"user_message") => self.prompt(payload.get("message").text()),
+            (b"event_msg", b"item_completed") => self.item(payload),
+            (b"event_msg", b"task_complete" | b"turn_aborted") => {
+                let key = self.out.moments.last().map_or(self.own_key(), |last| last.key);
+                self.out.add(self.now, 0, key, Fact::Event(Event::TurnEnd));
+            }
+            (b"response_item", b"function_call" | b"custom_tool_call" | b"local_shell_call") => {
+                self.call(payload);
+            }
+            (b"response_item", b"function_call_output" | b"custom_tool_call_output") => {
+                self.output(payload);
+            }
+            _ => {}
+        }
+    }
+
+    fn meta(&mut self, meta: Json<'_>) {
+        if std::mem::replace(&mut self.has_meta, true) {
+            if let Some(fork) = &mut self.fork {
+                fork.has_parents_meta |= !meta.get("id").is(&self.out.actors[0].id);
+            }
+            return;
+        }
+        self.out.folder = meta.get("cwd").string();
+        self.out.branch = meta.get("git").get("branch").string();
+        let parent = meta.get("forked_from_id").string().or_else(|| files::parent(meta));
+        self.fork = parent.map(|parent| Fork {
+            parent,
+            created_at: meta.get("timestamp").time().unwrap_or(self.now),
+            first_ordinal: meta.get("subagent_history_start_ordinal").number(),
+            in_copy: None,
+            has_parents_meta: false,
+            replies: Vec::new(),
+        });
+    }
+
+    fn turn(&mut self, turn: Json<'_>) {
+        self.model = turn.get("model").string().or(self.model.take());
+        let mode =
+            turn.get("collaboration_mode_kind").or(turn.get("collaboration_mode").get("mode"));
+        if mode.exists() {
+            self.plan_mode = mode.is("plan");
+        }
+        let (own, turn) = (self.out.actors[0].id.as_bytes(), turn.get("turn_id").word());
+        if let (Some(fork), Some(own), Some(turn)) = (&mut self.fork, made_at(own), made_at(turn)) {
+            // What stands before the first turn was not spent by this thread either.
+            if fork.in_copy.is_none() {
+                self.out.moments.clear();
+                (self.calls, self.scripts, self.uncounted) = Default::default();
+            }
+            fork.in_copy = Some(turn < own && fork.in_copy != Some(false));
+        }
+    }
+
+    fn is_copy(&self, record: Json<'_>) -> bool {
+        let Some(fork) = &self.fork else { return false };
+        match fork.first_ordinal.zip(record.get("ordinal").number()) {
+            Some((first, ordinal)) => ordinal < first,
+            None => fork.in_copy.unwrap_or(self.now < fork.created_at),
+        }
+    }
+
+    /// The key of something that no counted reply owns.
+    fn own_key(&self) -> u64 {
+        fingerprint((&self.out.actors[0].id, self.now))
+    }
+
+    fn token_count(&mut self, info: Json<'_>) {
+        let (total, last) = (info.get("total_token_usage"), info.get("last_token_usage"));
+        // It is sent again, unchanged, whenever the rate limits are.
+        if total.exists() && Counts::of(total) == self.total || !info.exists() {
+            return;
+        }
+        let before = std::mem::replace(&mut self.total, Counts::of(total));
+        // A fork's total starts at its parent's, so the difference is only the second choice.
+        let counts = if last.exists() { Counts::of(last) } else { self.total.since(before) };
+        if self.recorded.take() != Some(counts) && counts != Counts::default() {
+            let mark = fingerprint((self.total, counts));
+            let undated = (!total.exists()).then(|| self.now.to_string());
+            self.reply(counts, None, mark, undated);
+        }
+    }
+
+    /// Counts a reply, which made the calls since the one before. `mark` is the same in a fork's copy.
+    fn reply(&mut self, counts: Counts, model: Option<String>, mark: u64, id: Option<String>) {
+        let key = |thread: &str| fingerprint((thread, mark, &id));
+        let own = key(&self.out.actors[0].id);
+        let usage = counts.usage(model.or_else(|| self.model.clone()));
+        for moment in &mut self.out.moments[self.uncounted..] {
+            if let Fact::Event(Event::Call(_)) = moment.fact {
+                moment.key = own;
+            }
+        }
+        self.scripts.counted(own);
+        self.uncounted = 1 + self.out.add(self.now, 0, own, Fact::Reply(usage));
+        if let Some(fork) = &mut self.fork {
+            fork.replies.push((self.uncounted, key(&fork.parent)));
+        }
+    }
+
+    fn prompt(&mut self, text: String) {
+        let last = self.out.moments.last().map(|moment| &moment.fact);
+        // Some versions record a prompt in both ways. A subagent's prompt comes from its parent.
+        let is_repeat = matches!(last, Some(Fact::Event(Event::Prompt(last))) if *last == text);
+        if self.out.actors[0].parent.is_none() && !is_repeat {
+            self.uncounted =
+                1 + self.out.add(self.now, 0, self.own_key(), Fact::Event(Event::Prompt(text)));
+        }
+    }
+
+    fn item(&mut self, payload: Json<'_>) {
+        let item = payload.get("item");
+        if item.get("type").is("UserMessage") {
+            self.prompt(item.get("content").text());
+        } else if !item.get("id").str().is_some_and(|id| self.calls.contains_key(&*id)) {
+            let started_at = payload.get("started_at_ms").time().unwrap_or(self.now);
+            let added =
+                self.scripts.item(&mut self.out, item, started_at, self.now, self.plan_mode);
+            // A call that a script made late belongs to the reply that wrote the script.
+            if added && self.scripts.is_counted() {
+                self.uncounted = self.out.moments.len();
+            }
+        }
+    }
+
+    fn call(&mut self, call: Json<'_>) {
+        let (id, name) = (call.get("call_id").string().unwrap_or_default(), call.get("name"));
+        let (key, free_form) = (self.own_key(), call.get("input"));
+        if name.is("exec") && free_form.exists() {
+            let script = free_form.text();
+            return self.scripts.start(&mut self.out, self.now, key, id, &script, self.plan_mode);
+        }
+        let name = name.string().unwrap_or_else(|| "local_shell".into());
+        let tool = match call.get("namespace").string() {
+            Some(server) if server.starts_with("mcp__") => {
+                format!("{}__{}", server.trim_end_matches('_'), name.trim_start_matches('_'))
+            }
+            Some(space) if space != "functions" => space + &name,
+            _ => name,
+        };
+        let input = match call.get("arguments").str() {
+            Some(arguments) => arguments,
+            None if free_form.exists() => format!("{{\"input\":{}}}", free_form.raw()).into(),
+            None => call.get("arguments").or(call.get("action")).raw(),
+        };
+        let call = new_call(id.clone(), &tool, &input, self.plan_mode);
+        self.calls.insert(id, self.out.add(self.now, 0, key, Fact::Event(Event::Call(call))));
+    }
+
+    fn output(&mut self, payload: Json<'_>) {
+        let Some(id) = payload.get("call_id").str() else { return };
+        let output = payload.get("output");
+        if self.scripts.end(&mut self.out, self.now, &id, || output.text()) {
+            return;
+        }
+        let Some(&index) = self.calls.get(&*id) else { return };
+        // What a command printed follows these, and may say anything.
+        let ran = ["Chunk ID", "Wall time", "Exit code"].map(str::as_bytes);
+        let text = if ran.iter().any(|it| output.word().starts_with(it)) {
+            String::new()
+        } else {
+            output.text()
+        };
+        let is_blocked = text.lines().next().is_some_and(|first| first.contains(BLOCKED));
+        let ending = match refusal_in(&text) {
+            Some(refusal) if is_blocked => Ending::Refused(refusal),
+            _ if is_blocked || tools::is_denial(&text) => Ending::Denied,
+            _ if is_invalid(&text) => Ending::Invalid,
+            _ => Ending::Ran,
+        };
+        self.out.end(self.now, index, ending);
+    }
+}
+
+/// A call under the name that hooks give its tool, so that `[tools]` in the settings fits both.
+fn new_call(id: String, tool: &str, input: &str, plan_mode: bool) -> Call {
+    let is_shell = matches!(tool, "exec_command" | "shell_command" | "shell" | "local_shell");
+    let action = tools::action(tool, input);
+    Call { plan_mode, ..Call::new(Some(id), if is_shell { "Bash" } else { tool }, action) }
+}
+
+fn is_invalid(output: &str) -> bool {
+    ["unsupported call", "unsupported custom tool call", "failed to parse function arguments"]
+        .iter()
+        .any(|start| output.starts_with(start))
+}
+
+/// The part of a version 7 UUID that orders it by the time at which it was made.
+fn made_at(id: &[u8]) -> Option<&[u8]> {
+    (id.len() == 36 && id[13..15] == *b"-7").then(|| &id[..13])
+}

@@ -1,0 +1,245 @@
+//! opencode's SQLite database, in which each session is a conversation or a subagent.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OpenFlags};
+
+use super::tools;
+use crate::agents::transcript::{
+    Contents, Ending, Fact, Format, Head, Index, Json, Thread, Transcript, entries_in,
+};
+use crate::config;
+use crate::event::{Actor, Call, Event};
+use crate::judge::refusal_in;
+use crate::ledger::Damage;
+use crate::ledger::record::Usage;
+use crate::step::{Time, fingerprint};
+
+pub static FORMAT: Format = Format {
+    agent: "opencode",
+    history,
+    recognise: |_, _| None,
+    relatives: |_, _| Vec::new(),
+    read,
+};
+
+/// There is one database for each release channel that has been used.
+fn history() -> Vec<PathBuf> {
+    let Some(data) = config::xdg_folder("XDG_DATA_HOME", ".local/share") else { return Vec::new() };
+    let folder = data.join("opencode");
+    let mut files =
+        entries_in(&folder, |name| name.starts_with("opencode") && name.ends_with(".db"));
+    files.extend(
+        std::env::var_os("OPENCODE_DB").map(|path| folder.join(path)).filter(|it| it.is_file()),
+    );
+    files
+}
+
+fn open(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let database =
+        Connection::open_with_flags(std::path::absolute(path).unwrap_or(path.into()), flags)?;
+    match database.query_row("PRAGMA schema_version", [], |_| Ok(())) {
+        // In a folder that cannot be written to, SQLite cannot make the index for its log. With no log, none is needed.
+        Err(_) if !Path::new(&format!("{}-wal", path.display())).exists() => {
+            let escaped: String = path
+                .as_os_str()
+                .as_encoded_bytes()
+                .iter()
+                .map(|byte| format!("%{byte:02x}"))
+                .collect();
+            Connection::open_with_flags(
+                format!("file:{escaped}?immutable=1"),
+                flags | OpenFlags::SQLITE_OPEN_URI,
+            )
+        }
+        checked => checked.map(|()| database),
+    }
+}
+
+pub fn recognise_database(path: &Path) -> io::Result<Contents> {
+    const TABLES: &str =
+        "SELECT count(*) FROM sqlite_master WHERE name IN ('session', 'message', 'part')";
+    const SESSIONS: &str = "SELECT id, parent_id, time_created, time_updated FROM session";
+    let recognise = || {
+        let database = open(path)?;
+        if database.query_row(TABLES, [], |row| row.get::<_, u32>(0))? < 3 {
+            return Ok(Contents::Unknown(
+                "is an SQLite database of an unknown format, not opencode's".into(),
+            ));
+        }
+        let mut sessions = database.prepare(SESSIONS)?;
+        let threads = sessions.query_map([], |row| {
+            let actor = Actor { id: row.get(0)?, parent: row.get(1)? };
+            let head = Head { actor, started_at: time(row.get(2)?) };
+            let changed_at = time(row.get(3)?).unwrap_or_default();
+            Ok(Thread { format: &FORMAT, path: path.into(), head, bytes: 0, changed_at })
+        })?;
+        let mut threads = threads.collect::<rusqlite::Result<Vec<_>>>()?;
+        // A session's size would take a scan to learn, and only paces the work.
+        let share = path.metadata().map_or(0, |file| file.len()) / threads.len().max(1) as u64;
+        threads.iter_mut().for_each(|thread| thread.bytes = share);
+        Ok(Contents::Threads(threads))
+    };
+    recognise().map_err(|error: rusqlite::Error| io::Error::other(error))
+}
+
+fn time(ms: i64) -> Option<Time> {
+    Time::from_timestamp_millis(ms).filter(|_| (0..1 << 47).contains(&ms))
+}
+
+fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
+    let mut out = Transcript::of(thread);
+    query(&mut out, thread, since).map_err(io::Error::other)?;
+    out.end_turn();
+    Ok(out)
+}
+
+fn query(out: &mut Transcript, thread: &Thread, since: Option<Time>) -> rusqlite::Result<()> {
+    const MESSAGES: &str = "SELECT id, time_created, data, rowid FROM message \
+                            WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id";
+    const PARTS: &str = "SELECT data, rowid FROM part WHERE message_id = ? ORDER BY id";
+    let (database, id) = (open(&thread.path)?, &thread.head.actor.id);
+    let folder =
+        database.query_row("SELECT directory FROM session WHERE id = ?", [id], |row| row.get(0));
+    out.folder = folder.ok();
+    let (mut messages, mut parts) = (database.prepare(MESSAGES)?, database.prepare(PARTS)?);
+    let (mut message_index, mut part_index) = (Index::default(), Index::default());
+    let damaged = |table: &str, row: i64| Damage {
+        path: thread.path.clone(),
+        line: row.unsigned_abs(),
+        cause: format!("that row of the table `{table}` is not JSON"),
+    };
+    let mut rows = messages.query((id, since.map_or(0, |since| since.timestamp_millis())))?;
+    while let Some(row) = rows.next()? {
+        let Ok((info, _)) = message_index.parse(row.get_ref(2)?.as_bytes()?, 0) else {
+            out.damage.push(damaged("message", row.get(3)?));
+            continue;
+        };
+        let created_at = info.get("time").get("created").time().or(time(row.get(1)?));
+        let mut message = Message::new(info, created_at.unwrap_or(thread.changed_at));
+        let mut rows = parts.query([row.get::<_, String>(0)?])?;
+        while let Some(row) = rows.next()? {
+            match part_index.parse(row.get_ref(0)?.as_bytes()?, 0) {
+                Ok((part, _)) => message.part(out, part),
+                Err(_) => out.damage.push(damaged("part", row.get(1)?)),
+            }
+        }
+        message.finish(out);
+    }
+    const NEWER: &str = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'assistant'";
+    if out.moments.is_empty() && database.query_row(NEWER, [id], |_| Ok(())).is_ok() {
+        out.gap =
+            Some("opencode keeps this session in the table `session_message`, an unknown format");
+    }
+    Ok(())
+}
+
+/// A prompt, or the replies that one message holds. Earlier versions put a whole turn's in one.
+struct Message<'a> {
+    info: Json<'a>,
+    at: Time,
+    replies: u32,
+    prompt: Option<String>,
+    endings: Vec<(Time, usize, Ending)>,
+}
+
+impl<'a> Message<'a> {
+    fn new(info: Json<'a>, at: Time) -> Self {
+        Self { info, at, replies: 0, prompt: None, endings: Vec::new() }
+    }
+
+    /// A fork gives its copies new ids, but keeps their times and counts.
+    fn key(&self, out: &Transcript) -> u64 {
+        let (times, tokens) = (self.info.get("time"), self.info.get("tokens"));
+        let times = ["created", "completed"].map(|name| times.get(name).number());
+        // Parallel subagents can be alike in all of that, and are never forked.
+        let subagent = out.actors[0].parent.as_ref().map(|_| &out.actors[0].id);
+        let counts = ["input", "output"].map(|name| tokens.get(name).count());
+        fingerprint((times, counts, self.replies, subagent, &self.prompt, self.at))
+    }
+
+    fn part(&mut self, out: &mut Transcript, part: Json<'_>) {
+        match part.get("type").word() {
+            b"text" if self.info.get("role").is("user") && !part.get("synthetic").is_true() => {
+                self.prompt.get_or_insert_default().push_str(&part.get("text").text());
+            }
+            b"tool" => self.tool(out, part),
+            b"step-finish" => self.reply(out, part.get("tokens")),
+            _ => {}
+        }
+    }
+
+    fn tool(&mut self, out: &mut Transcript, part: Json<'_>) {
+        let (state, tool) = (part.get("state"), part.get("tool").string().unwrap_or_default());
+        let (times, error) = (state.get("time"), state.get("error").text());
+        // The model is still writing its arguments.
+        if state.get("status").is("pending") {
+            return;
+        }
+        let action = tools::action(&tool, &state.get("input").raw());
+        let plan_mode = self.info.get("agent").or(self.info.get("mode")).is("plan");
+        let call = Call { plan_mode, ..Call::new(part.get("callID").string(), tool, action) };
+        let at = times.get("start").time().unwrap_or(self.at);
+        let index = out.add(at, 0, self.key(out), Fact::Event(Event::Call(call)));
+        let ending = match refusal_in(&error) {
+            Some(refusal) => Ending::Refused(refusal),
+            None if tools::is_denial(&error) => Ending::Denied,
+            None => Ending::Ran,
+        };
+        if !state.get("status").is("running") {
+            self.endings.push((times.get("end").time().unwrap_or(at), index, ending));
+        }
+    }
+
+    fn end_calls(&mut self, out: &mut Transcript) {
+        self.endings.sort_by_key(|(at, ..)| *at);
+        self.endings.drain(..).for_each(|(at, index, ending)| out.end(at, index, ending));
+    }
+
+    fn reply(&mut self, out: &mut Transcript, tokens: Json<'_>) {
+        let key = self.key(out);
+        let first_call = self.endings.first().map(|(_, index, _)| out.moments[*index].at);
+        let at = first_call.or(self.info.get("time").get("completed").time()).unwrap_or(self.at);
+        if let Some(usage) = usage(tokens, self.info.get("modelID").string()) {
+            out.add(at, 0, key, Fact::Reply(usage));
+        }
+        self.end_calls(out);
+        self.replies += 1;
+    }
+
+    fn finish(mut self, out: &mut Transcript) {
+        if self.info.get("role").is("assistant") && self.replies == 0 {
+            let tokens = self.info.get("tokens");
+            self.reply(out, tokens);
+        }
+        self.end_calls(out);
+        let key = self.key(out);
+        // A subagent's prompt comes from its parent.
+        if let Some(prompt) = self.prompt.filter(|_| out.actors[0].parent.is_none()) {
+            out.end_turn();
+            out.add(self.at, 0, key, Fact::Event(Event::Prompt(prompt)));
+        }
+    }
+}
+
+/// `input` leaves out the cache. `output` leaves out `reasoning`, though earlier versions had it in.
+fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
+    let [input, output, reasoning, total] =
+        ["input", "output", "reasoning", "total"].map(|it| tokens.get(it).count());
+    let [cache_read, cache_write] =
+        ["read", "write"].map(|name| tokens.get("cache").get(name).count());
+    let sum = input + output + cache_read + cache_write;
+    let output = if total == sum && reasoning <= output { output } else { output + reasoning };
+    // A request that failed, or is under way, has only zeros.
+    (sum > 0).then(|| Usage {
+        model,
+        input,
+        cache_read,
+        cache_write,
+        output,
+        reasoning: Some(reasoning),
+        ..Usage::default()
+    })
+}

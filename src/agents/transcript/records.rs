@@ -1,0 +1,222 @@
+//! The JSON values of a file, one at a time: from JSON Lines, one array, or indented documents.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use super::json::{Fault, Index, Json, next_byte};
+use crate::ledger::Damage;
+use crate::step::Time;
+use crate::text;
+
+/// The most that is held in memory at once: one line, or a file that is not JSON Lines.
+const LARGEST: usize = 256 << 20;
+const TOO_LARGE: &str = "over 256 MiB, which is more than gov reads at once";
+/// Reads start small, since recognising a file takes only its first lines.
+const FIRST_READ: usize = 4 << 10;
+const USUAL_READ: usize = 128 << 10;
+/// Damaged lines after which a file is given up.
+const MOST_DAMAGE: usize = 1000;
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// Shows `each` every record, until it breaks. With `since`, older records may be left out.
+pub fn scan(
+    path: &Path,
+    since: Option<Time>,
+    each: impl FnMut(Json<'_>) -> ControlFlow<()>,
+) -> io::Result<Vec<Damage>> {
+    let mut file = File::open(path)?;
+    let mut start = Vec::with_capacity(FIRST_READ);
+    (&mut file).take(FIRST_READ as u64).read_to_end(&mut start)?;
+    let mut scan = Scan {
+        path,
+        since,
+        each,
+        index: Index::default(),
+        line: 0,
+        damage: Vec::new(),
+        torn: false,
+    };
+    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
+        let text = text::decode(whole(file, start)?)
+            .ok_or_else(|| io::Error::other("it is broken UTF-16. Save it as UTF-8"))?;
+        match is_document(text.as_bytes()) {
+            true => scan.document(text.as_bytes()),
+            false => scan.lines(io::empty(), text.into_bytes())?,
+        }
+    } else if is_document(&start) {
+        scan.document(&whole(file, start)?);
+    } else {
+        if let Some(since) = since {
+            let offset = line_before(&mut file, since)?;
+            file.seek(SeekFrom::Start(offset))?;
+            start.clear();
+        }
+        scan.lines(file, start)?;
+    }
+    if scan.torn {
+        scan.damage.pop();
+    }
+    Ok(scan.damage)
+}
+
+/// Whether a file opens with an array of objects, or with a bracket on a line of its own.
+fn is_document(start: &[u8]) -> bool {
+    match start.strip_prefix(BOM).unwrap_or(start).trim_ascii_start() {
+        [b'[', rest @ ..] => rest.trim_ascii_start().starts_with(b"{"),
+        [b'{', b'\r' | b'\n', ..] => true,
+        _ => false,
+    }
+}
+
+fn whole(mut file: File, mut start: Vec<u8>) -> io::Result<Vec<u8>> {
+    if file.metadata()?.len() > LARGEST as u64 {
+        return Err(io::Error::other(format!("it is {TOO_LARGE}. Save it as UTF-8 JSON Lines")));
+    }
+    file.read_to_end(&mut start)?;
+    Ok(start)
+}
+
+/// The offset of a line from before `since`, found by ever longer steps back from the end.
+fn line_before(file: &mut File, since: Time) -> io::Result<u64> {
+    let (size, mut back) = (file.metadata()?.len(), USUAL_READ as u64);
+    let (mut bytes, mut index) = (Vec::new(), Index::default());
+    while back < size {
+        bytes.clear();
+        file.seek(SeekFrom::Start(size - back))?;
+        file.take(USUAL_READ as u64).read_to_end(&mut bytes)?;
+        let dated = memchr::memchr_iter(b'\n', &bytes).find_map(|end| {
+            Some((end + 1, index.parse(&bytes, end).ok()?.0.get("timestamp").time()?))
+        });
+        match dated {
+            Some((offset, at)) if at < since => return Ok(size - back + offset as u64),
+            _ => back *= 2,
+        }
+    }
+    Ok(0)
+}
+
+struct Scan<'a, Each> {
+    path: &'a Path,
+    since: Option<Time>,
+    each: Each,
+    index: Index,
+    line: u64,
+    damage: Vec<Damage>,
+    /// The last damage is only a record cut short, and nothing has followed it.
+    torn: bool,
+}
+
+impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
+    /// `buffer` holds what has been read from `file` so far.
+    fn lines(&mut self, mut file: impl Read, mut buffer: Vec<u8>) -> io::Result<()> {
+        let (mut searched, mut skipping) = (0, false);
+        loop {
+            let mut start = 0;
+            for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|end| searched + end) {
+                if !std::mem::take(&mut skipping) && self.one_line(&buffer[start..end]).is_break() {
+                    return Ok(());
+                }
+                start = end + 1;
+            }
+            buffer.drain(..start);
+            if buffer.len() > LARGEST && !std::mem::replace(&mut skipping, true) {
+                self.line += 1;
+                self.report(format!("it is {TOO_LARGE}"), false);
+            }
+            if skipping {
+                buffer.clear();
+            }
+            searched = buffer.len();
+            let size = (2 * buffer.capacity()).clamp(FIRST_READ, USUAL_READ);
+            if read_more(&mut file, &mut buffer, size)? == 0 {
+                let damaged = self.damage.len();
+                let _ = self.one_line(&buffer);
+                // A crash can leave anything after the last line feed.
+                self.torn |= self.damage.len() > damaged;
+                return Ok(());
+            }
+        }
+    }
+
+    /// A line may hold several records, where one writer appended to another's unfinished line.
+    fn one_line(&mut self, line: &[u8]) -> ControlFlow<()> {
+        self.line += 1;
+        let (line, mut at) = (line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end(), 0);
+        while at < line.len() {
+            match self.record(line, at) {
+                Ok(end) => at = end?,
+                Err(fault) => {
+                    self.fault(fault.at + 1, fault.at == line.len());
+                    break;
+                }
+            }
+        }
+        if self.damage.len() < MOST_DAMAGE {
+            return ControlFlow::Continue(());
+        }
+        self.report(
+            "so are too many before it, and the rest of the file was not read".into(),
+            false,
+        );
+        ControlFlow::Break(())
+    }
+
+    fn document(&mut self, text: &[u8]) {
+        let (text, mut at) = (text.strip_prefix(BOM).unwrap_or(text).trim_ascii_end(), 0);
+        let mut records = 0;
+        while let Ok(byte) = next_byte(text, &mut at) {
+            if matches!(byte, b'[' | b',' | b']') {
+                at += 1;
+                continue;
+            }
+            match self.record(text, at) {
+                Ok(ControlFlow::Continue(end)) => (at, records) = (end, records + 1),
+                Ok(ControlFlow::Break(())) => return,
+                Err(fault) => {
+                    let before = &text[..fault.at];
+                    self.line = 1 + memchr::memchr_iter(b'\n', before).count() as u64;
+                    let line_start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+                    self.fault(fault.at - line_start + 1, fault.at == text.len());
+                    // A single document that is cut short has lost everything.
+                    self.torn &= records > 0;
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Hands on the object at `at`, and continues with the offset after it.
+    fn record(&mut self, text: &[u8], mut at: usize) -> Result<ControlFlow<(), usize>, Fault> {
+        if next_byte(text, &mut at)? != b'{' {
+            return Err(Fault { at });
+        }
+        let (record, end) = self.index.parse(text, at)?;
+        self.torn = false;
+        let is_old = |since| record.get("timestamp").time().is_some_and(|at| at < since);
+        if !self.damage.is_empty() && self.since.is_some_and(is_old) {
+            self.damage.clear();
+        }
+        Ok((self.each)(record).map_continue(|()| end))
+    }
+
+    fn fault(&mut self, column: usize, cut_short: bool) {
+        let cause = match cut_short {
+            true => "its JSON is cut short".into(),
+            false => format!("it stops being a JSON record at column {column}"),
+        };
+        self.report(cause, cut_short);
+    }
+
+    fn report(&mut self, cause: String, torn: bool) {
+        self.damage.push(Damage { path: self.path.into(), line: self.line, cause });
+        self.torn = torn;
+    }
+}
+
+/// Appends up to `size` bytes, without first zeroing the room for them.
+fn read_more(file: &mut impl Read, buffer: &mut Vec<u8>, size: usize) -> io::Result<usize> {
+    buffer.reserve(size);
+    file.take(size as u64).read_to_end(buffer)
+}
