@@ -169,9 +169,9 @@ impl Actor {
             Move::Plan { place, items } => drop(self.plans.insert(place, items)),
             Move::NewTask => self.tasks_created += 1,
             Move::SetStatus { task, status } | Move::Piece(Some((task, status))) => {
-                drop(self.tasks.insert(task, status))
+                self.tasks.extend([(task, status)])
             }
-            Move::Tick(edit) => drop(self.ticks.insert(edit)),
+            Move::Tick(edit) => self.ticks.extend([edit]),
             Move::Piece(None)
             | Move::Update
             | Move::Progress
@@ -331,4 +331,5 @@ impl Governor {
 }
 
 #[cfg(test)]
+#[path = "governor/tests.rs"]
 mod tests;

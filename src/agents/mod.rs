@@ -29,6 +29,8 @@ pub struct Facts {
     pub title: &'static str,
     pub npm_package: &'static str,
     pub tested_version: &'static str,
+    /// The flags that keep it from being governed, for `gov doctor`.
+    pub hooks_off_flags: &'static str,
     /// Its hooks mark the end of each reply of the model, from the first on.
     pub marks_replies: bool,
     /// A hook can end its turn, after which a headless run exits by itself.

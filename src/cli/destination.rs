@@ -21,7 +21,8 @@ pub fn write<'a>(
     }
     let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
     if identity(path).is_some_and(|ours| sources.any(|source| identity(source) == Some(ours))) {
-        let error = anyhow!("{} is one of the sessions to read. Give -o another file", path.display());
+        let error =
+            anyhow!("{} is one of the sessions to read. Give -o another file", path.display());
         return Err(BadInput::wrap(error));
     }
     let written = File::create(path).map(BufWriter::new).and_then(|mut file| {

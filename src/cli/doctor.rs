@@ -1,11 +1,201 @@
 //! `gov doctor`.
 
+use std::cmp::Ordering;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::output;
+use crate::agents::{self, Agent, Arguments};
+use crate::config::Settings;
 use crate::exit::Exit;
+use crate::ledger::{Store, origin};
+use crate::phase::confine::Confinement;
+use crate::supervise::shim;
+use crate::{report, text};
 
 /// Show which agents can be governed here, and why not
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  gov doctor\n  gov doctor --json")]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov doctor` is not built yet")
+const TIME_TO_TELL_VERSION: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Ok,
+    /// It should work, but has not been tested or is not complete.
+    Warning,
+    Problem,
+    Missing,
+}
+
+#[derive(Debug, Serialize)]
+struct Finding {
+    name: &'static str,
+    state: State,
+    /// What was found, and the cure.
+    detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+}
+
+fn finding(name: &'static str, state: State, detail: impl ToString) -> Finding {
+    Finding { name, state, detail: detail.to_string(), version: None }
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let workspace = &origin::workspace()?;
+    let mut findings: Vec<Finding> = std::thread::scope(|scope| {
+        let examined = agents::ALL.map(|agent| scope.spawn(move || examine(agent, workspace)));
+        examined.into_iter().filter_map(|thread| thread.join().ok()).collect()
+    });
+    findings.extend([confinement(workspace), settings(workspace), sessions()]);
+    output::print(|out| {
+        if args.json {
+            return report::json::document(
+                out,
+                &serde_json::json!({"schema": 1, "findings": findings}),
+            );
+        }
+        findings.iter().try_for_each(|Finding { name, state, detail, .. }| {
+            let detail = text::block(detail).replace('\n', &format!("\n{:21}", ""));
+            writeln!(out, "{name:<12}{:<9}{detail}", format!("{state:?}").to_lowercase())
+        })
+    })?;
+    Ok(Exit::OK)
+}
+
+fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
+    let facts = agent.facts();
+    let (title, tested, package) = (facts.title, facts.tested_version, facts.npm_package);
+    let install = format!("npm install -g {package}@{tested}");
+    let Some(program) = shim::real_program(facts.name.as_ref()) else {
+        return finding(
+            facts.name,
+            State::Missing,
+            format!("not on PATH. To install {title}: {install}"),
+        );
+    };
+    let version = version_of(&program);
+    let (state, remark) = match version
+        .as_deref()
+        .map(|version| numbers(version).cmp(&numbers(tested)))
+    {
+        Some(Ordering::Equal) => (State::Ok, "This is the tested version".to_owned()),
+        Some(Ordering::Greater) => (
+            State::Warning,
+            format!("Newer than the tested {tested}. A run in which gov hears nothing will say so"),
+        ),
+        Some(Ordering::Less) => (
+            State::Warning,
+            format!("Older than the tested {tested}, so it may lack hooks. To upgrade: {install}"),
+        ),
+        None => (
+            State::Warning,
+            format!(
+                "Its --version gave no version; {tested} is the tested one. To reinstall: {install}"
+            ),
+        ),
+    };
+    let found = format!(
+        "{title} {} at {}\n{remark}",
+        version.as_deref().unwrap_or("(unknown version)"),
+        program.display()
+    );
+    let found = match agent.hooks_off(Arguments::default(), workspace) {
+        Some(reason) => {
+            finding(facts.name, State::Problem, format!("{found}\nIt cannot be governed: {reason}"))
+        }
+        None => finding(
+            facts.name,
+            state,
+            format!("{found}\nDo not start it with {}", facts.hooks_off_flags),
+        ),
+    };
+    Finding { version, ..found }
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
+}
+
+fn version_of(program: &Path) -> Option<String> {
+    // A file, since a pipe could be held open by something that the program leaves running.
+    let said = tempfile::NamedTempFile::new().ok()?;
+    let mut command = Command::new(program);
+    let mut child = command
+        .arg("--version")
+        .stdin(Stdio::null())
+        .stdout(said.reopen().ok()?)
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let deadline = Instant::now() + TIME_TO_TELL_VERSION;
+    while child.try_wait().ok()?.is_none() {
+        if Instant::now() > deadline {
+            let _ = child.kill();
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let mut text = String::new();
+    said.take(4096).read_to_string(&mut text).ok()?;
+    text.split_whitespace()
+        .map(|word| word.trim_start_matches('v'))
+        .find(|word| numbers(word).len() >= 3)
+        .map(String::from)
+}
+
+fn confinement(workspace: &Path) -> Finding {
+    let (state, detail) = match Confinement::find(workspace, &[]) {
+        Ok(Ok(found)) => (
+            State::Ok,
+            format!("{} keeps the workspace read-only while gathering", found.method().name()),
+        ),
+        Ok(Err(why)) => (
+            State::Warning,
+            format!(
+                "none ({why})\nWhile gathering, hooks and a comparison still guard the workspace, but tests cannot run\nOn Linux, install bubblewrap or use a kernel with Landlock, and unset GOV_CONFINE"
+            ),
+        ),
+        Err(error) => (State::Problem, format!("{error:#}")),
+    };
+    finding("confinement", state, detail)
+}
+
+fn settings(workspace: &Path) -> Finding {
+    let files: Vec<PathBuf> = Settings::files(workspace).filter(|file| file.exists()).collect();
+    let named: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    match Settings::load(workspace) {
+        Ok(_) if named.is_empty() => {
+            finding("settings", State::Ok, "the defaults: there is no gov.toml")
+        }
+        Ok(_) => finding("settings", State::Ok, named.join(", ")),
+        Err(error) => finding("settings", State::Problem, error),
+    }
+}
+
+fn sessions() -> Finding {
+    let store = match Store::locate() {
+        Ok(store) => store,
+        Err(error) => return finding("sessions", State::Problem, error),
+    };
+    let (root, nearest) =
+        (store.root().display(), store.root().ancestors().find(|folder| folder.exists()));
+    match tempfile::tempfile_in(nearest.unwrap_or(store.root())) {
+        Ok(_) => finding("sessions", State::Ok, format!("kept in {root}")),
+        Err(error) => finding(
+            "sessions",
+            State::Problem,
+            format!("cannot write to {root}: {}. Set GOV_DIR to a writable folder", error.kind()),
+        ),
+    }
 }

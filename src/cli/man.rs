@@ -1,11 +1,51 @@
-//! `gov man`.
+//! `gov man`: one manual page for every command, made from the flags' own help.
 
+use std::io::{self, Write};
+
+use clap::CommandFactory;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use super::{Cli, output};
 use crate::exit::Exit;
 
 /// Print the manual page
 #[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {}
 
+const EXAMPLES: &str = "\
+Examples:
+  gov man | man -l -
+  gov man > ~/.local/share/man/man1/gov.1";
+
 pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov man` is not built yet")
+    output::print_data(page)?;
+    Ok(Exit::OK)
+}
+
+fn page(out: &mut dyn Write) -> io::Result<()> {
+    let mut gov = Cli::command().disable_help_subcommand(true);
+    gov.build();
+    let man = Man::new(gov.clone());
+    man.render_title(out)?;
+    man.render_name_section(out)?;
+    man.render_synopsis_section(out)?;
+    verbatim("DESCRIPTION", &mut gov).to_writer(out)?;
+    for command in gov.get_subcommands_mut() {
+        verbatim(&format!("GOV {}", command.get_name().to_uppercase()), command).to_writer(out)?;
+    }
+    Ok(())
+}
+
+fn verbatim(title: &str, command: &mut clap::Command) -> Roff {
+    // Narrow enough for the page's margin on 80 columns.
+    let help = command.clone().term_width(71).render_long_help().to_string();
+    let mut section = Roff::new();
+    section.control("SH", [title]).control("nf", []);
+    for line in help.lines() {
+        section.text([roman(line.trim_end())]);
+    }
+    section.control("fi", []);
+    section
 }

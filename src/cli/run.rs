@@ -19,7 +19,12 @@ pub struct Args {
     #[command(flatten)]
     phases: PhaseFlags,
     /// The command and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "CMD", help_heading = "Arguments")]
+    #[arg(
+        required = true,
+        trailing_var_arg = true,
+        value_name = "CMD",
+        help_heading = "Arguments"
+    )]
     command: Vec<OsString>,
 }
 

@@ -294,3 +294,6 @@ impl Judge {
         self.record(at, Entry::Done { step: call.step, denied: done.denied, ran_ms: done.ran_ms });
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -21,6 +21,9 @@ pub struct Listed {
     pub header: Header,
 }
 
+/// A file among the ledgers whose first line could not be read.
+pub type Unreadable = (PathBuf, super::Error);
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("there is no home folder to keep sessions in. Set GOV_DIR to a folder")]
@@ -112,7 +115,7 @@ impl Store {
     }
 
     /// Every session, oldest first, and the files whose first line could not be read.
-    pub fn list(&self) -> Result<(Vec<Listed>, Vec<(PathBuf, super::Error)>), Error> {
+    pub fn list(&self) -> Result<(Vec<Listed>, Vec<Unreadable>), Error> {
         let (mut sessions, mut unreadable) = (Vec::new(), Vec::new());
         for path in self.paths()? {
             match Ledger::read_header(&path) {

@@ -35,7 +35,10 @@ impl Writer {
         let mut file = OpenOptions::new().read(true).append(true).open(path)?;
         let busy = |file: &File| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
         // A reader holds the lock for an instant, to see whether it is free.
-        if (0..20).all(|_| busy(&file) && (std::thread::sleep(Duration::from_millis(10)), true).1) {
+        for _ in (0..20).take_while(|_| busy(&file)) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        if busy(&file) {
             return Err(io::Error::new(
                 io::ErrorKind::WouldBlock,
                 "the session is still running. Wait for it to end",

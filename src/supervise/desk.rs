@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use chrono::{SubsecRound, Utc};
+use chrono::Utc;
 use foldhash::{HashMap, HashSet};
 
+use super::clock::Clock;
 use super::processes::Pid;
 use super::protocol::{self, StepRequest, StepWhat};
 use super::screen;
@@ -71,7 +72,7 @@ pub struct Desk {
     listeners: HashMap<&'static str, Box<dyn Listener>>,
     reports: HashMap<ActorNumber, Reports>,
     gaps: HashSet<String>,
-    clock: (Time, Instant),
+    clock: Clock,
 }
 
 impl Desk {
@@ -90,15 +91,12 @@ impl Desk {
             listeners: HashMap::default(),
             reports: HashMap::default(),
             gaps: HashSet::default(),
-            clock: (latest, Instant::now()),
+            clock: Clock::after(latest, Instant::now()),
         }
     }
 
-    /// The wall clock, except that time goes on at its own pace when that is set back.
     fn now(&mut self) -> Time {
-        let instant = Instant::now();
-        self.clock = (Utc::now().max(self.clock.0 + (instant - self.clock.1)), instant);
-        self.clock.0.trunc_subsecs(3)
+        self.clock.read(Utc::now(), Instant::now())
     }
 
     pub fn record(&mut self, entry: Entry) {

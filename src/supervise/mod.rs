@@ -2,6 +2,7 @@
 
 mod child;
 pub mod client;
+mod clock;
 mod crew;
 mod desk;
 pub mod processes;

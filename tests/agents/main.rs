@@ -30,3 +30,4 @@ mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod tools;

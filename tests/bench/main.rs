@@ -4,6 +4,8 @@
 mod checkpoints;
 mod commands;
 mod history;
+mod hooks;
+mod overhead;
 mod playbooks;
 mod timing;
 
@@ -11,6 +13,21 @@ mod timing;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/classify/mod.rs"]
 mod classify;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/config.rs"]
+mod config;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/event.rs"]
+mod event;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/governor.rs"]
+mod governor;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/judge/mod.rs"]
+mod judge;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/ledger/mod.rs"]
+mod ledger;
 #[allow(dead_code)]
 #[path = "../../src/step.rs"]
 mod step;
@@ -18,7 +35,17 @@ mod step;
 #[path = "../../src/text.rs"]
 mod text;
 
+// The real agents and their scripted model, from the tests.
+#[allow(dead_code)]
+#[path = "../agents/rig/mod.rs"]
+mod rig;
+#[allow(dead_code)]
+#[path = "../cli/sandbox.rs"]
+mod sandbox;
+
 const SECTIONS: &[(&str, fn())] = &[
+    ("hooks", hooks::run),
+    ("overhead", overhead::run),
     ("commands", commands::run),
     ("history", history::run),
     ("checkpoints", checkpoints::run),
@@ -26,6 +53,9 @@ const SECTIONS: &[(&str, fn())] = &[
 ];
 
 fn main() {
+    if let Some(inside) = std::env::var_os(hooks::INSIDE) {
+        return hooks::inside_a_run(&inside);
+    }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, run) in SECTIONS {

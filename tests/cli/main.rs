@@ -3,9 +3,11 @@
 
 mod accounting;
 mod classify;
+mod manual;
 mod phases;
 mod playbooks;
 mod reports;
 mod runs;
 mod sandbox;
 mod transcripts;
+mod upkeep;

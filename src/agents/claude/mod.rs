@@ -40,6 +40,7 @@ impl Agent for Claude {
             title: "Claude Code",
             npm_package: "@anthropic-ai/claude-code",
             tested_version: "2.1.358",
+            hooks_off_flags: "--bare or --safe-mode",
             marks_replies: true,
             ends_turn: true,
         }

@@ -21,6 +21,7 @@ impl Agent for Codex {
             title: "Codex",
             npm_package: "@openai/codex",
             tested_version: "0.177.3",
+            hooks_off_flags: "--disable hooks, --remote or --cloud",
             marks_replies: false,
             ends_turn: false,
         }

@@ -24,6 +24,7 @@ impl Agent for Gemini {
             title: "Gemini CLI",
             npm_package: "@google/gemini-cli",
             tested_version: "0.72.0",
+            hooks_off_flags: "a container --sandbox",
             marks_replies: false,
             ends_turn: true,
         }

@@ -25,6 +25,7 @@ impl Agent for Opencode {
             title: "opencode",
             npm_package: "opencode-ai",
             tested_version: "1.19.5",
+            hooks_off_flags: "--pure or --attach",
             marks_replies: false,
             ends_turn: true,
         }

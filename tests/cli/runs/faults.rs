@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -29,10 +30,19 @@ const HOOKS: &str = r#"for lane in a b c d; do (n=0; while :; do n=$((n+1))
     done) & done; wait"#;
 
 #[test]
+fn kills_lose_and_double_no_answered_step() {
+    kill_at_random(60);
+}
+
+#[test]
+#[ignore = "takes a minute; .ci/run runs it"]
 fn a_thousand_kills_lose_and_double_no_answered_step() {
+    kill_at_random(1000);
+}
+
+fn kill_at_random(rounds: u64) {
     let mut answered_in_all = 0;
-    for round in 0..1000 {
-        use std::os::unix::process::CommandExt;
+    for round in 0..rounds {
         let sandbox = Sandbox::new();
         let mut run = sandbox.command(&["run", "--", "sh", "-c", HOOKS]);
         let mut gov = run
@@ -69,7 +79,7 @@ fn a_thousand_kills_lose_and_double_no_answered_step() {
         );
         answered_in_all += answered.lines().count();
     }
-    assert!(answered_in_all >= 750);
+    assert!(answered_in_all as u64 >= rounds * 3 / 4);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod faults;
 mod hooks;
+mod ledgers;
 mod process;
 mod settings;
 mod steps;
