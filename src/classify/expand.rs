@@ -137,6 +137,8 @@ struct Builder {
     begun: bool,
     /// It has more than holes.
     has_text: bool,
+    /// A value in it can bring an option, whatever text follows.
+    shows_option: bool,
     braces: bool,
 }
 
@@ -153,7 +155,7 @@ impl Builder {
                 let arg = &mut self.arg;
                 let leads = !self.has_text || is_assignment_start(&arg.text);
                 arg.doubtful |= leads && value.may_hold_option();
-                arg.doubtful |= !quoted && matches!(value, Value::Option);
+                self.shows_option |= (leads || !quoted) && matches!(value, Value::Option);
                 arg.many |= !quoted || source.contains('@');
                 arg.computed = true;
                 let spelt = arg.spelt.get_or_insert_with(|| arg.text.to_string());
@@ -193,6 +195,7 @@ impl Builder {
         if self.braces && text.starts_with('{') {
             self.arg.doubtful |= ["{-", ",-", "}-"].iter().any(|start| text.contains(start));
         }
+        self.arg.doubtful |= self.shows_option;
         self.begun.then_some(self.arg)
     }
 }

@@ -126,7 +126,13 @@ impl<'a> Options<'a> {
         rest: &mut &'a [Arg<'a>],
     ) {
         if let (Takes::Value, None, [next, after @ ..]) = (flag.takes, &value, *rest) {
-            if next.doubtful && next.many && next.known().is_some() {
+            // Another version or form of the program may take no value here, and so see a flag.
+            let name = next.text.split('=').next().filter(|name| name.starts_with('-'));
+            let is_risky = name.and_then(|name| entry(spec, name)).is_some_and(|other| {
+                matches!(other.effect, Effect::Run | Effect::Write | Effect::Output)
+            });
+            let is_pattern = matches!(flag.name, "-e" | "--regexp");
+            if is_risky && !is_pattern || next.doubtful && next.many && next.known().is_some() {
                 self.doubtful.get_or_insert(next);
             }
             value = Some(next.after(0));

@@ -112,8 +112,8 @@ impl Walker<'_> {
         args: Option<&[Arg]>,
         visit: impl FnOnce(&mut Self) -> Stream,
     ) -> Stream {
-        let doubtful = args.is_none_or(|args| args.iter().any(Arg::may_hold_option));
-        let outer = self.variables.insert("@".to_owned(), Value::unknown(doubtful));
+        let value = args.map_or(Value::Option, Value::one_of);
+        let outer = self.variables.insert("@".to_owned(), value);
         let output = self.subshell(visit);
         self.variables.insert("@".to_owned(), outer.unwrap_or(Value::Doubtful));
         output

@@ -79,7 +79,7 @@ pub fn set(walker: &mut Walker, call: &Call) -> Stream {
         walker.found.preparation("set -a", "can change what a program runs");
     }
     if call.options.operands.iter().any(|operand| operand.may_hold_option()) {
-        walker.variables.insert("@".to_owned(), Value::Doubtful);
+        walker.variables.insert("@".to_owned(), Value::Option);
     }
     Stream::NAMES
 }

@@ -35,6 +35,10 @@ fn note(walker: &mut Walker, call: &Call, task: Option<&Arg>, checks: bool) -> S
 /// As `npm run`: the first operand is the task, and the rest are its arguments.
 pub fn script(walker: &mut Walker, call: &Call) -> Stream {
     let task = call.options.operands.first().copied();
+    // With no task, it lists them.
+    if call.args.is_empty() && matches!(call.name, "npm run" | "pnpm run" | "bun run") {
+        return Stream::default();
+    }
     // `:::` is how mise is given a second task.
     let does_more = call.args.iter().any(|arg| matches!(&*arg.text, "--fix" | "--write" | ":::"));
     note(walker, call, task, task.is_some_and(is_check) && !does_more)
