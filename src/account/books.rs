@@ -47,7 +47,7 @@ impl<'a> Books<'a> {
             fold.clock.tick(now);
         }
         fold.clock.end_all();
-        fold.clock.rest(ledger.live && fold.idle);
+        fold.clock.rest((ledger.live || fold.full_screen) && fold.idle);
 
         let mut charges = Vec::with_capacity(fold.replies);
         let mut tariffs = HashMap::default();
@@ -100,6 +100,9 @@ struct Fold<'a> {
     starting: bool,
     /// A conversation has ended its turn, and nothing has happened since.
     idle: bool,
+    full_screen: bool,
+    /// Steps of subagents whose end no record will tell.
+    adrift: Vec<usize>,
 }
 
 impl<'a> Fold<'a> {
@@ -128,6 +131,8 @@ impl<'a> Fold<'a> {
             turn_has_begun: false,
             starting: true,
             idle: false,
+            full_screen: ledger.header.full_screen,
+            adrift: Vec::new(),
         }
     }
 
@@ -145,6 +150,10 @@ impl<'a> Fold<'a> {
             Entry::Done { step, denied, ran_ms } => {
                 if let Some(index) = self.index_of(*step) {
                     self.clock.lines[index].denied = *denied;
+                    // It never ran, and the news of that may come late.
+                    if *denied {
+                        self.clock.abandon(index);
+                    }
                     self.clock.end(index, *ran_ms);
                 }
             }
@@ -172,7 +181,7 @@ impl<'a> Fold<'a> {
     /// The agent's process has ended.
     fn stop(&mut self) {
         self.clock.end_all();
-        self.clock.rest(false);
+        self.clock.rest(self.full_screen && self.idle);
         self.go_on();
         self.starting = true;
     }
@@ -187,10 +196,12 @@ impl<'a> Fold<'a> {
     fn prompt(&mut self, actor: ActorNumber) {
         let who = self.actors.entry(actor).or_default();
         // A turn that a person cut short has no end on record, nor has its last step.
-        who.endless.take().into_iter().for_each(|index| self.clock.abandon(index));
+        for index in self.adrift.drain(..).chain(who.endless.take()) {
+            self.clock.abandon(index);
+        }
         who.turn_is_over = false;
         let is_agent = who.actor.is_some_and(|actor| actor.agent.is_some());
-        self.clock.rest(!(self.starting && is_agent));
+        self.clock.rest(self.full_screen || !(self.starting && is_agent));
         self.go_on();
         self.last_heard = Some(actor);
         if std::mem::replace(&mut self.turn_has_begun, true) {
@@ -204,7 +215,7 @@ impl<'a> Fold<'a> {
         who.endless.take().into_iter().for_each(|index| self.clock.end(index, None));
         if std::mem::take(&mut who.turn_is_over) && self.idle {
             // It was woken by something other than a person, such as a task in the background.
-            self.clock.rest(false);
+            self.clock.rest(self.full_screen);
         }
         let ends = self.ending.contains(&step.step);
         let is_agent = who.actor.is_some_and(|actor| actor.agent.is_some());
@@ -217,6 +228,7 @@ impl<'a> Fold<'a> {
             who.open.push(index);
         } else if runs {
             who.endless = Some(index);
+            self.adrift.extend(who.actor.and_then(|actor| actor.parent).map(|_| index));
         }
         self.go_on();
         (self.last_heard, self.turn_has_begun) = (Some(step.actor), true);
@@ -232,6 +244,7 @@ impl<'a> Fold<'a> {
         }
         who.turn_is_over = true;
         if who.actor.is_none_or(|actor| actor.parent.is_none()) {
+            self.adrift.drain(..).for_each(|index| self.clock.end(index, None));
             self.clock.rest(false);
             self.go_on();
             self.idle = true;

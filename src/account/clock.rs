@@ -159,8 +159,11 @@ impl<'a> Clock<'a> {
 
     /// Ends a step and puts its running time in the pool, since nothing tells how much of that was its own.
     pub fn abandon(&mut self, index: usize) {
-        let earned = self.release(index, State::Over);
-        self.pool += earned;
+        if let State::Working(_) = self.lines[index].state {
+            let earned = self.release(index, State::Over);
+            self.pool += earned;
+        }
+        self.end(index, None);
     }
 
     pub fn end_all(&mut self) {

@@ -67,7 +67,8 @@ impl<'a> Books<'a> {
         let unread = self.entries().any(|entry| matches!(entry, Entry::UsageUnknown { .. }));
         let mut tally = Tally::default();
         tally.tokens_known = !self.charges.is_empty();
-        tally.tokens_missing = unread || self.charges.is_empty() && !self.started_nothing();
+        let spent_nothing = self.started_nothing() || self.replayed && self.lines.is_empty();
+        tally.tokens_missing = unread || self.charges.is_empty() && !spent_nothing;
         tally
     }
 

@@ -12,6 +12,8 @@ mod rows;
 pub mod source;
 pub mod stats;
 pub mod tally;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 pub use books::Books;

@@ -51,6 +51,7 @@ pub fn header(
         ci: ci_job(),
         max_plan_updates: settings.max_plan_updates,
         on_loop: settings.on_loop,
+        full_screen: false,
     }
 }
 

@@ -30,6 +30,9 @@ pub struct Header {
     pub ci: Option<CiJob>,
     pub max_plan_updates: u32,
     pub on_loop: OnLoop,
+    /// The agent shows its interface at a terminal, so its idle time is spent on a person.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub full_screen: bool,
 }
 
 /// One attempt at one CI job.

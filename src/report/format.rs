@@ -52,7 +52,7 @@ pub fn short(foreign: &str, most: usize) -> String {
     plain(&text::shorten(foreign, most))
 }
 
-/// Enough of a session's id to find it by.
+/// Enough of a session's id to find it by. Those of transcripts are long.
 pub fn id(session: &str) -> String {
     let most = if session.len() > 24 { 13 } else { 24 };
     plain(&session[..session.floor_char_boundary(most)])

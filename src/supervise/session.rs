@@ -92,6 +92,10 @@ impl Session {
         );
         header.agent =
             setup.agent_in(&setup.command).map(|command| command.agent.facts().name.to_owned());
+        header.full_screen = setup.agent_in(&setup.command).is_some_and(|command| {
+            let started = (command, setup.command.clone());
+            super::screen::is_full(command.agent, Some(&started), None)
+        });
         header.program = setup
             .command
             .first()

@@ -3,10 +3,10 @@
 import json
 import random
 import sys
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-START = datetime(2026, 11, 23, 9, 12, tzinfo=timezone.utc)
+START = datetime(2026, 11, 23, 9, 12, tzinfo=UTC)
 HOSTILE = (
     '=HYPERLINK("x") </script><img src=x onerror="document.title=1">'
     " \n::error::boo ##[error]boo \x1b[2J\x9b2J \x00\uffff ]]> | `a` [b](c)"

@@ -26,7 +26,10 @@ pub fn frame(class: &str, what: &str, ys: &[Label], xs: &[Label], plot: Markup) 
             div .plot {
                 @for (y, label) in ys { div .y style=(bottom(*y)) { span { (label) } } }
                 (plot)
-                @for (x, label) in xs { span .x.first[*x <= 0.0].last[*x >= 1.0] style=(left(*x)) { (label) } }
+                // A phone has room for every other one.
+                @for (index, (x, label)) in xs.iter().enumerate() {
+                    span .x.wide[index % 2 == 1].first[*x <= 0.0].last[*x >= 1.0] style=(left(*x)) { (label) }
+                }
             }
         }
     }

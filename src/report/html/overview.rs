@@ -125,7 +125,7 @@ fn heads() -> Markup {
 fn row(digest: &Digest) -> Markup {
     let (stats, figures) = (&digest.stats, &digest.stats.figures);
     let agent = stats.agent.as_ref().or(stats.program.as_ref());
-    let about = [agent, stats.repo.as_ref(), stats.branch.as_ref()].into_iter().flatten();
+    let about = [agent, stats.repo.as_ref()].into_iter().flatten();
     let about: Vec<_> = about.map(|name| format::short(name, 32)).collect();
     let looped = !stats.loops.is_empty();
     html! {
@@ -133,7 +133,10 @@ fn row(digest: &Digest) -> Markup {
             td .name {
                 code title=(format::plain(&stats.session)) { (format::id(&stats.session)) } " "
                 @if digest.blind { em { "not fully seen" } " " }
-                small { (about.join(" · ")) }
+                small {
+                    (about.join(" · "))
+                    @if let Some(branch) = &stats.branch { span .wide { " · " (format::short(branch, 32)) } }
+                }
             }
             td .wide.quiet { (format::day_and_time(stats.started_at)) }
             td .n.wide { (number(figures.steps.total())) }

@@ -43,7 +43,7 @@ impl Waste {
             (0, _) => format!("took {}", duration(self.seconds)),
             (tokens, partial) => {
                 let more = if partial { "+" } else { "" };
-                format!("took {} and {}{more} tokens", duration(self.seconds), compact(tokens))
+                format!("{}, {}{more} tokens", duration(self.seconds), compact(tokens))
             }
         }
     }
@@ -162,7 +162,7 @@ pub fn activities(totals: &Totals) -> Markup {
             p .note { "A reply's tokens go to the steps that it called. Other is start-up, shut-down and replies that called none." }
             table {
                 thead { tr {
-                    th { "Activity" } th .n { "Time" } th .grow {} th .n { "Tokens" }
+                    th { "Activity" } th .n { "Time" } th .n { "Tokens" } th .grow {}
                     @for head in ["Input", "Cache read", "Cache write", "Output"] { th .n.wide { (head) } }
                     th .n { "Cost" }
                 } }
@@ -174,17 +174,17 @@ pub fn activities(totals: &Totals) -> Markup {
                         tr {
                             td { (key(&name, &name)) }
                             td .n { (duration(time)) }
+                            td .n { (format::maybe(tokens.map(|it| it.total))) }
                             td .grow { @if let Some(tokens) = tokens {
                                 i class={ "bar " (name) } style=(format!("width:{:.1}%", tokens.total as f64 / most as f64 * 100.0)) {}
                             } }
-                            td .n { (format::maybe(tokens.map(|it| it.total))) }
                             @for kind in 0..4 {
                                 td .n.wide.quiet { (format::maybe(tokens.map(|it| it.kinds()[kind]))) }
                             }
                             td .n { (format::dollars(totals.tally.cost_of(activity))) }
                         }
                     }
-                    tr { td { (key("waiting", "waiting")) } td .n { (duration(figures.seconds.waiting)) } }
+                    tr { td { (key("waiting", "waiting")) } td .n { (duration(figures.seconds.waiting)) } td colspan="7" {} }
                 }
             }
         }

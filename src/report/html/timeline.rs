@@ -91,7 +91,7 @@ impl<'a> Timeline<'a> {
         let plot = html! {
             @for (phase, first, last) in &phases {
                 span class={ "phase " (phase.name()) } style={ (left(first.x)) (format!(";width:{:.2}%", (last.x + last.width - first.x) * 100.0)) } {
-                    (phase.name()) " phase"
+                    (phase.name()) span .wide { " phase" }
                 }
             }
             svg viewBox="0 0 1000 100" preserveAspectRatio="none" {

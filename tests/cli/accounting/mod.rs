@@ -1,1 +1,7 @@
-//! `gov stats`, `gov log`, `gov status` and `gov check`.
+//! `gov stats`, `gov log` and `gov status`, on ledgers with known times.
+
+mod groups;
+pub mod ledger;
+mod live;
+mod stats;
+mod time;

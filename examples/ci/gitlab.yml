@@ -1,0 +1,79 @@
+# Copy to .gitlab-ci.yml. It needs the CI/CD variables ANTHROPIC_API_KEY and GOV_GIT, the URL of gov's repository.
+# Start it with "Run pipeline".
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "web"
+
+variables:
+  TASK:
+    description: What the agent is to do
+    value: ""
+  APPROVAL:
+    description: Whether the agent first gathers read-only, and waits for approval of its plan
+    value: "yes"
+    options: ["yes", "no"]
+  # Artifacts must lie in the project's folder.
+  GOV_DIR: $CI_PROJECT_DIR/.gov
+
+stages: [install, gather, execute]
+
+install:
+  stage: install
+  image: rust:1-bookworm
+  script:
+    - cargo install --locked --git "$GOV_GIT" --root .tools gov
+  artifacts:
+    paths: [.tools/bin/gov]
+
+.agent:
+  image: node:22-bookworm
+  before_script:
+    - install .tools/bin/gov /usr/local/bin/
+    - npm install --global @anthropic-ai/claude-code
+    - printf '%s\n' /.gov /.tools /gov.xml /report.html /change.patch >> .git/info/exclude
+  after_script:
+    - gov report "$GOV_DIR"/sessions/*.jsonl -o report.html
+    - git add --all && git diff --cached --binary > change.patch
+  artifacts:
+    when: always
+    paths: [.gov/sessions, report.html, change.patch]
+    reports:
+      junit: gov.xml
+
+# One phase, with no approval.
+agent:
+  extends: .agent
+  stage: execute
+  rules:
+    - if: $APPROVAL == "no"
+  script:
+    - gov run -- claude -p "$TASK" --permission-mode acceptEdits || status=$?
+    - gov check --format junit > gov.xml
+    - test "${status:-0}" -eq 0
+
+# The findings and the plan are in this job's log.
+gather:
+  extends: .agent
+  stage: gather
+  rules:
+    - if: $APPROVAL == "yes"
+  script:
+    - >
+      gov run --two-phase --verify 'npm test' --revert-on-fail
+      -- claude -p "$TASK" --permission-mode acceptEdits || status=$?
+    - gov check --format junit > gov.xml
+    # 122: paused for approval. 0: nothing needs to change.
+    - test "${status:-0}" -eq 122 || test "${status:-0}" -eq 0
+
+# Starting this job is the approval.
+execute:
+  extends: .agent
+  stage: execute
+  rules:
+    - if: $APPROVAL == "yes"
+      when: manual
+  script:
+    - gov approve || status=$?
+    # The session began in another job, so it is named.
+    - gov check "$GOV_DIR"/sessions/*.jsonl --format junit > gov.xml
+    - test "${status:-0}" -eq 0
