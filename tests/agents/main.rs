@@ -25,6 +25,7 @@ macro_rules! on_agents {
 
 mod launch;
 mod loops;
+mod phases;
 mod playbooks;
 mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
