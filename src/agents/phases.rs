@@ -86,7 +86,6 @@ mod tests {
 
     #[test]
     fn a_later_turn_keeps_the_users_flags() {
-        let reset = "-c sandbox_workspace_write={}";
         for (agent, line, resumed, afresh) in [
             (
                 CLAUDE,
@@ -97,16 +96,16 @@ mod tests {
             (
                 CODEX,
                 "-m o3 exec task -i a.png --yolo",
-                format!("exec {reset} -m o3 --yolo resume ID Go"),
+                "exec -m o3 --yolo resume ID Go".into(),
                 "exec Go -m o3 -i a.png --yolo",
             ),
             (
                 CODEX,
-                "--search exec resume --last task",
-                format!("--search exec {reset} resume ID Go"),
-                "--search exec Go",
+                "--search exec -p mine resume --last task",
+                "--search exec -p mine fork ID Go".into(),
+                "--search exec Go -p mine",
             ),
-            (CODEX, "-a never task", format!("resume ID Go {reset} -a never"), "Go -a never"),
+            (CODEX, "--yolo task", "resume ID Go --yolo".into(), "Go --yolo"),
             (GEMINI, "-y -r 2 -p task", "-y --resume ID --prompt Go".into(), "-y --prompt Go"),
             (
                 GEMINI,
@@ -147,6 +146,7 @@ mod tests {
             ("--yolo e --full-auto --sandbox=workspace-write task", "e -s read-only task"),
             ("exec -s danger-full-access resume ID -- task", "exec -s read-only resume ID -- task"),
             ("--approve-for-me -m o3 task", "-s read-only -m o3 task"),
+            ("exec -i a b --yolo task", "exec -s read-only --image=a --image=b task"),
             ("resume ID", "resume -s read-only ID"),
         ] {
             let once = codex::phases::read_only(&words(line));

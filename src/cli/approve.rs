@@ -2,7 +2,8 @@
 
 use super::budget_flags;
 use crate::exit::Exit;
-use crate::phase::{self, CommandWork, Job, Paused};
+use crate::phase::{self, CommandWork, Job, Paused, Work};
+use crate::playbook::PlaybookWork;
 
 /// Run the execution phase of a paused or reverted session
 ///
@@ -28,11 +29,11 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let paused = Paused::open(args.session.as_deref(), args.force)?;
     let settings = paused.setup.settings.clone();
-    let mut work = match paused.job() {
-        Job::Command(saved) => CommandWork::resumed(&paused, saved),
-        Job::Playbook(_) => anyhow::bail!("this gov cannot go on with a playbook"),
+    let mut work: Box<dyn Work> = match paused.job() {
+        Job::Command(saved) => Box::new(CommandWork::resumed(&paused, saved)),
+        Job::Playbook(saved) => Box::new(PlaybookWork::resumed(saved, args.quiet)?),
     };
-    let concluded = phase::resume(paused, args.note, args.quiet, &mut work)?;
+    let concluded = phase::resume(paused, args.note, args.quiet, work.as_mut())?;
     budget_flags::summarise(&concluded.ledger, &settings, args.quiet);
     Ok(concluded.exit)
 }

@@ -24,4 +24,4 @@ pub use command::CommandWork;
 pub use flow::{Approve, Concluded, Mode, Options, start};
 pub use resume::{Paused, resume};
 pub use state::Job;
-pub use work::{Earlier, Gathered, Order, Round, Work};
+pub use work::{Gathered, Order, Round, Work};

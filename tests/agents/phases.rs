@@ -18,6 +18,7 @@ on_each_agent!(
     after_approval_the_model_has_what_it_read_and_may_write,
     a_bad_fix_is_reverted_and_the_second_attempt_passes,
     a_fresh_runner_starts_from_the_findings_and_a_task_on_stdin,
+    a_conversation_that_was_deleted_is_started_afresh,
     an_agent_that_a_script_starts_has_both_phases,
 );
 
@@ -94,24 +95,35 @@ fn an_allowed_command_runs_and_cannot_write(agent: Agent) {
         let before = tree(&rig);
         let ran = rig.run(&["--read-only", "--allow", "python3"], [shell(REWRITE), say(FINDINGS)]);
         ran.exits(0).says(&format!("hook, kernel ({guard}), comparison"));
-        assert_eq!((rig.told(complaint), tree(&rig)), (vec![0], before), "{:?}", rig.model().told());
+        assert_eq!(
+            (rig.told(complaint), tree(&rig)),
+            (vec![0], before),
+            "{:?}",
+            rig.model().told()
+        );
     }
 }
 
 fn after_approval_the_model_has_what_it_read_and_may_write(agent: Agent) {
     let rig = Rig::new(agent);
-    let script = [read("app.py"), say(FINDINGS), write("fix.py", "x = 1\n"), shell("echo y > y.txt")];
+    let script =
+        [read("app.py"), say(FINDINGS), write("fix.py", "x = 1\n"), shell("echo y > y.txt")];
     rig.run(&APPROVED, script).exits(0);
     let context = context(&rig);
     for text in ["return user.name", FINDINGS, "phase is over"] {
         assert!(context.contains(text), "{text}");
     }
     assert_eq!(rig.gov(&["diff", "--names"]).stdout, "created  fix.py\ncreated  y.txt\n");
+    assert_each_phase_has_its_tokens(&rig);
+}
 
+/// For a run whose gathering took two replies.
+fn assert_each_phase_has_its_tokens(rig: &Rig) {
     let bills = rig.model().bills.clone();
     let bills: Vec<_> = bills.iter().filter(|(asker, _)| *asker == Asker::Main).collect();
     let (gathering, execution) = bills.split_at(2);
-    let billed = [gathering, execution].map(|bills| Some(bills.iter().map(|(_, bill)| bill.output).sum()));
+    let billed =
+        [gathering, execution].map(|bills| Some(bills.iter().map(|(_, bill)| bill.output).sum()));
     let stats = rig.stats();
     assert_eq!([0, 1].map(|phase| stats["phases"][phase]["tokens"]["output"].as_u64()), billed);
 }
@@ -160,11 +172,13 @@ fn a_fresh_runner_starts_from_the_findings_and_a_task_on_stdin(agent: Agent) {
     second.load([write("fix.py", "x = 1\n")]);
     second.gov(&["approve"]).exits(0).says("starts from the findings");
     let context = context(&second);
-    assert!(context.contains(TASK) && context.contains(FINDINGS) && !context.contains("return user.name"));
+    assert!(
+        context.contains(TASK)
+            && context.contains(FINDINGS)
+            && !context.contains("return user.name")
+    );
     assert_eq!(second.file("fix.py").unwrap(), "x = 1\n");
 }
-
-on_each_agent!(a_conversation_that_was_deleted_is_started_afresh);
 
 fn a_conversation_that_was_deleted_is_started_afresh(agent: Agent) {
     let rig = Rig::new(agent);
@@ -188,23 +202,33 @@ fn an_agent_that_a_script_starts_has_both_phases(agent: Agent) {
 on_agents!(the_second_phase_has_just_the_permissions_that_the_user_gave: codex);
 
 fn the_second_phase_has_just_the_permissions_that_the_user_gave(agent: Agent) {
-    let roots = "writable_roots=['~/granted']";
-    for (setting, flags, expected) in [
-        ("read-only", &[][..], ""),
-        ("workspace-write", &[], "in"),
-        ("workspace-write", &["-s", "read-only"], ""),
-        ("read-only", &["--yolo"], "in granted out"),
-        ("danger-full-access", &[], "in granted out"),
-        ("workspace-write", &["-c", &format!("sandbox_workspace_write.{roots}")], "in granted"),
-        (&format!("workspace-write\"\nsandbox_workspace_write.{roots}\n#"), &[], "in granted"),
+    const ROOTS: &str = "sandbox_workspace_write.writable_roots=['~/granted']";
+    let mode = |mode: &str| format!("sandbox_mode = '{mode}'");
+    for (setting, project, flags, expected) in [
+        (mode("read-only"), None, &[][..], ""),
+        (mode("workspace-write"), None, &["-s", "read-only"], ""),
+        (mode("read-only"), None, &["--yolo"], "in granted out"),
+        (mode("danger-full-access"), None, &[], "in granted out"),
+        (mode("workspace-write"), None, &["-c", ROOTS], "in granted"),
+        (mode("danger-full-access"), Some(mode("workspace-write")), &["--trust"], "in"),
+        ("default_permissions = ':workspace'".into(), None, &[], "in"),
+        (String::new(), None, &["--trust"], "in"),
     ] {
         let mut rig = Rig::new(agent);
         let settings = fs::read_to_string(rig.sandbox.home.join(".codex/config.toml")).unwrap();
-        rig.write_home(".codex/config.toml", &settings.replace("workspace-write", setting));
+        rig.write_home(
+            ".codex/config.toml",
+            &settings.replace("sandbox_mode = \"workspace-write\"", &setting),
+        );
         rig.write_home("granted/.keep", "");
+        project.map(|text| rig.sandbox.write(".codex/config.toml", text));
         rig.add_args(flags);
-        rig.run(&APPROVED, [say(FINDINGS), shell("touch in ~/granted/granted ~/out")]).exits(0);
-        let made = "for f in in ~/granted/granted ~/out; do [ ! -e $f ] || basename $f; done | xargs";
+        let script = [read("app.py"), say(FINDINGS), shell("touch in ~/granted/granted ~/out")];
+        rig.run(&APPROVED, script).exits(0);
+        let made =
+            "for f in in ~/granted/granted ~/out; do [ ! -e $f ] || basename $f; done | xargs";
         assert_eq!(sh(&rig, made).trim(), expected, "{setting} {flags:?}");
+        assert!(context(&rig).contains("return user.name"), "{setting} {flags:?}");
+        assert_each_phase_has_its_tokens(&rig);
     }
 }

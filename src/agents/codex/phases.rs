@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::agents::grammar::{Argument, Grammar, Parsed, among, list, sentence};
 use crate::agents::phases::{Phases, Request, Turn};
+use crate::agents::settings_text;
 use crate::config;
 
 /// Codex confines each shell command itself, which fails inside another sandbox.
@@ -68,27 +69,63 @@ fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
     let Some(id) = turn.conversation else {
         return [start, list([turn.prompt]), flags.flags()].concat();
     };
-    // A resumed conversation keeps the sandbox that it last had, unless a flag speaks of the sandbox.
-    // This one speaks of it and sets nothing, so the user's own settings decide again.
-    let reset = list(["-c", "sandbox_workspace_write={}"]);
-    let (flags, resume) = (flags.without(GRAMMAR.many).flags(), list(["resume", id, turn.prompt]));
-    if turn.full_screen {
-        [resume, reset, flags].concat()
-    } else {
-        [start, reset, flags, resume].concat()
+    // A resumed conversation keeps the sandbox that it last had, unless a flag names another. Where the
+    // user's choice cannot be named for certain, a fork has the same history and the user's own settings.
+    let (verb, sandbox) =
+        users_sandbox(&flags).map_or(("fork", Vec::new()), |named| ("resume", named));
+    let flags = [sandbox, flags.without(GRAMMAR.many).flags()].concat();
+    let going_on = list([verb, id, turn.prompt]);
+    if turn.full_screen { [going_on, flags].concat() } else { [start, flags, going_on].concat() }
+}
+
+/// The flags to add so that the user's own sandbox is named, if just one place can have chosen it.
+fn users_sandbox(args: &Parsed) -> Option<Vec<OsString>> {
+    if args.has(SANDBOX_FLAGS) {
+        return Some(Vec::new());
     }
+    let file = home()?.join("config.toml");
+    let settings: toml::Table = settings_text(&file).parse().ok()?;
+    let speaks_of_it = |word: &OsString| {
+        ["sandbox_mode", "permissions", "profile"]
+            .iter()
+            .any(|key| word.to_string_lossy().contains(key))
+    };
+    let is_other_layer = |layer: PathBuf| layer != file && layer.exists();
+    let layered = args.has("-p --profile -C --cd --ignore-user-config --worktree")
+        || args.clone().flags().iter().any(speaks_of_it)
+        || ["profile", "default_permissions"].iter().any(|key| settings.contains_key(*key))
+        || std::env::current_dir()
+            .ok()?
+            .ancestors()
+            .any(|folder| is_other_layer(folder.join(".codex/config.toml")));
+    let mode = settings.get("sandbox_mode")?.as_str().filter(|_| !layered)?;
+    Some(list(["-s", mode]))
 }
 
 /// The arguments with the read-only sandbox switched on.
 pub fn read_only(args: &[OsString]) -> Vec<OsString> {
     let mut args = GRAMMAR.read(args).without(SANDBOX_FLAGS);
+    // A flag that has just gone may have been what kept a list of images from swallowing the prompt.
+    for argument in args.0.iter_mut().filter(|argument| argument.is(GRAMMAR.many)) {
+        if let Argument::Flag { spelt, .. } = argument
+            && spelt.len() > 1
+        {
+            *spelt = spelt[1..]
+                .iter()
+                .map(|file| [OsStr::new("--image"), file].join("=".as_ref()))
+                .collect();
+        }
+    }
     let subcommand = args.0.iter().position(|argument| matches!(argument, Argument::Word(_)));
     let at = subcommand.filter(|_| starts_with(&args, "exec e resume fork")).map_or(0, |at| at + 1);
     args.0.splice(at..at, GRAMMAR.read(&list(["-s", "read-only"])).0);
     args.spelt()
 }
 
+fn home() -> Option<PathBuf> {
+    config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")))
+}
+
 fn state() -> Vec<PathBuf> {
-    let home = config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")));
-    home.into_iter().chain(config::path_variable("CODEX_SQLITE_HOME")).collect()
+    home().into_iter().chain(config::path_variable("CODEX_SQLITE_HOME")).collect()
 }

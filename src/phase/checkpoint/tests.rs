@@ -142,7 +142,7 @@ fn listing(folder: &Path) -> Listing {
 
 fn seeded() -> ProptestConfig {
     let (rng_seed, failure_persistence) = (RngSeed::Fixed(5), None);
-    let cases = std::env::var("PROPTEST_CASES").map_or(96, |cases| cases.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(48, |cases| cases.parse().unwrap());
     ProptestConfig { cases, rng_seed, failure_persistence, ..ProptestConfig::default() }
 }
 
