@@ -76,11 +76,14 @@ fn names_operand(name: &str) -> bool {
 }
 
 fn listed(name: &str, list: &str) -> bool {
-    list.split(' ').any(|pattern| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-        (Some(_), Some(_)) => name.contains(pattern.trim_matches('*')),
-        (Some(end), None) => name.ends_with(end),
-        (None, Some(start)) => name.starts_with(start),
-        (None, None) => name == pattern,
+    let last = name.as_bytes().last();
+    list.split_ascii_whitespace().any(|pattern| match pattern.as_bytes() {
+        [b'*', .., b'*'] => name.contains(pattern.trim_matches('*')),
+        [start @ .., b'*'] => name.as_bytes().starts_with(start),
+        // Most patterns fail here, which is far quicker than comparing them.
+        bytes if bytes.last() != last => false,
+        [b'*', end @ ..] => name.as_bytes().ends_with(end),
+        _ => name == pattern,
     })
 }
 
