@@ -122,7 +122,7 @@ mod tests {
             (
                 OPENCODE,
                 "app --prompt task",
-                "app --prompt Go --session ID".into(),
+                "app --prompt Go --session ID --mini".into(),
                 "app --prompt Go",
             ),
         ] {

@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::flow::NOT_APPROVED;
 use super::resume::Paused;
 use super::state::Job;
 use super::wording;
@@ -217,6 +218,11 @@ impl Work for CommandWork {
         };
         let findings = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
         let findings = findings.collect::<Vec<_>>().join("\n\n");
+        if self.request.full_screen && !round.alone && findings.is_empty() && ended.exit == Exit::OK
+        {
+            text::tell("the agent was left before it had answered, so there is no plan");
+            ended.exit = NOT_APPROVED;
+        }
         Ok(Gathered { ended, nothing_to_do: wording::needs_no_changes(&findings), findings, shown })
     }
 

@@ -233,7 +233,18 @@ impl Flow<'_> {
     pub(super) fn save(&mut self, stage: Stage) -> anyhow::Result<()> {
         (self.state.stage, self.state.job) = (stage, self.work.save()?);
         self.state.site = Word::of(&self.session.site().folder);
-        self.state.save(&self.folder()).context("cannot keep the session's findings. Check GOV_DIR")
+        self.kept(self.state.save(&self.folder()))
+    }
+
+    /// Gathering alone can do without `GOV_DIR`, as a plain run can. A second phase cannot.
+    pub(super) fn kept(&self, stored: anyhow::Result<()>) -> anyhow::Result<()> {
+        match stored.context("cannot keep the findings in GOV_DIR") {
+            Err(error) if self.options.mode == Mode::Gather => {
+                text::tell(format_args!("{error:#}"));
+                Ok(())
+            }
+            stored => stored,
+        }
     }
 
     pub(super) fn folder(&self) -> PathBuf {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::checkpoint::{Watch, some_of};
 use super::confine::{Confinement, Method};
-use super::flow::{Ending, Flow, Mode};
+use super::flow::{Ending, Flow, Mode, NOT_APPROVED};
 use super::work::{Earlier, Gathered, Round};
 use super::{scope, state, stored, undo};
 use crate::exit::{self, Exit};
@@ -61,7 +61,7 @@ impl Flow<'_> {
             confinement: confinement.as_ref(),
             scratch: scratch.as_deref(),
         };
-        let watch = Watch::start(self.scope())?;
+        let mut watch = Watch::start(self.scope())?;
         let (access, guards) =
             (Access::ReadOnly { confined: round.confined }, layers(name.map(Into::into)));
         self.session.begin_phase(access, guards, self.work.gathering_briefing(&round))?;
@@ -69,7 +69,7 @@ impl Flow<'_> {
         undo::tell_stopped(&self.session.stop_leftovers());
         let gathered = gathered?;
 
-        let changed = watch.finish(&self.scope(), &state::listing(&self.folder()))?;
+        let changed = watch.compare(&self.scope())?;
         if !changed.is_empty() {
             let culprit = match kernel {
                 Ok(_) => {
@@ -85,6 +85,7 @@ impl Flow<'_> {
         }
         let ended = gathered.ended;
         if ended.exit == Exit::OK && !ended.interrupted {
+            self.kept(watch.save(&state::listing(&self.folder())))?;
             return Ok(Ok(gathered));
         }
         if self.options.mode == Mode::Gather {
@@ -93,7 +94,8 @@ impl Flow<'_> {
         text::tell("gathering did not end well, so nothing was executed");
         Ok(Err(match ended.exit {
             // It took Ctrl-C or TERM with good grace, which is no reason to go on.
-            Exit::OK => (Outcome::Interrupted, super::flow::NOT_APPROVED),
+            Exit::OK => (Outcome::Interrupted, NOT_APPROVED),
+            NOT_APPROVED => (Outcome::Aborted, NOT_APPROVED),
             exit => (ended.outcome(), exit),
         }))
     }
@@ -105,7 +107,7 @@ impl Flow<'_> {
         for folder in state.iter().flatten().filter(|path| path.extension().is_none()) {
             let _ = stored::create_folder(folder);
         }
-        stored::create_folder(&self.folder())
+        self.kept(stored::create_folder(&self.folder()))
     }
 
     /// A folder for temporary files, if the usual one is read-only with the workspace.

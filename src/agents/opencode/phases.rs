@@ -18,6 +18,7 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 const FIRST_TURN: &str = "-c --continue -s --session --fork --command --prompt";
+const FULL_INTERFACE: &str = "--mini --port --hostname --mdns --mdns-domain --cors";
 
 fn request(args: &[OsString], _at_terminal: bool) -> Request {
     let args = GRAMMAR.read(args);
@@ -41,6 +42,11 @@ fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
     let mut resume = Vec::new();
     if let Some(id) = turn.conversation {
         (args, resume) = (args.without("-f --file"), list(["--session", id]));
+        // On a resumed conversation the full interface drops `--prompt`. The small one sends it.
+        if start != ["run"] {
+            args = args.without(FULL_INTERFACE);
+            resume.push("--mini".into());
+        }
     }
     [start, list([turn.prompt]), args.flags(), resume].concat()
 }

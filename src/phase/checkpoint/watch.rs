@@ -24,10 +24,10 @@ impl Watch {
         Ok(Self { git: git_state(&scope.root), scope, files })
     }
 
-    /// Says what has changed, a phrase for each path, and saves the workspace's listing in `listing`.
+    /// Says what has changed, a phrase for each path.
     /// `now` may spare more than was known at the start.
-    pub fn finish(self, now: &Scope, listing: &Path) -> anyhow::Result<Vec<String>> {
-        let mut files = scan(&self.scope, Purpose::Watch, &self.files)?;
+    pub fn compare(&mut self, now: &Scope) -> anyhow::Result<Vec<String>> {
+        let files = scan(&self.scope, Purpose::Watch, &self.files)?;
         let (mut changes, spared) = (self.files.changes(&files), now.spared_places());
         changes.retain(|change| !spared.contains(&change.path));
         let mut changed = phrases(&changes);
@@ -40,14 +40,20 @@ impl Watch {
         }
         let moved = self.git.iter().zip(&git).filter(|(old, new)| old != new);
         changed.extend(moved.map(|((part, _), _)| format!("git's {part} (modified)")));
-        files.entries.retain(|entry| entry.node.is_kept());
-        files.save(listing)?;
-        self.scope.remember(listing);
+        self.files = files;
         Ok(changed)
+    }
+
+    /// Saves the workspace as it was last compared, for [`changed_since`].
+    pub fn save(mut self, listing: &Path) -> anyhow::Result<()> {
+        self.files.entries.retain(|entry| entry.node.is_kept());
+        self.files.save(listing)?;
+        self.scope.remember(listing);
+        Ok(())
     }
 }
 
-/// The files that differ from a listing that [`Watch::finish`] saved, perhaps in another checkout.
+/// The files that differ from a listing that [`Watch::save`] saved, perhaps in another checkout.
 /// So what git does not carry over is no change: ignored files, folders, and modes but for "executable".
 pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Vec<String>> {
     let then =

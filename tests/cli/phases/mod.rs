@@ -2,6 +2,7 @@
 
 mod approval;
 mod example;
+mod formats;
 mod read_only;
 mod revert;
 mod terminal;

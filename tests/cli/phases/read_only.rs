@@ -135,3 +135,12 @@ fn the_runs_own_log_is_no_change() {
     assert!(contents(&sandbox, "piped.txt").unwrap().ends_with("status 0\n"));
     assert_eq!(sandbox.gov(&["diff"]).exits(0).stdout, "");
 }
+
+#[test]
+fn with_nowhere_to_keep_anything_gathering_alone_is_still_guarded() {
+    let sandbox = repository();
+    fs::write(&sandbox.state, "in the way").unwrap();
+    gather(&sandbox, "none", &[], "echo ran").exits(0).says("ran\n").says("GOV_DIR");
+    gather(&sandbox, "none", &[], "touch new").exits(123);
+    assert_eq!(sandbox.run(&["--two-phase"], "echo ran").exits(125).stdout, "");
+}
