@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::lines::{Line, Rest};
+use super::books::{Line, Rest};
 use super::tally::Place;
 use crate::step::{Activity, Time};
 
@@ -69,6 +69,10 @@ pub struct Clock<'a> {
     first_open: usize,
 }
 
+/// A transcript records no permission prompt, so an edit that is approved the next morning seems to run all night.
+/// A silence of more milliseconds than this is taken for a person's absence.
+const LONGEST_SILENCE: u64 = 30 * 60 * 1000;
+
 /// How far back among the running steps to look for the one that a record is about.
 const CANDIDATES: usize = 64;
 
@@ -95,6 +99,7 @@ impl<'a> Clock<'a> {
         let passed = self.elapsed.advance(at);
         self.place.at = at;
         match self.working.len() as u64 {
+            _ if self.elapsed.replayed && passed > LONGEST_SILENCE => self.book(passed, true),
             0 if self.blocked > 0 || self.asking => {
                 self.waited += passed;
                 self.unbooked += passed;

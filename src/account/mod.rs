@@ -4,9 +4,10 @@
 
 mod books;
 mod clock;
+mod fold;
 pub mod gate;
 pub mod groups;
-mod lines;
+pub mod listing;
 pub mod prices;
 mod rows;
 pub mod source;
@@ -16,8 +17,7 @@ pub mod tally;
 mod tests;
 mod tokens;
 
-pub use books::Books;
-pub use lines::{Line, Verdict};
+pub use books::{Books, Line, Verdict};
 pub use rows::Row;
 pub use tokens::Tokens;
 
@@ -43,6 +43,6 @@ impl Accountant {
 
     /// `replayed` is whether the records come from a transcript.
     pub fn books<'a>(&self, ledger: &'a Ledger, replayed: bool) -> Books<'a> {
-        Books::new(ledger, replayed, &self.prices, self.now)
+        fold::fold(ledger, replayed, &self.prices, self.now)
     }
 }

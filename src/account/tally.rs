@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lines::{Charge, Line, Rest};
+use super::books::{Charge, Line, Rest};
 use super::tokens::{Spend, Tokens};
 use crate::step::{Activity, Kind, Phase, Time};
 

@@ -123,6 +123,18 @@ fn sum(all: impl Iterator<Item = Vec<i64>>) -> Option<Vec<i64>> {
     all.reduce(|sum, next| sum.iter().zip(next).map(|(a, b)| a + b).collect())
 }
 
+#[test]
+fn a_night_of_silence_in_a_transcript_is_waiting_and_in_a_ledger_is_work() {
+    let records = r#"[
+        {"at": "1970-01-01T00:00:05Z", "type": "step", "step": 1, "actor": 0, "kind": "write", "tool": "", "summary": "", "reason": ""},
+        {"at": "1970-01-01T08:00:05Z", "type": "done", "step": 1}
+    ]"#;
+    let ledger = Ledger { records: serde_json::from_str(records).unwrap(), ..Ledger::default() };
+    let split = |replayed| parts(books(&ledger, replayed).stats().figures.seconds);
+    assert_eq!(split(true), [0, 0, 5000, 28_800_000, 0]);
+    assert_eq!(split(false), [0, 0, 28_805_000, 0, 0]);
+}
+
 proptest! {
     #![proptest_config(Config {
         cases: 200,

@@ -95,11 +95,9 @@ fn send(which: &Which, tracer: &Tracer, receiver: &Receiver) -> anyhow::Result<E
     let (mut taken, mut rejected) = (0, 0);
     for requests in selection.sessions {
         for (body, spans) in requests? {
-            let refused = receiver.send(&body).map_err(|error| {
-                anyhow!(
-                    "{error}. It took {} before that; sending again is safe",
-                    text::count(taken, "span")
-                )
+            let refused = receiver.send(&body).map_err(|error| match taken {
+                0 => error,
+                _ => anyhow!("{error}. It took {} before that", text::count(taken, "span")),
             })?;
             taken += spans.saturating_sub(refused);
             rejected += refused;

@@ -5,7 +5,8 @@ use schemars::generate::SchemaSettings;
 use super::output;
 use crate::account::Row;
 use crate::account::gate::Check;
-use crate::account::stats::{Listing, Stats, Status};
+use crate::account::listing::Listing;
+use crate::account::stats::{Stats, Status};
 use crate::exit::Exit;
 use crate::report;
 

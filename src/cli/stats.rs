@@ -4,7 +4,7 @@ use super::output;
 use super::which::{Needs, Which};
 use crate::account::Accountant;
 use crate::account::groups::{self, By};
-use crate::account::stats::Listing;
+use crate::account::listing::Listing;
 use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
 use crate::ledger::origin;

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use super::format::{self, ACTIVITIES, BAD, BOLD, DIM, WARN, count, duration, number, paint};
 use super::table::Table;
 use crate::account::groups::{By, Group};
-use crate::account::stats::{Listing, Source, Stats, Totals};
+use crate::account::listing::{Listing, Totals};
+use crate::account::stats::{Source, Stats};
 use crate::account::tally::{Figures, PLANNING_GUIDE};
 use crate::step::Activity;
 

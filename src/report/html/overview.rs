@@ -6,7 +6,8 @@ use super::parts::{self, Waste};
 use super::trend::trend;
 use crate::account::Books;
 use crate::account::groups::{self, By, Group, Part};
-use crate::account::stats::{Stats, Totals};
+use crate::account::listing::Totals;
+use crate::account::stats::Stats;
 use crate::account::tally::PLANNING_GUIDE;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, word};
 

@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 
 use crate::account::gate::LoopDetail;
-use crate::account::stats::Totals;
+use crate::account::listing::Totals;
 use crate::account::tally::{Figures, PLANNING_GUIDE};
 use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
 use crate::report::stats::left_out;

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::parts::{self, Waste};
 use super::timeline::Timeline;
 use crate::account::gate::Judged;
-use crate::account::stats::Totals;
+use crate::account::listing::Totals;
 use crate::account::{Books, Row, Verdict};
 use crate::report::format::{self, plain, word};
 use crate::report::{check, stats};
