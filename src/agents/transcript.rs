@@ -6,6 +6,7 @@
 mod json;
 mod records;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -39,8 +40,38 @@ pub struct Format {
     /// Files that may hold more of a conversation, as its subagents do. Those last changed before the
     /// time may be left out.
     pub relatives: fn(&Thread, Time) -> Vec<PathBuf>,
-    /// With a time, what came before it may be left out.
-    pub read: fn(&Thread, Option<Time>) -> io::Result<Transcript>,
+    pub read: fn(&Thread, Wanted<'_>) -> io::Result<Transcript>,
+}
+
+/// What a reader must keep.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    /// What came before this may be left out.
+    pub since: Option<Time>,
+    /// Whether the text that is written to a file matters, as it does for a plan file.
+    pub text_of: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+impl Wanted<'_> {
+    /// A call's input as JSON text. Decoding what it writes to a file would take longer than all the rest.
+    pub fn input<'a>(self, input: Json<'a>) -> Cow<'a, str> {
+        let is_text = |key: Json<'_>| {
+            matches!(
+                key.word(),
+                b"content" | b"old_string" | b"new_string" | b"oldString" | b"newString"
+            )
+        };
+        let has_text = input.entries().any(|(key, _)| is_text(key));
+        let path = has_text.then(|| input.get("file_path").or(input.get("filePath")).str());
+        if path.flatten().is_none_or(|path| (self.text_of)(&path)) {
+            return input.raw();
+        }
+        let mut rest = String::with_capacity(128);
+        for (key, value) in input.entries().filter(|(key, _)| !is_text(*key)) {
+            rest.extend([if rest.is_empty() { "{" } else { "," }, &key.raw(), ":", &value.raw()]);
+        }
+        (rest + "}").into()
+    }
 }
 
 /// What the start of a thread says of it.

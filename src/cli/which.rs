@@ -1,14 +1,19 @@
 //! WHICH: the sessions that `stats`, `log`, `check`, `report` and `export` work on.
 
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tempfile::TempPath;
 
 use super::date::{self, Date};
-use crate::account::source::{self, Inputs, Options, Session, Window};
+use crate::account::source::{self, Inputs, Named, Options, Session, Window};
 use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
 use crate::ledger::record::Header;
@@ -20,7 +25,7 @@ const PROBLEMS_SHOWN: usize = 50;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Which {
-    /// Session ids or their starts, ledgers, agents' transcripts, or folders of them
+    /// Session ids or their starts, ledgers, agents' transcripts, folders of them, or - for stdin
     /// [default: the latest session of this workspace]
     #[arg(value_name = "WHICH", conflicts_with_all = ["all", "history"])]
     names: Vec<PathBuf>,
@@ -107,12 +112,17 @@ impl Which {
         let workspace = origin::workspace()?;
         let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
         let window = self.window().map_err(BadInput::wrap)?;
-        let (inputs, many) = self.inputs(needs, &workspace).map_err(BadInput::wrap)?;
+        let mut piped = Vec::new();
+        let (inputs, many) = self.inputs(needs, &workspace, &mut piped).map_err(BadInput::wrap)?;
         let bar = Progress::new();
         let progress = &|done, all| bar.show(done, all);
         let options = Options { settings: &settings, window, describes: needs.summaries, progress };
         let source::Loaded { sessions, mut problems } = source::load(&inputs, options, each);
         drop(bar);
+        for (copy, name) in &piped {
+            let (copy, name) = (copy.to_string_lossy(), name.to_string_lossy());
+            problems.iter_mut().for_each(|problem| *problem = problem.replace(&*copy, &name));
+        }
         if sessions.is_empty() && !many {
             let cause = problems.pop().unwrap_or_else(|| match window == Window::ALWAYS {
                 true => "there is no conversation in that file".into(),
@@ -135,14 +145,20 @@ impl Which {
     }
 
     /// What to load, and whether it is a list.
-    fn inputs(&self, needs: Needs, workspace: &Path) -> anyhow::Result<(Inputs, bool)> {
+    fn inputs(
+        &self,
+        needs: Needs,
+        workspace: &Path,
+        piped: &mut Vec<(TempPath, PathBuf)>,
+    ) -> anyhow::Result<(Inputs, bool)> {
         let job = needs.ci_job.then(origin::ci_job).flatten();
-        let (paths, many) = if !self.names.is_empty() {
-            let paths: Vec<_> =
-                self.names.iter().map(|name| named(name)).collect::<Result<_, _>>()?;
-            let many = paths.len() > 1 || paths.iter().any(|path| path.is_dir());
-            (paths, many)
-        } else if self.history {
+        if !self.names.is_empty() {
+            let mut inputs = Inputs::default();
+            self.names.iter().try_for_each(|name| add_named(name, &mut inputs, piped))?;
+            let many = self.names.len() > 1 || inputs.paths.iter().any(|path| path.is_dir());
+            return Ok((inputs, many));
+        }
+        let (paths, many) = if self.history {
             (Store::locate()?.paths()?, true)
         } else if self.all {
             let here = workspace.to_string_lossy();
@@ -158,7 +174,7 @@ impl Which {
         } else {
             (vec![Store::locate()?.latest(workspace)?.path], false)
         };
-        Ok((Inputs { paths, history: self.history }, many))
+        Ok((Inputs { paths, history: self.history, ..Inputs::default() }, many))
     }
 }
 
@@ -173,11 +189,42 @@ fn stored(wanted: impl Fn(&Header) -> bool) -> Result<Vec<PathBuf>, StoreError> 
 }
 
 /// A name is a path if it exists or is spelt like one, and otherwise the start of a session's id.
-fn named(name: &Path) -> anyhow::Result<PathBuf> {
-    let id = name.to_str().filter(|id| !id.contains(['/', '.']) && !name.exists());
-    match id {
-        Some("") => Err(anyhow!("an empty argument names no session. Give an id or a path")),
-        Some(id) => Ok(Store::locate()?.find(id)?.path),
-        None => Ok(name.into()),
+fn add_named(
+    name: &Path,
+    inputs: &mut Inputs,
+    piped: &mut Vec<(TempPath, PathBuf)>,
+) -> anyhow::Result<()> {
+    let is_stream = name == "-" || name.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+    match name.to_str().filter(|id| !id.contains(['/', '.']) && !name.exists()) {
+        _ if is_stream => {
+            let copy = spool(name).with_context(|| format!("cannot read {}", name.display()))?;
+            inputs.paths.push(copy.to_path_buf());
+            piped.push((copy, name.into()));
+        }
+        Some("") => bail!("an empty argument names no session. Give an id or a path"),
+        Some(id) => match Store::locate()?.find(id) {
+            Err(error @ StoreError::NoSuchSession(_)) => match Named::starting(id) {
+                found if found.len() == 1 => inputs.conversations.extend(found),
+                found if found.is_empty() => bail!(error),
+                found => bail!(StoreError::Ambiguous { prefix: id.into(), count: found.len() }),
+            },
+            listed => inputs.paths.push(listed?.path),
+        },
+        None => inputs.paths.push(name.into()),
     }
+    Ok(())
+}
+
+/// Copies a pipe to a private file, since its start is read twice.
+fn spool(name: &Path) -> anyhow::Result<TempPath> {
+    let mut pipe = match name == "-" {
+        true => File::from(io::stdin().as_fd().try_clone_to_owned()?),
+        false => File::open(name)?,
+    };
+    let kind = pipe.metadata()?.file_type();
+    let is_device = kind.is_char_device() || kind.is_block_device();
+    anyhow::ensure!(!is_device, "it is a device or a terminal. Give a file or a pipe");
+    let mut copy = tempfile::NamedTempFile::new()?;
+    io::copy(&mut pipe, copy.as_file_mut())?;
+    Ok(copy.into_temp_path())
 }

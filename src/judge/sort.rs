@@ -82,6 +82,10 @@ impl Sorter {
         }
     }
 
+    pub fn is_plan_file(&self, path: &str) -> bool {
+        self.plan_files.matches(path)
+    }
+
     /// A shell command's kind and reason, outside any session.
     pub fn command(&self, command: &str) -> (Kind, String) {
         let sorted = self.shell(command, Scene::default());

@@ -31,4 +31,5 @@ mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod tokens;
 mod tools;

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::totals;
-use crate::agents::transcript::{Fact, Moment, Thread, Transcript};
+use crate::agents::transcript::{Fact, Moment, Thread, Transcript, Wanted};
 use crate::event::Actor;
 use crate::ledger::Damage;
 use crate::step::{Time, fingerprint};
@@ -52,11 +52,10 @@ impl Conversation {
         self.threads.iter().map(|thread| thread.bytes).sum()
     }
 
-    /// With `since`, what came before it may be left out.
-    pub fn read(&self, since: Option<Time>) -> Parts {
+    pub fn read(&self, wanted: Wanted<'_>) -> Parts {
         let mut parts = Parts::default();
         for thread in &self.threads {
-            match (thread.format.read)(thread, since) {
+            match (thread.format.read)(thread, wanted) {
                 Ok(transcript) => parts.transcripts.push(transcript),
                 Err(cause) => {
                     parts.unreadable.push(format!("cannot read {}: {cause}", thread.path.display()))

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Inputs;
+use super::conversation::Conversation;
 use crate::agents::transcript::{self, Contents, FORMATS, Thread};
 use crate::step::Time;
 
@@ -35,15 +36,13 @@ pub fn find(inputs: &Inputs) -> Found {
         let contents = (expected || may_hold_records(&path)).then(|| transcript::recognise(&path));
         Some((contents?, path, is_named, expected))
     };
-    let mut found = Found::default();
+    let (mut found, mut named) = (Found::default(), Vec::new());
     let looked: Vec<_> = files.into_par_iter().filter_map(look).collect();
     for (contents, path, is_named, expected) in looked {
         match contents {
             Ok(Contents::Ledger) => found.ledgers.push(path),
             Ok(Contents::Threads(threads)) => {
-                if let (true, [thread]) = (is_named, &threads[..]) {
-                    found.nearby.extend(relatives(thread, Time::MIN_UTC));
-                }
+                named.extend(threads.first().filter(|_| is_named).cloned());
                 found.threads.extend(threads);
             }
             // An agent that has only just started has written nothing yet.
@@ -57,7 +56,25 @@ pub fn find(inputs: &Inputs) -> Found {
             Err(cause) => found.problems.push(format!("cannot read {}: {cause}", path.display())),
         }
     }
+    found.nearby = relatives(&named, Time::MIN_UTC);
+    found.threads.extend(inputs.conversations.iter().flat_map(|named| named.0.iter().cloned()));
     found
+}
+
+/// A conversation in an agent's own folders.
+#[derive(Clone, Debug)]
+pub struct Named(Vec<Thread>);
+
+impl Named {
+    /// Those whose id starts with `prefix`.
+    pub fn starting(prefix: &str) -> Vec<Self> {
+        let paths: Vec<PathBuf> = FORMATS.iter().flat_map(|format| (format.history)()).collect();
+        let threads = paths.par_iter().flat_map_iter(|path| threads_in(path)).collect();
+        // A listing numbers the stretches of one conversation after a plus.
+        let prefix = prefix.split('+').next().unwrap_or(prefix).to_lowercase();
+        let fits = |it: &Conversation| it.id.to_lowercase().starts_with(&prefix);
+        Conversation::group(threads).into_iter().filter(fits).map(|it| Self(it.threads)).collect()
+    }
 }
 
 /// Whether a file that was only met in a folder is worth a closer look. One that cannot be read is.
@@ -76,17 +93,15 @@ pub fn threads_in(path: &Path) -> Vec<Thread> {
     }
 }
 
-/// Threads that may belong to the same conversation, of those that have changed since `since`.
-pub fn relatives(thread: &Thread, since: Time) -> Vec<Thread> {
+/// Other threads that may belong with `threads`, of those that have changed since `since`.
+pub fn relatives(threads: &[Thread], since: Time) -> Vec<Thread> {
     // Some file systems round times down to two seconds.
     let is_old = |at: std::time::SystemTime| Time::from(at) + chrono::Duration::seconds(2) < since;
-    let mut paths = (thread.format.relatives)(thread, since);
-    paths.sort();
-    paths.dedup();
-    paths.retain(|path| {
-        *path != thread.path && !path.metadata().and_then(|it| it.modified()).is_ok_and(is_old)
-    });
-    paths.iter().flat_map(|path| threads_in(path)).collect()
+    let mut seen: HashSet<PathBuf> = threads.iter().map(|thread| thread.path.clone()).collect();
+    let paths = threads.iter().flat_map(|thread| (thread.format.relatives)(thread, since));
+    let paths = paths.filter(|path| seen.insert(path.clone()));
+    let recent = |path: &PathBuf| !path.metadata().and_then(|it| it.modified()).is_ok_and(is_old);
+    paths.filter(recent).flat_map(|path| threads_in(&path)).collect()
 }
 
 /// Drops threads that were reached twice, by whatever spelling of their path.

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::conversation::{Claims, Conversation, Story};
 use super::files;
 use super::runs::Run;
-use crate::agents::transcript::{self, FORMATS, Fact, Format, Thread};
+use crate::agents::transcript::{self, FORMATS, Fact, Format, Thread, Wanted};
 use crate::event::Event;
 use crate::ledger::record::{Actor, ActorNumber, Entry, Record, Step, StepNumber, Usage};
 use crate::ledger::{Ledger, summarise};
@@ -45,7 +45,8 @@ pub fn harvest(ledger: &Ledger) -> Vec<Record> {
             None if steps.is_empty() && !prompted.contains(&root.actor) => None,
             None => Some("was not found".into()),
             Some(conversation) => {
-                let mut parts = conversation.read(Some(run.start));
+                let mut parts =
+                    conversation.read(Wanted { since: Some(run.start), text_of: &|_| false });
                 claims.claim(&mut parts);
                 let mut story = Story::of(parts);
                 let times = run.times(&story.moments);
@@ -120,7 +121,7 @@ impl<'a> Cast<'a> {
             let mut threads: Vec<Thread> =
                 paths.iter().flat_map(|path| files::threads_in(path)).collect();
             let own = threads.iter().find(|thread| thread.head.actor.id == root.id)?.clone();
-            threads.extend(files::relatives(&own, since));
+            threads.extend(files::relatives(&[own], since));
             files::each_once(&mut threads);
             Conversation::group(threads).into_iter().find(|conversation| conversation.id == root.id)
         };

@@ -17,12 +17,13 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use crate::agents::transcript::{Moment, Thread};
+use crate::agents::transcript::{Moment, Thread, Wanted};
 use crate::config::Settings;
 use crate::ledger::Ledger;
 use crate::ledger::record::Entry;
 use crate::step::Time;
 use conversation::{Claims, Conversation, Parts, Story};
+pub use files::Named;
 pub use harvest::harvest;
 use replay::Replay;
 use runs::Run;
@@ -45,6 +46,8 @@ pub struct Session {
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
     pub paths: Vec<PathBuf>,
+    /// Conversations that were named by their id.
+    pub conversations: Vec<Named>,
     /// Also every transcript in the agents' own folders.
     pub history: bool,
 }
@@ -90,11 +93,12 @@ pub fn load<T: Send>(
     let mut runs: HashMap<String, Vec<Run>> = HashMap::default();
     covered.into_iter().flatten().for_each(|(id, run)| runs.entry(id).or_default().push(run));
 
-    let mut conversations = wanted(threads, nearby, options.window);
+    let mut conversations = conversations(threads, nearby, options.window);
     // A governed conversation goes before its forks, or they would count what its ledger has.
     let first_run = |it: &Conversation| runs.get(&it.id)?.iter().map(|run| run.start).min();
     conversations.sort_by_key(|conversation| first_run(conversation).unwrap_or(Time::MAX_UTC));
     let replay = Replay::new(options, inputs.history);
+    let wanted = Wanted { since: None, text_of: &|path| replay.sorter.is_plan_file(path) };
     let take = |(conversation, parts): (&Conversation, Parts)| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
         take_conversation(conversation, Story::of(parts), runs, &replay, !inputs.history, hand_on)
@@ -103,7 +107,7 @@ pub fn load<T: Send>(
     let (mut rest, mut claims) = (&conversations[..], Claims::default());
     while let Some(batch) = next_batch(&mut rest) {
         let mut parts: Vec<_> =
-            batch.par_iter().with_max_len(1).map(|it| (it, it.read(None))).collect();
+            batch.par_iter().with_max_len(1).map(|it| (it, it.read(wanted))).collect();
         parts.iter_mut().for_each(|(_, parts)| claims.claim(parts));
         taken.par_extend(parts.into_par_iter().with_max_len(1).map(take));
         done += batch.iter().map(Conversation::bytes).sum::<u64>();
@@ -158,7 +162,11 @@ fn take_ledger<T>(
 }
 
 /// The conversations that `threads` are of, less those that were over before the window.
-fn wanted(mut threads: Vec<Thread>, nearby: Vec<Thread>, window: Window) -> Vec<Conversation> {
+fn conversations(
+    mut threads: Vec<Thread>,
+    nearby: Vec<Thread>,
+    window: Window,
+) -> Vec<Conversation> {
     let asked_for: HashSet<String> = threads.iter().map(|it| it.head.actor.id.clone()).collect();
     threads.extend(nearby);
     files::each_once(&mut threads);

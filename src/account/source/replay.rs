@@ -17,7 +17,7 @@ use crate::step::{OnLoop, Time};
 
 pub struct Replay<'a> {
     options: Options<'a>,
-    sorter: Arc<Sorter>,
+    pub sorter: Arc<Sorter>,
     /// The transcripts are this machine's, so they are its user's.
     are_own: bool,
     /// The workspace, repository and user of each folder, which take several files to learn.

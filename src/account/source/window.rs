@@ -35,7 +35,11 @@ impl Window {
         }
         let (outcome, exit_status) = ledger.ending();
         let goes_on = last >= self.until || ledger.live && self.until < chrono::Utc::now();
+        let idle_since = self.idle_at_end(&ledger.records);
         ledger.records = self.inside(ledger.records);
+        // The prompt that would show this time to be waiting has been cut off.
+        let waits = |at: Time| Record { at: at.max(self.since), entry: Entry::Asking };
+        ledger.records.extend(idle_since.map(waits));
         ledger.header.started_at = ledger.header.started_at.max(self.since);
         if goes_on {
             // The last instant of the window, which still belongs to its last day.
@@ -47,6 +51,17 @@ impl Window {
             ledger.records.push(Record { at, entry });
         }
         Some(ledger)
+    }
+
+    /// When the turn ended, if the window closes between the end of a turn and the next prompt.
+    fn idle_at_end(self, records: &[Record]) -> Option<Time> {
+        let (before, after) = records.split_at(records.iter().position(|it| it.at >= self.until)?);
+        let marks_turn = |record: &&Record| {
+            matches!(record.entry, Entry::Prompt { .. } | Entry::Step(_) | Entry::TurnEnd { .. })
+        };
+        let (last, next) = (before.iter().rfind(marks_turn)?, after.iter().find(marks_turn)?);
+        matches!((&last.entry, &next.entry), (Entry::TurnEnd { .. }, Entry::Prompt { .. }))
+            .then_some(last.at)
     }
 
     fn inside(self, records: Vec<Record>) -> Vec<Record> {

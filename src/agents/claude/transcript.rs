@@ -9,9 +9,10 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::tools;
-use crate::agents::transcript::{Ending, Fact, Format, Json, Thread, Transcript, scan};
+use crate::agents::transcript::{Ending, Fact, Format, Json, Thread, Transcript, Wanted, scan};
 use crate::event::{Action, Actor, Call, Event};
 use crate::judge::refusal_in;
+use crate::ledger::record::Usage;
 use crate::step::{Time, fingerprint};
 
 pub static FORMAT: Format = Format {
@@ -22,18 +23,24 @@ pub static FORMAT: Format = Format {
     read,
 };
 
-fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
+fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
     let mut reader = Reader {
         out: Transcript::of(thread),
         now: thread.head.started_at.unwrap_or(thread.changed_at),
-        ..Reader::default()
+        wanted,
+        plan_mode: false,
+        replies: HashMap::default(),
+        calls: HashMap::default(),
+        subagents: HashMap::default(),
+        command: None,
+        stream: Stream::default(),
     };
-    reader.out.damage = scan(&thread.path, since, |record| {
+    reader.out.damage = scan(&thread.path, wanted.since, |record| {
         // Shows that a total which follows has more in it than what is read here.
-        let is_old = |at: &Time| since.is_some_and(|since| *at < since);
-        if since.is_some() && reader.out.moments.is_empty() {
-            let old = record.get("timestamp").time().filter(is_old);
-            old.map(|at| reader.out.add(at, 0, fingerprint(at), Fact::Nothing));
+        if let Some(since) = wanted.since.filter(|_| reader.out.moments.is_empty())
+            && let Some(at) = record.get("timestamp").time().filter(|at| *at < since)
+        {
+            reader.out.add(at, 0, fingerprint(at), Fact::Nothing);
         }
         reader.record(record);
         ControlFlow::Continue(())
@@ -46,8 +53,8 @@ fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
     Ok(reader.out)
 }
 
-#[derive(Default)]
-struct Reader {
+struct Reader<'a> {
+    wanted: Wanted<'a>,
     out: Transcript,
     /// The time of the latest record that had one.
     now: Time,
@@ -122,7 +129,7 @@ impl<'a> Line<'a> {
     }
 }
 
-impl Reader {
+impl Reader<'_> {
     fn record(&mut self, record: Json<'_>) {
         let line = Line::of(record);
         if line.mode.exists() {
@@ -208,7 +215,7 @@ impl Reader {
             if self.calls.contains_key(&fingerprint((key, id.word()))) {
                 continue;
             }
-            let action = tools::action(&tool, &block.get("input").raw());
+            let action = tools::action(&tool, &self.wanted.input(block.get("input")));
             self.stream.has_side_work |= matches!(action, Action::Spawn(_));
             let call = Call { plan_mode: self.plan_mode, ..Call::new(id.string(), tool, action) };
             let index = self.out.add(at, actor, key, Fact::Event(Event::Call(call)));
@@ -339,7 +346,7 @@ impl Reader {
         self.stream.awaits_result = false;
     }
 
-    fn total(&mut self, models: Vec<crate::ledger::record::Usage>, running: bool) {
+    fn total(&mut self, models: Vec<Usage>, running: bool) {
         self.out.end_turn();
         self.command = None;
         if let Some(key) = self.out.moments.last().map(|last| last.key) {

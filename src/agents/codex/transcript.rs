@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::tools;
 use crate::agents::transcript::{
-    Ending, Fact, Format, Json, SuspectedCopy, Thread, Transcript, scan,
+    Ending, Fact, Format, Json, SuspectedCopy, Thread, Transcript, Wanted, scan,
 };
 use crate::event::{Call, Event};
 use crate::judge::refusal_in;
@@ -30,13 +30,13 @@ pub static FORMAT: Format = Format {
 /// What Codex puts before a hook's refusal.
 const BLOCKED: &str = " blocked by PreToolUse hook: ";
 
-fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
+fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
     let mut reader = Reader {
         out: Transcript::of(thread),
         now: thread.head.started_at.unwrap_or(thread.changed_at),
         ..Reader::default()
     };
-    reader.out.damage = scan(&thread.path, since, |record| {
+    reader.out.damage = scan(&thread.path, wanted.since, |record| {
         reader.record(record);
         ControlFlow::Continue(())
     })?;

@@ -8,7 +8,8 @@ use foldhash::HashMap;
 
 use super::tools;
 use crate::agents::transcript::{
-    Ending, Fact, Format, Head, Json, Thread, Transcript, entries_in, files_under, scan, stem,
+    Ending, Fact, Format, Head, Json, Thread, Transcript, Wanted, entries_in, files_under, scan,
+    stem,
 };
 use crate::config;
 use crate::event::{Action, Actor, Call, Event};
@@ -63,11 +64,13 @@ struct Message {
     calls: Vec<(Call, Option<(Time, Ending)>)>,
 }
 
-fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
+fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
     let (mut messages, mut places) = (Vec::<Message>::new(), HashMap::default());
     let mut take = |record: Json<'_>| {
         let last = messages.last().map(|last| last.at).or(thread.head.started_at);
-        let Some(mut message) = message(record, last.unwrap_or(thread.changed_at)) else { return };
+        let Some(mut message) = message(record, last.unwrap_or(thread.changed_at), wanted) else {
+            return;
+        };
         let id = record.get("id").string().ok_or(messages.len());
         let place = *places.entry(id).or_insert(messages.len());
         match messages.get_mut(place) {
@@ -83,7 +86,7 @@ fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
     };
     let mut out = Transcript::of(thread);
     // `$rewindTo` and `$patch` change what the model sees next, not what has been spent.
-    out.damage = scan(&thread.path, since, |record| {
+    out.damage = scan(&thread.path, wanted.since, |record| {
         take(record);
         record.get("$set").or(record).get("messages").items().for_each(&mut take);
         ControlFlow::Continue(())
@@ -129,7 +132,7 @@ fn add(out: &mut Transcript, message: Message, plan_mode: &mut bool) {
     endings.into_iter().for_each(|(at, index, ending)| out.end(at, index, ending));
 }
 
-fn message(record: Json<'_>, last_at: Time) -> Option<Message> {
+fn message(record: Json<'_>, last_at: Time, wanted: Wanted<'_>) -> Option<Message> {
     let at = record.get("timestamp").time().unwrap_or(last_at);
     let message =
         Message { at, key: fingerprint((record.get("id").word(), at)), ..Message::default() };
@@ -152,8 +155,9 @@ fn message(record: Json<'_>, last_at: Time) -> Option<Message> {
         b"gemini" => {
             let usage = usage(record.get("tokens"), record.get("model").string());
             let calls = record.get("toolCalls").items().enumerate();
-            let calls =
-                calls.map(|(number, it)| (call(it, message.key, number), ending(it, at))).collect();
+            let calls = calls
+                .map(|(number, it)| (call(it, message.key, number, wanted), ending(it, at)))
+                .collect();
             Some(Message { usage, calls, ..message })
         }
         _ => None,
@@ -174,9 +178,9 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
     })
 }
 
-fn call(call: Json<'_>, reply: u64, number: usize) -> Call {
+fn call(call: Json<'_>, reply: u64, number: usize, wanted: Wanted<'_>) -> Call {
     let tool = call.get("name").string().unwrap_or_default();
-    let action = tools::action(&tool, &call.get("args").raw());
+    let action = tools::action(&tool, &wanted.input(call.get("args")));
     Call::new(
         Some(call.get("id").string().unwrap_or_else(|| format!("{reply:x}/{number}"))),
         tool,

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::tools;
 use crate::agents::transcript::{
-    Contents, Ending, Fact, Format, Head, Index, Json, Thread, Transcript, entries_in,
+    Contents, Ending, Fact, Format, Head, Index, Json, Thread, Transcript, Wanted, entries_in,
 };
 use crate::config;
 use crate::event::{Actor, Call, Event};
@@ -89,14 +89,14 @@ fn time(ms: i64) -> Option<Time> {
     Time::from_timestamp_millis(ms).filter(|_| (0..1 << 47).contains(&ms))
 }
 
-fn read(thread: &Thread, since: Option<Time>) -> io::Result<Transcript> {
+fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
     let mut out = Transcript::of(thread);
-    query(&mut out, thread, since).map_err(io::Error::other)?;
+    query(&mut out, thread, wanted).map_err(io::Error::other)?;
     out.end_turn();
     Ok(out)
 }
 
-fn query(out: &mut Transcript, thread: &Thread, since: Option<Time>) -> rusqlite::Result<()> {
+fn query(out: &mut Transcript, thread: &Thread, wanted: Wanted<'_>) -> rusqlite::Result<()> {
     const MESSAGES: &str = "SELECT id, time_created, data, rowid FROM message \
                             WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id";
     const PARTS: &str = "SELECT data, rowid FROM part WHERE message_id = ? ORDER BY id";
@@ -111,7 +111,8 @@ fn query(out: &mut Transcript, thread: &Thread, since: Option<Time>) -> rusqlite
         line: row.unsigned_abs(),
         cause: format!("that row of the table `{table}` is not JSON"),
     };
-    let mut rows = messages.query((id, since.map_or(0, |since| since.timestamp_millis())))?;
+    let mut rows =
+        messages.query((id, wanted.since.map_or(0, |since| since.timestamp_millis())))?;
     while let Some(row) = rows.next()? {
         let Ok((info, _)) = message_index.parse(row.get_ref(2)?.as_bytes()?, 0) else {
             out.damage.push(damaged("message", row.get(3)?));
@@ -122,7 +123,7 @@ fn query(out: &mut Transcript, thread: &Thread, since: Option<Time>) -> rusqlite
         let mut rows = parts.query([row.get::<_, String>(0)?])?;
         while let Some(row) = rows.next()? {
             match part_index.parse(row.get_ref(0)?.as_bytes()?, 0) {
-                Ok((part, _)) => message.part(out, part),
+                Ok((part, _)) => message.part(out, part, wanted),
                 Err(_) => out.damage.push(damaged("part", row.get(1)?)),
             }
         }
@@ -160,25 +161,25 @@ impl<'a> Message<'a> {
         fingerprint((times, counts, self.replies, subagent, &self.prompt, self.at))
     }
 
-    fn part(&mut self, out: &mut Transcript, part: Json<'_>) {
+    fn part(&mut self, out: &mut Transcript, part: Json<'_>, wanted: Wanted<'_>) {
         match part.get("type").word() {
             b"text" if self.info.get("role").is("user") && !part.get("synthetic").is_true() => {
                 self.prompt.get_or_insert_default().push_str(&part.get("text").text());
             }
-            b"tool" => self.tool(out, part),
+            b"tool" => self.tool(out, part, wanted),
             b"step-finish" => self.reply(out, part.get("tokens")),
             _ => {}
         }
     }
 
-    fn tool(&mut self, out: &mut Transcript, part: Json<'_>) {
+    fn tool(&mut self, out: &mut Transcript, part: Json<'_>, wanted: Wanted<'_>) {
         let (state, tool) = (part.get("state"), part.get("tool").string().unwrap_or_default());
         let (times, error) = (state.get("time"), state.get("error").text());
         // The model is still writing its arguments.
         if state.get("status").is("pending") {
             return;
         }
-        let action = tools::action(&tool, &state.get("input").raw());
+        let action = tools::action(&tool, &wanted.input(state.get("input")));
         let plan_mode = self.info.get("agent").or(self.info.get("mode")).is("plan");
         let call = Call { plan_mode, ..Call::new(part.get("callID").string(), tool, action) };
         let at = times.get("start").time().unwrap_or(self.at);

@@ -5,6 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use rustix::buffer::spare_capacity;
+use rustix::io::retry_on_intr;
+
 use super::json::{Fault, Index, Json, next_byte};
 use crate::ledger::Damage;
 use crate::step::Time;
@@ -43,7 +46,7 @@ pub fn scan(
             .ok_or_else(|| io::Error::other("it is broken UTF-16. Save it as UTF-8"))?;
         match is_document(text.as_bytes()) {
             true => scan.document(text.as_bytes()),
-            false => scan.lines(io::empty(), text.into_bytes())?,
+            false => _ = text.split('\n').try_for_each(|line| scan.one_line(line.as_bytes())),
         }
     } else if is_document(&start) {
         scan.document(&whole(file, start)?);
@@ -53,7 +56,7 @@ pub fn scan(
             file.seek(SeekFrom::Start(offset))?;
             start.clear();
         }
-        scan.lines(file, start)?;
+        scan.lines(&file, start)?;
     }
     if scan.torn {
         scan.damage.pop();
@@ -110,7 +113,7 @@ struct Scan<'a, Each> {
 
 impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
     /// `buffer` holds what has been read from `file` so far.
-    fn lines(&mut self, mut file: impl Read, mut buffer: Vec<u8>) -> io::Result<()> {
+    fn lines(&mut self, file: &File, mut buffer: Vec<u8>) -> io::Result<()> {
         let (mut searched, mut skipping) = (0, false);
         loop {
             let mut start = 0;
@@ -129,8 +132,10 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
                 buffer.clear();
             }
             searched = buffer.len();
-            let size = (2 * buffer.capacity()).clamp(FIRST_READ, USUAL_READ);
-            if read_more(&mut file, &mut buffer, size)? == 0 {
+            // The buffer grows to its usual size, and past that only for a long line.
+            let room = (4 * buffer.capacity()).min(USUAL_READ).saturating_sub(searched);
+            buffer.reserve(room.max(FIRST_READ));
+            if retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut buffer)))? == 0 {
                 let damaged = self.damage.len();
                 let _ = self.one_line(&buffer);
                 // A crash can leave anything after the last line feed.
@@ -213,10 +218,4 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
         self.damage.push(Damage { path: self.path.into(), line: self.line, cause });
         self.torn = torn;
     }
-}
-
-/// Appends up to `size` bytes, without first zeroing the room for them.
-fn read_more(file: &mut impl Read, buffer: &mut Vec<u8>, size: usize) -> io::Result<usize> {
-    buffer.reserve(size);
-    file.take(size as u64).read_to_end(buffer)
 }
