@@ -20,24 +20,16 @@ import unittest
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import browser
 import duckdb
 import jsonschema
 import junitparser
 import ledgers
 from google.protobuf import json_format
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
-from playwright.sync_api import sync_playwright
 
 PROJECT = Path(__file__).resolve().parents[2]
 GOV = Path(os.environ.get("GOV", PROJECT / "target/debug/gov")).resolve()
-BROWSER_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 class Case(unittest.TestCase):
@@ -188,10 +180,8 @@ class Traces(Case):
 class Page(Case):
     def setUp(self):
         super().setUp()
-        path = self.program("chromium")
-        chromium = self.enterContext(sync_playwright()).chromium
-        self.browser = chromium.launch(executable_path=path, args=BROWSER_FLAGS)
-        self.addCleanup(self.browser.close)
+        self.program("chromium")
+        self.browser = self.enterContext(browser.chromium())
 
     def open(self, which, width=1200, **options):
         """Opens a report. `self.events` then has its requests, errors and messages."""
@@ -216,8 +206,11 @@ class Page(Case):
         page = self.open(self.hostile)
         rows = page.locator(".long tbody tr")
         self.assertEqual(rows.count(), 100)
+        as_written = page.locator(".long tbody").inner_html()
         page.get_by_label("Next page").click()
         self.assertEqual(page.locator("output").inner_text(), "101–123 of 123")
+        page.get_by_label("Previous page").click()
+        self.assertEqual(page.locator(".long tbody").inner_html(), as_written)
         page.get_by_label("Search").fill('todowrite =hyperlink("x") </script><img')
         self.assertEqual(rows.count(), 3)
         page.get_by_label("Filter").select_option("flagged")

@@ -1,6 +1,7 @@
 //! `gov report`: one HTML file that needs nothing else. Everything but paging works without scripts.
 
 mod chart;
+mod long_table;
 mod overview;
 mod parts;
 mod session;

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::long_table::long_table;
 use super::parts::{self, Waste};
 use super::trend::trend;
 use crate::account::Books;
@@ -99,7 +100,7 @@ pub fn overview(mut sessions: Vec<Digest>, unread: u64) -> String {
             }
         }
         (parts::activities(&totals))
-        section { h2 { "All sessions" } (parts::long_table(heads(), &filters, sessions.iter().rev().map(row))) }
+        section { h2 { "All sessions" } (long_table(heads(), &filters, sessions.iter().rev().map(row))) }
     };
     super::page(&title, body)
 }

@@ -1,4 +1,4 @@
-// Searches and pages each long table. Its rows are markup that gov has already escaped, one a line.
+// Searches and pages each long table. long_table.rs describes how its rows are kept; their text is already escaped.
 "use strict";
 
 /** @param {HTMLElement} box */
@@ -11,10 +11,7 @@ function enliven(box) {
   if (!controls || !body || !search || !filter || !place) return;
   const buttons = [...box.querySelectorAll("button")];
   const size = Number(box.dataset.page);
-  const rest = box.querySelector("script")?.textContent ?? "";
-  const rows = (body.innerHTML + rest).split("\n").filter(Boolean);
-  /** @type {string[] | undefined} */
-  let texts;
+  const [shapes, rows] = [...box.querySelectorAll("script")].map((kept) => kept.text.split("\n").slice(0, -1));
   let found = rows;
   let first = 0;
 
@@ -26,16 +23,16 @@ function enliven(box) {
     buttons[1].disabled = last === found.length;
   };
   const show = () => {
-    body.innerHTML = found.slice(first, first + size).join("");
+    body.innerHTML = found.slice(first, first + size).map((row) => markupOf(row, shapes)).join("");
     describe();
   };
   const select = () => {
-    const wanted = search.value.trim().toLowerCase();
-    const all = wanted ? (texts ??= rows.map(textOf)) : [];
-    found = rows.filter(
-      (row, at) =>
-        row.slice(0, row.indexOf(">")).includes(filter.value) && (!wanted || all[at].includes(wanted)),
-    );
+    const words = escaped(search.value).toLowerCase().split(/\s+/).filter(Boolean);
+    const passes = shapes.map((shape) => shape.slice(0, shape.indexOf(">")).includes(filter.value));
+    found = rows.filter((row) => {
+      const text = row.slice(row.indexOf(">")).toLowerCase();
+      return passes[Number.parseInt(row, 10)] && words.every((word) => text.includes(word));
+    });
     first = 0;
     show();
   };
@@ -52,15 +49,18 @@ function enliven(box) {
   describe();
 }
 
-/** @param {string} row */
-function textOf(row) {
-  return row
-    .replace(/(<[^>]*>| )+/g, " ")
-    .replaceAll("&lt;", "<")
-    .replaceAll("&gt;", ">")
-    .replaceAll("&quot;", '"')
-    .replaceAll("&amp;", "&")
-    .toLowerCase();
+/**
+ * @param {string} row
+ * @param {string[]} shapes
+ */
+function markupOf(row, shapes) {
+  const [shape, ...texts] = row.split(">");
+  return shapes[Number(shape)].replaceAll("<>", () => texts.shift() ?? "");
+}
+
+/** @param {string} text */
+function escaped(text) {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;");
 }
 
 for (const box of document.querySelectorAll(".long")) {

@@ -1,15 +1,12 @@
 //! The pieces that the page of one session and the page of many both have.
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use crate::account::gate::LoopDetail;
 use crate::account::listing::Totals;
 use crate::account::tally::{Figures, PLANNING_GUIDE};
 use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
 use crate::report::stats::left_out;
-
-/// Rows that a long table shows at once.
-const PAGE: usize = 100;
 
 /// What the plan updates of some loops took.
 #[derive(Clone, Copy, Debug, Default)]
@@ -214,36 +211,6 @@ pub fn comparison<'a>(
                     td .n { (format::cost(figures)) }
                 }
             } }
-        }
-    }
-}
-
-/// A table that can be searched and paged. Rows past the first page wait as text, one a line, which a browser
-/// loads far faster than elements. They are escaped markup with no script in it, so they cannot end the element.
-pub fn long_table(
-    heads: Markup,
-    filters: &[(&str, &str)],
-    rows: impl Iterator<Item = Markup>,
-) -> Markup {
-    let (mut shown, mut rest) = (String::new(), String::new());
-    for (index, row) in rows.enumerate() {
-        let part = if index < PAGE { &mut shown } else { &mut rest };
-        part.extend([row.0.as_str(), "\n"]);
-    }
-    html! {
-        div .long data-page=(PAGE) {
-            div .controls hidden {
-                input type="search" placeholder="Search" aria-label="Search";
-                select aria-label="Filter" { @for (class, name) in filters { option value=(class) { (name) } } }
-                output {}
-                button type="button" value="-1" aria-label="Previous page" { "‹" }
-                button type="button" value="1" aria-label="Next page" { "›" }
-            }
-            table { thead { tr { (heads) } } tbody { (PreEscaped(shown)) } }
-            @if !rest.is_empty() {
-                noscript { p .note { "These are the first " (PAGE) " rows. Allow scripts to see the rest." } }
-                script type="text/plain" { (PreEscaped(rest)) }
-            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::long_table::long_table;
 use super::parts::{self, Waste};
 use super::timeline::Timeline;
 use crate::account::gate::Judged;
@@ -79,7 +80,7 @@ fn steps(books: &Books<'_>) -> Markup {
         ("gathering", "Gathering"),
         ("execution", "Execution"),
     ];
-    html! { section { h2 { "Steps" } (parts::long_table(heads, &filters, books.rows().map(step))) } }
+    html! { section { h2 { "Steps" } (long_table(heads, &filters, books.rows().map(step))) } }
 }
 
 fn step(row: Row<'_>) -> Markup {

@@ -2,7 +2,6 @@
 //!
 //! Steps and waits are laid end to end, each as wide as the time that is charged to it.
 
-use foldhash::HashSet;
 use maud::{Markup, html};
 
 use super::chart::{self, Label, left};
@@ -17,6 +16,7 @@ const WAITING: usize = 3;
 const WIDEST_WAIT: f64 = 0.05;
 /// With more pieces than this, they are summed into so many columns.
 const COLUMNS: usize = 500;
+const MARK_WIDTH: f64 = 0.018;
 
 struct Piece<'a> {
     line: Option<&'a Line<'a>>,
@@ -151,17 +151,24 @@ impl<'a> Timeline<'a> {
         html! { @for (lane, name) in LANES.iter().enumerate() { path class=(name) d=(outline(lane)) {} } }
     }
 
-    /// At most one mark of a sort in each hundredth of the width.
+    /// A mark that would cover the one before it is left out.
     fn marks(&self) -> Markup {
-        let mut taken = HashSet::default();
+        // Where each lane, and last the row of loops, is free again.
+        let mut free = [0.0; LANES.len() + 1];
+        let mut fits = |row: usize, x: f64| {
+            let fits = x >= free[row];
+            if fits {
+                free[row] = x + MARK_WIDTH;
+            }
+            fits
+        };
         html! {
             @for piece in &self.pieces { @if let Some(line) = piece.line {
                 @let x = piece.x + piece.width / 2.0;
-                @let slot = (x * 100.0) as usize;
-                @if line.opens_loop && taken.insert((None, slot)) {
+                @if line.opens_loop && fits(LANES.len(), x) {
                     span .loop style=(left(x)) title={ "Planning loop at step " (line.step.step) } { "▼" }
                 }
-                @if let Some(refusal) = line.step.refused { @if taken.insert((piece.lane, slot)) {
+                @if let Some(refusal) = line.step.refused { @if fits(line.activity() as usize, x) {
                     span .cross style={ (left(x)) ";top:" (line.activity() as usize * 25) "%" }
                         title={ "Step " (line.step.step) " was refused: " (format::word(refusal).to_uppercase()) } { "✕" }
                 } }

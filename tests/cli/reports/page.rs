@@ -18,7 +18,8 @@ fn page(ledgers: &[Ledger]) -> Ran {
 #[test]
 fn one_session_has_its_timeline_loop_and_steps() {
     let ran = page(&[Ledger::recovering("s", "Find the bug")]);
-    assert_eq!(ran.stdout.matches("<tr data-is").count(), 10);
+    let without_scripts = ran.stdout.split("<script").next().unwrap();
+    assert_eq!(without_scripts.matches("<tr data-is").count(), 10);
     ran.says("Planning loop at step 5")
         .says("Step 5 was refused: PLANNING_LOOP")
         .says("Find the bug")
