@@ -80,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let limits =
         Limits { rounds: args.max_rounds, search: u64::from(args.search_limit) * 1_000_000 };
     let options = playbook::Options { jobs: args.jobs.into(), limits, task, pddl, quiet };
-    let mut work = PlaybookWork::new(&args.playbook, &settings, options)?;
+    let mut work = PlaybookWork::new(&args.playbook, &setup, options)?;
 
     let mode = if args.dry_run { Mode::Gather } else { Mode::Both };
     let options =

@@ -17,6 +17,7 @@ mod planner;
 mod progress;
 mod reported;
 mod runner;
+mod saved;
 mod syntax;
 mod task;
 mod waves;

@@ -3,24 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::Context;
+use serde::Serialize;
 
-use super::fact::Facts;
 use super::gather::{self, Gathering, Limits};
-use super::plan::{Instance, NoPlan, Plan, Problem, Wave};
+use super::plan::{Instance, NoPlan, Problem, Wave};
 use super::runner::{self, Runner};
-use super::{Action, Goals, Playbook, findings, ground, load, pddl, task};
+use super::saved::Saved;
+use super::{Action, Goals, findings, ground, load, pddl, task};
 use crate::classify::Rules;
-use crate::config::Settings;
 use crate::event::{Actor, Event};
 use crate::phase::{Gathered, Job, Order, Round, Work};
 use crate::step::Phase;
-use crate::supervise::{Ended, Session};
+use crate::supervise::{Ended, Session, Setup};
 use crate::text;
 
-/// The format of [`Saved`].
-const FORMAT: u32 = 1;
 /// Characters of findings or of a note that an agent is told at each prompt.
 const LONGEST_BRIEFING: usize = 8000;
 
@@ -34,43 +31,14 @@ pub struct Options {
     pub quiet: bool,
 }
 
-/// What is kept for `gov approve` and `--reuse`. This is a stored format. It holds the playbook
-/// itself, so that what runs is what was approved, whatever has become of the file.
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    format: u32,
-    playbook: Playbook,
-    jobs: usize,
-    /// What holds after gathering.
-    facts: Facts,
-    goal: Facts,
-    plan: Option<Plan>,
-}
-
-impl Saved {
-    fn open(value: &serde_json::Value) -> anyhow::Result<Self> {
-        let format = value["format"].as_u64().unwrap_or_default();
-        ensure!(
-            format <= FORMAT.into(),
-            "the plan has format {format}, and this gov reads {FORMAT}. Upgrade gov"
-        );
-        let saved = Self::deserialize(value).context("the stored plan is damaged")?;
-        let fits = |instance: &Instance| {
-            let action = saved.playbook.actions.get(instance.action);
-            action.is_some_and(|action| action.parameters.len() == instance.values.len())
-        };
-        let whole = saved.jobs > 0 && saved.plan.iter().flat_map(Plan::actions).all(fits);
-        ensure!(whole, "the stored plan is damaged");
-        Ok(saved)
-    }
-}
-
 pub struct PlaybookWork {
     saved: Saved,
     /// `None` for a session that is taken up again, which only executes.
     options: Option<Options>,
     quiet: bool,
     folder: PathBuf,
+    /// Stands for the playbook, the task, and the place in the workspace where they run.
+    identity: Option<String>,
     gathered: Vec<Wave>,
     findings: String,
 }
@@ -86,10 +54,12 @@ pub struct Waves {
 
 impl PlaybookWork {
     /// Loads the playbook at `path`, to be run in the current folder.
-    pub fn new(path: &Path, settings: &Settings, options: Options) -> anyhow::Result<Self> {
+    pub fn new(path: &Path, setup: &Setup, options: Options) -> anyhow::Result<Self> {
         let folder = std::env::current_dir().context("cannot tell the current folder")?;
-        let rules =
-            Rules { commands: settings.commands.clone().into_iter().collect(), allow: Vec::new() };
+        let rules = Rules {
+            commands: setup.settings.commands.clone().into_iter().collect(),
+            allow: Vec::new(),
+        };
         let (file, needs_goals) = (path.to_string_lossy(), options.task.is_none());
         let playbook = load::parse(&load::read(path)?, &file, &folder, &rules, needs_goals)?;
         if let Some(out) = &options.pddl {
@@ -97,17 +67,27 @@ impl PlaybookWork {
             std::fs::create_dir_all(out)
                 .with_context(|| format!("cannot create {}", out.display()))?;
         }
-        let (facts, goal) = Default::default();
-        let saved = Saved { format: FORMAT, playbook, jobs: options.jobs, facts, goal, plan: None };
+        let place = folder.strip_prefix(&setup.workspace).unwrap_or(&folder).to_string_lossy();
+        let asked = serde_json::to_vec(&(&playbook, &options.task, place))?;
+        let identity = Some(format!("playbook {}", blake3::hash(&asked)));
+        let saved = Saved::new(playbook, options.jobs);
         let (gathered, findings) = Default::default();
-        Ok(Self { saved, quiet: options.quiet, options: Some(options), folder, gathered, findings })
+        Ok(Self {
+            saved,
+            quiet: options.quiet,
+            options: Some(options),
+            folder,
+            identity,
+            gathered,
+            findings,
+        })
     }
 
     /// Goes on from what [`Work::save`] gave, in the current folder.
     pub fn resumed(saved: &serde_json::Value, quiet: bool) -> anyhow::Result<Self> {
         let (saved, folder) = (Saved::open(saved)?, std::env::current_dir()?);
         let (gathered, findings) = Default::default();
-        Ok(Self { saved, options: None, quiet, folder, gathered, findings })
+        Ok(Self { saved, options: None, quiet, folder, identity: None, gathered, findings })
     }
 
     pub fn waves(&self) -> Waves {
@@ -210,9 +190,7 @@ impl PlaybookWork {
 
 impl Work for PlaybookWork {
     fn task(&self) -> Option<String> {
-        let asked =
-            (&self.saved.playbook, &self.options.as_ref()?.task, &self.folder.to_string_lossy());
-        Some(format!("playbook {}", blake3::hash(&serde_json::to_vec(&asked).ok()?)))
+        self.identity.clone()
     }
 
     fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered> {

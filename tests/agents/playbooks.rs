@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::rig::model::Asker;
 use crate::rig::script::{edit, plan, read, say, shell, write};
 use crate::rig::{Agent, Rig, TASK};
 use crate::sandbox::Ran;
@@ -9,6 +10,7 @@ use crate::sandbox::Ran;
 on_each_agent!(
     the_example_is_fixed_by_an_agent,
     an_agent_in_a_read_only_action_can_look_but_not_write,
+    agents_side_by_side_are_all_accounted_for,
     an_agent_that_loops_in_an_action_stops_the_run,
     an_agent_turns_a_task_into_goals_after_one_correction,
 );
@@ -60,6 +62,23 @@ fn an_agent_in_a_read_only_action_can_look_but_not_write(agent: Agent) {
     assert_eq!(solve(&rig, &[]).exits(0).json()["execute"], json!([["fix(app.py)"]]));
     assert_eq!((rig.told("user.name"), rig.told("READ_ONLY")), (vec![0], vec![1]));
     assert_eq!(rig.file("new.py"), None);
+}
+
+fn agents_side_by_side_are_all_accounted_for(agent: Agent) {
+    let rig = Rig::new(agent);
+    let playbook = format!(
+        "facts = ['job(1)', 'job(2)', 'job(3)']\ngoal.achieve = ['done(?n) for job(?n)']\n\
+         [[action]]\nname = 'ask'\nneeds = ['job(?n)']\ngives = ['done(?n)']\nrun = '{} \"Job $n\"'\n",
+        before_prompt(&rig).join(" ")
+    );
+    rig.sandbox.write("playbook.toml", playbook);
+    rig.load([]);
+    solve(&rig, &[]).exits(0);
+    let bills = rig.model().bills.clone();
+    let turns = Vec::from_iter(bills.iter().filter(|(asker, _)| *asker == Asker::Main));
+    assert_eq!(turns.len(), 3);
+    let billed: u64 = turns.iter().map(|(_, bill)| bill.output).sum();
+    assert_eq!(rig.stats()["tokens"]["output"], billed);
 }
 
 fn an_agent_that_loops_in_an_action_stops_the_run(agent: Agent) {

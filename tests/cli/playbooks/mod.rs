@@ -155,6 +155,31 @@ fn without_approval_nothing_is_executed() {
 }
 
 #[test]
+fn approving_later_runs_the_plan_that_was_shown() {
+    let project = Project::null_checks(&["a.py"]);
+    project.solve(&[]).exits(122);
+    project.sandbox.write("playbook.toml", NULL_CHECKS.replace("pytest -q", "touch changed"));
+    project.gov(&["approve"]).exits(0).says("playbook.toml (modified)");
+    assert_eq!(project.file("src/a.py").unwrap(), "auth\nis None\n");
+    assert_eq!(project.file("changed"), None);
+}
+
+#[test]
+fn a_reverted_attempt_can_be_made_again_with_a_note_and_no_more_gathering() {
+    let project = Project::null_checks(&["a.py"]);
+    project.program("claude", r#"echo "${GOV_NOTE:-wrong}" >> src/a.py"#);
+    project.approved(&["--revert-on-fail"]).exits(120);
+    project.gov(&["approve", "--note", "is None"]).exits(0);
+    assert_eq!(project.file("src/a.py").unwrap(), "auth\nis None\n");
+    assert_eq!(project.stats()["steps"]["read"], 3);
+}
+
+#[test]
+fn the_manual_shows_the_playbook_that_these_tests_run() {
+    assert!(include_str!("../../../docs/playbooks.md").contains(NULL_CHECKS));
+}
+
+#[test]
 fn reuse_skips_gathering_only_while_playbook_and_workspace_are_the_same() {
     let project = Project::null_checks(&["a.py"]);
     let first = project.planned();
