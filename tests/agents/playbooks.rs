@@ -66,6 +66,8 @@ fn an_agent_in_a_read_only_action_can_look_but_not_write(agent: Agent) {
 
 fn agents_side_by_side_are_all_accounted_for(agent: Agent) {
     let rig = Rig::new(agent);
+    // opencode makes its database when it first starts, and others that start meanwhile find it locked.
+    rig.run(&[], []).exits(0);
     let playbook = format!(
         "facts = ['job(1)', 'job(2)', 'job(3)']\ngoal.achieve = ['done(?n) for job(?n)']\n\
          [[action]]\nname = 'ask'\nneeds = ['job(?n)']\ngives = ['done(?n)']\nrun = '{} \"Job $n\"'\n",
