@@ -205,7 +205,7 @@ def check(gov: Path, playbook: Playbook, folder: Path) -> int | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gov", type=Path)
-    parser.add_argument("--problems", type=int, default=300)
+    parser.add_argument("--problems", type=int, default=500)
     args = parser.parse_args()
     lengths: Counter[int | None] = Counter()
     for seed in range(args.problems):

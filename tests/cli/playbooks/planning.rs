@@ -4,12 +4,10 @@ use serde_json::json;
 
 use super::Project;
 
-/// Each action is its name, needs, gives and removes.
-fn project(
-    facts: &[&str],
-    goal: &[&str],
-    actions: &[(&str, &[&str], &[&str], &[&str])],
-) -> Project {
+/// Its name, and what it needs, gives and removes.
+type Action<'a> = (&'a str, &'a [&'a str], &'a [&'a str], &'a [&'a str]);
+
+fn project(facts: &[&str], goal: &[&str], actions: &[Action]) -> Project {
     let mut text = format!("facts = {facts:?}\n[goal]\nachieve = {goal:?}\n");
     for (name, needs, gives, removes) in actions {
         text += &format!("[[action]]\nname = {name:?}\nneeds = {needs:?}\ngives = {gives:?}\n");
@@ -20,7 +18,7 @@ fn project(
 
 #[test]
 fn the_shortest_plan_beats_the_greedy_one() {
-    let actions: &[(_, &[_], &[_], &[_])] = &[
+    let actions: &[Action] = &[
         ("most", &[], &["a", "b", "d", "e"], &[]),
         ("left", &[], &["a", "b", "c"], &[]),
         ("right", &[], &["d", "e", "f"], &[]),
@@ -34,8 +32,7 @@ fn the_shortest_plan_beats_the_greedy_one() {
 
 #[test]
 fn a_fact_that_is_removed_and_given_back_is_a_lock() {
-    let migrate: (_, &[_], &[_], &[_]) =
-        ("migrate", &["table(?t)", "db"], &["new(?t)", "db"], &["db"]);
+    let migrate: Action = ("migrate", &["table(?t)", "db"], &["new(?t)", "db"], &["db"]);
     let planned =
         project(&["table(a)", "table(b)", "db"], &["new(?t) for table(?t)"], &[migrate]).planned();
     let waves = planned["execute"].as_array().unwrap();
@@ -52,8 +49,8 @@ fn goals_that_hold_skip_the_second_phase() {
 
 #[test]
 fn no_plan_names_the_fact_that_nothing_gives() {
-    let ship: (_, &[_], &[_], &[_]) = ("ship", &["built(?x)"], &["shipped(?x)"], &[]);
-    let build: (_, &[_], &[_], &[_]) = ("build", &["source(?s)", "key"], &["built(?s)"], &["key"]);
+    let ship: Action = ("ship", &["built(?x)"], &["shipped(?x)"], &[]);
+    let build: Action = ("build", &["source(?s)", "key"], &["built(?s)"], &["key"]);
     let why = |facts: &[&str], goal: &[&str]| {
         project(facts, goal, &[ship, build]).approved(&[]).exits(120)
     };
@@ -68,14 +65,14 @@ fn no_plan_names_the_fact_that_nothing_gives() {
     circle.approved(&[]).exits(120).says("nothing gives `a` without needing it first");
 }
 
-fn many(count: usize, goal: &[&str], actions: &[(&str, &[&str], &[&str], &[&str])]) -> Project {
+fn many(count: usize, goal: &[&str], actions: &[Action]) -> Project {
     let facts = Vec::from_iter((0..count).map(|file| format!("file({file})")));
     project(&Vec::from_iter(facts.iter().map(String::as_str).chain(["free"])), goal, actions)
 }
 
 #[test]
 fn a_thousand_files_get_a_plan_that_is_proven_shortest() {
-    let actions: &[(_, &[_], &[_], &[_])] =
+    let actions: &[Action] =
         &[("fix", &["file(?f)"], &["fixed(?f)"], &["tested"]), ("test", &[], &["tested"], &[])];
     let planned = many(1000, &["fixed(?f) for file(?f)", "tested"], actions).planned();
     assert_eq!(planned["execute"][0].as_array().unwrap().len(), 1000);
@@ -84,7 +81,7 @@ fn a_thousand_files_get_a_plan_that_is_proven_shortest() {
 
 #[test]
 fn past_the_search_limit_a_plan_still_runs_and_is_marked() {
-    let actions: &[(_, &[_], &[_], &[_])] = &[
+    let actions: &[Action] = &[
         ("lock", &["file(?f)", "free"], &["locked(?f)"], &["free"]),
         ("fix", &["locked(?f)"], &["fixed(?f)"], &[]),
         ("unlock", &["locked(?f)"], &["free"], &["locked(?f)"]),
@@ -98,14 +95,13 @@ fn past_the_search_limit_a_plan_still_runs_and_is_marked() {
 
 #[test]
 fn too_many_combinations_are_refused_with_the_action_that_has_them() {
-    let wide: (_, &[_], &[_], &[_]) =
-        ("wide", &["free", "file(?a)", "file(?b)", "file(?c)"], &["done"], &[]);
+    let wide: Action = ("wide", &["free", "file(?a)", "file(?b)", "file(?c)"], &["done"], &[]);
     many(100, &["done"], &[wide]).approved(&[]).exits(125).says("`wide` has too many combinations");
 }
 
 #[test]
 fn pddl_keeps_apart_what_differs_only_in_case_and_may_go_into_the_workspace() {
-    let fix: (_, &[_], &[_], &[_]) = ("fix", &["at(?f)"], &["fix(?f)"], &["at(?f)"]);
+    let fix: Action = ("fix", &["at(?f)"], &["fix(?f)"], &["at(?f)"]);
     let project = project(&["at(a.py)", "at(A.py)"], &["fix(?f) for at(?f)"], &[fix]);
     project.solve(&["--dry-run", "--pddl", "out/pddl"]).exits(0);
     let files = ["domain.pddl", "problem.pddl", "plan.txt"];
