@@ -5,6 +5,7 @@ pub mod client;
 mod clock;
 mod crew;
 mod desk;
+mod lookout;
 pub mod processes;
 pub mod protocol;
 mod screen;

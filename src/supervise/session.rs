@@ -12,6 +12,7 @@ use chrono::{SubsecRound, Utc};
 use super::child::{self, Ended};
 use super::crew::Crew;
 use super::desk::{Conversation, Desk, SharedDesk};
+use super::lookout::Lookout;
 use super::processes::{self, Process};
 use super::server::Server;
 use super::signals::Signals;
@@ -64,6 +65,7 @@ pub struct Session {
 
 /// What ends with the session, in this order.
 struct Live {
+    _lookout: Option<Lookout>,
     _server: Server,
     _watchdog: Option<Watchdog>,
     site: SiteGuard,
@@ -145,7 +147,9 @@ impl Session {
 
         let desk = Desk::new(judge, ledger, writer, site.0.clone());
         let (stop, desk) = (Arc::clone(&desk.stop), SharedDesk::new(desk));
+        let is_script = setup.agent_in(&setup.command).is_none();
         let live = Live {
+            _lookout: is_script.then(|| Lookout::start(site.0.clone(), desk.clone())),
             _server: Server::start(&site.0.socket(), desk.clone())?,
             _watchdog: watchdog,
             site,

@@ -30,6 +30,8 @@ pub fn create(name: &str, workspace: &Path) -> io::Result<(Site, Vec<(&'static s
         Some(env::temp_dir()),
         Some("/tmp".into()),
         Some("/var/tmp".into()),
+        // In memory, for when the disk is full.
+        Some("/dev/shm".into()),
     ];
     let mut sites: Vec<Site> = places
         .into_iter()

@@ -195,3 +195,16 @@ fn a_new_request_resets_the_count(agent: Agent) {
     );
     assert_eq!((rig.told(LOOP), &rig.stats()["steps"]["plan"]), (vec![], &json!(3)));
 }
+
+on_agents!(started_past_the_shim_it_spoils_the_run: codex);
+
+fn started_past_the_shim_it_spoils_the_run(agent: Agent) {
+    let mut rig = Rig::new(agent);
+    let through_shim = format!("timeout 200 {}", quoted(&rig));
+    rig.argv[0] = installed(agent).to_str().unwrap().into();
+    for (script, status) in [(through_shim, 0), (quoted(&rig), 2)] {
+        rig.argv(&["sh", "-c", &format!("gov step write; {script}")]);
+        rig.run(&[], [shell("sleep 9")]).exits(0);
+        rig.gov(&["check"]).exits(status).says(if status == 2 { "past gov's shim" } else { "" });
+    }
+}

@@ -40,10 +40,9 @@ pub fn environment(pid: Pid) -> Vec<u8> {
 }
 
 pub fn command_line(pid: Pid) -> Vec<OsString> {
-    read(pid, "cmdline")
-        .split(|&byte| byte == 0)
-        .map(|word| OsStr::from_bytes(word).into())
-        .collect()
+    let line = read(pid, "cmdline");
+    let words = line.strip_suffix(&[0]).unwrap_or(&line).split(|&byte| byte == 0);
+    words.map(|word| OsStr::from_bytes(word).into()).collect()
 }
 
 pub fn is_at_terminal(pid: Pid) -> bool {
