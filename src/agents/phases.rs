@@ -12,6 +12,8 @@ pub struct Request {
     pub full_screen: bool,
     /// The task is the whole of its stdin.
     pub task_on_stdin: bool,
+    /// A resumed conversation gets no prompt from `gov`, so the user has to type one.
+    pub resumes_idle: bool,
     /// It was told not to save the conversation.
     pub forgetful: bool,
     /// Files that the user told it to write its report or log to.
@@ -107,12 +109,7 @@ mod tests {
             ),
             (CODEX, "--yolo task", "resume ID Go --yolo".into(), "Go --yolo"),
             (GEMINI, "-y -r 2 -p task", "-y --resume ID --prompt Go".into(), "-y --prompt Go"),
-            (
-                GEMINI,
-                "task -m m",
-                "-m m --resume ID --prompt-interactive Go".into(),
-                "-m m --prompt-interactive Go",
-            ),
+            (GEMINI, "task -m m", "-m m --resume ID".into(), "-m m --prompt-interactive Go"),
             (
                 OPENCODE,
                 "run -c --auto -- a task",

@@ -26,6 +26,7 @@ use crate::text;
 const LARGEST_TEXT: u64 = 16 << 20;
 /// How a shell reports Ctrl-C, with which some full-screen agents are left.
 const CTRL_C: Exit = Exit::Status(130);
+const TYPE_TO_GO_ON: &str = "this agent resumes without a prompt: once it is back, type \"go on\"";
 
 /// What is kept for `gov approve`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,6 +119,9 @@ impl CommandWork {
             run(command)
         };
         if let Some(id) = self.saved.conversation.as_deref().filter(|_| !self.request.forgetful) {
+            if self.request.resumes_idle {
+                text::tell(TYPE_TO_GO_ON);
+            }
             let ended = start(prompt, Some(id))?;
             let failed =
                 matches!(ended.exit, Exit::Status(1..=125)) && !ended.stopped && !ended.interrupted;
@@ -222,6 +226,9 @@ impl Work for CommandWork {
         {
             text::tell("the agent was left before it had answered, so there is no plan");
             ended.exit = NOT_APPROVED;
+        } else if self.request.resumes_idle && !round.alone {
+            // Now, since the agent clears the screen as it comes back.
+            text::tell(TYPE_TO_GO_ON);
         }
         Ok(Gathered { ended, nothing_to_do: wording::needs_no_changes(&findings), findings, shown })
     }
@@ -252,6 +259,7 @@ impl Work for CommandWork {
 
     fn execution_briefing(&self, order: &Order) -> Option<String> {
         match (self.agent, &order.findings) {
+            (Some(_), Some(_)) if self.request.resumes_idle => Some(wording::execution(order)),
             (Some(_), Some(_)) => Some(wording::READ_ONLY_IS_OVER.to_owned()),
             // An agent that a script starts gets no prompt from `gov`.
             (None, Some(findings)) => {

@@ -36,6 +36,7 @@ fn request(args: &[OsString], at_terminal: bool) -> Request {
         task_on_stdin: task.is_none() && !full_screen && !streamed,
         task,
         full_screen,
+        resumes_idle: false,
         forgetful: args.has("--no-session-persistence"),
         outputs,
     }

@@ -53,6 +53,7 @@ fn request(args: &[OsString], _at_terminal: bool) -> Request {
         task: sentence(prompt.filter(|_| !on_stdin)),
         full_screen,
         task_on_stdin: on_stdin && !full_screen,
+        resumes_idle: false,
         forgetful: args.has("--ephemeral"),
         outputs: args.value("-o --output-last-message").map(PathBuf::from).into_iter().collect(),
     }

@@ -30,6 +30,7 @@ fn request(args: &[OsString], at_terminal: bool) -> Request {
         task_on_stdin: task.is_none() && !full_screen,
         task,
         full_screen,
+        resumes_idle: full_screen,
         ..Request::default()
     }
 }
@@ -38,6 +39,10 @@ fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
     let args =
         GRAMMAR.read(args).without(PROMPTS).without("-r --resume --session-id --session-file");
     let resume = turn.conversation.map(|id| list(["--resume", id])).unwrap_or_default();
+    // Full-screen, it would send the prompt before it has loaded the conversation, and garble that.
+    if turn.full_screen && turn.conversation.is_some() {
+        return [args.flags(), resume].concat();
+    }
     let flag = if turn.full_screen { "--prompt-interactive" } else { "--prompt" };
     [args.flags(), resume, list([flag, turn.prompt])].concat()
 }
