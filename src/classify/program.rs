@@ -11,7 +11,7 @@ use crate::step::{Change, Kind};
 
 /// Folders whose programs are what their names say.
 const SYSTEM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin \
-    /usr/local/go/bin /opt/homebrew/bin /opt/local/bin /run/current-system/sw/bin /snap/bin \
+    /usr/libexec /usr/local/go/bin /opt/homebrew/bin /opt/local/bin /run/current-system/sw/bin /snap/bin \
     /home/linuxbrew/.linuxbrew/bin";
 
 impl Walker<'_> {
@@ -198,10 +198,16 @@ impl Walker<'_> {
 
     fn reading(&mut self, spec: &Spec, name: &str, subcommand: Option<&str>, options: &Options) {
         let can_change = |effect| !matches!(effect, Effect::Harmless);
-        if spec.operands.is_some() || spec.flags.iter().any(|flag| can_change(flag.effect)) {
+        let is_closed = spec.is(Trait::Closed)
+            || spec.operands.is_some()
+            || spec.flags.iter().any(|flag| can_change(flag.effect));
+        if is_closed && !spec.is(Trait::Lenient) {
             self.insist_on_known(name, options);
         }
         let operands = &options.operands[..];
+        if let Some(first) = operands.first().filter(|_| spec.is(Trait::Bare)) {
+            self.found.run(name, format!("may start {}", quote(first.shown())));
+        }
         if let (Some(most), None) = (spec.operands, options.with_effect(Effect::Read)) {
             let is_extra = operands.len() > most;
             if let (0, Some(subcommand)) = (most, subcommand) {

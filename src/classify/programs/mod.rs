@@ -3,6 +3,7 @@
 
 mod awk;
 mod builtins;
+mod databases;
 mod files;
 mod find;
 mod network;
@@ -61,11 +62,12 @@ pub fn judge(name: &str) -> Option<Judge> {
         "gh_api" => network::gh_api,
         "mkdir" => files::mkdir,
         "names" => builtins::names,
+        "pager" => printing::pager,
         "pdftotext" => files::pdftotext,
         "perl" => substitution::perl,
         "printf" => printing::printf,
         "read" => builtins::read,
-        "redis" => services::redis,
+        "redis" => databases::redis,
         "remove" => files::remove,
         "script" => tasks::script,
         "sed" => sed::sed,
@@ -73,7 +75,8 @@ pub fn judge(name: &str) -> Option<Judge> {
         "set" => builtins::set,
         "shell" => wrappers::shell,
         "source" => builtins::source,
-        "sqlite" => services::sqlite,
+        "sql" => databases::sql,
+        "sqlite" => databases::sqlite,
         "sysctl" => services::sysctl,
         "tar" => files::tar,
         "targets" => tasks::targets,

@@ -86,3 +86,15 @@ pub fn date(walker: &mut Walker, call: &Call) -> Stream {
     }
     Stream::NAMES
 }
+
+/// An operand that begins with `+` is typed into `less`, where `!` starts a shell and `s` saves.
+pub fn pager(walker: &mut Walker, call: &Call) -> Stream {
+    for operand in &call.options.operands {
+        match operand.text.strip_prefix('+') {
+            Some(keys) if keys.chars().all(|key| key.is_ascii_digit() || "gGF".contains(key)) => {}
+            Some(_) => walker.found.run(call.name, "is given keys that can start a command"),
+            None => walker.read_file(operand),
+        }
+    }
+    Stream::default()
+}

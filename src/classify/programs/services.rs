@@ -4,14 +4,14 @@ use super::Call;
 use crate::classify::arg::{Arg, Stream};
 use crate::classify::walk::Walker;
 
-fn among(word: &str, list: &str) -> bool {
+pub fn among(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 const CHANGING: &str = "create delete update put set add remove rm cp mv sync mb rb start stop \
     restart terminate deploy enable disable attach detach modify reboot reset resize patch login";
 
-fn verdict(walker: &mut Walker, call: &Call, reads: bool, verb: &str) -> Stream {
+pub fn verdict(walker: &mut Walker, call: &Call, reads: bool, verb: &str) -> Stream {
     if among(verb, CHANGING) {
         walker.found.write(&format!("{} … {verb}", call.name), "makes changes");
     } else if !reads {
@@ -30,63 +30,39 @@ fn leading<'a>(call: &'a Call) -> impl Iterator<Item = &'a str> {
 }
 
 pub fn aws(walker: &mut Walker, call: &Call) -> Stream {
-    let operation = leading(call).nth(1).unwrap_or_default();
+    let mut words = leading(call);
+    let (service, operation) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
     let verb = operation.split('-').next().unwrap_or_default();
-    // Some other `get-` operations save a file or make credentials.
-    let gets = "get-caller-identity get-parameter get-parameters get-parameters-by-path get-item \
-        get-log-events get-function get-function-configuration get-role get-user get-policy \
-        get-policy-version get-role-policy get-bucket-policy get-bucket-location get-template \
-        get-metric-statistics get-metric-data get-queue-attributes get-secret-value get";
-    let reads = among(verb, "describe list ls head filter lookup tail query scan help");
-    verdict(walker, call, reads || among(operation, gets), verb)
+    // In other services, a `get-` operation may save a file or make credentials.
+    let getting = "configure iam lambda s3api ec2 ecs ssm logs cloudwatch sqs sns route53 glue ce \
+        apigatewayv2 cloudformation athena codepipeline secretsmanager dynamodb sts";
+    let saving = "get-object get-object-torrent get-object-annotation get-part \
+        get-query-result-stream describe-input-device-thumbnail";
+    let does_more = among(operation, saving)
+        || verb == "get" && (operation.ends_with("-token") || operation.ends_with("-credentials"));
+    let reads = match verb {
+        "get" => among(service, getting),
+        "query" | "scan" => service == "dynamodb",
+        _ => among(verb, "describe list ls head filter lookup tail help"),
+    };
+    verdict(walker, call, reads && !does_more, verb)
 }
 
 /// `gcloud` and `az`: groups, then a verb, then names.
 pub fn cloud(walker: &mut Walker, call: &Call) -> Stream {
-    let reading = "list describe show get-value get-iam-policy read ls version info";
-    let others = "ssh scp exec execute call invoke submit connect run-command import export";
-    let is_verb = |word: &&str| [reading, CHANGING, others].iter().any(|list| among(word, list));
+    let reading = "list describe show get-value get-iam-policy read ls";
+    let others = "ssh scp exec execute call invoke submit connect run-command import export unset \
+        publish install revoke activate destroy cancel suspend resume get-credentials";
+    let reads =
+        |word: &str| among(word, reading) || word.starts_with("list-") || word.starts_with("show-");
+    let is_verb = |word: &&str| {
+        let start = word.split('-').next().unwrap_or_default();
+        reads(word) || among(word, others) || among(start, CHANGING)
+    };
     let verb = leading(call).find(is_verb).unwrap_or_default();
-    verdict(walker, call, among(verb, reading), verb)
-}
-
-pub fn redis(walker: &mut Walker, call: &Call) -> Stream {
-    let reading = "ping info get mget keys scan exists type ttl pttl dbsize strlen hget hgetall \
-        hmget hkeys hlen llen lrange lindex smembers scard sismember zrange zcard zscore xlen xrange";
-    let command = call.tail().first().map(|command| &*command.text);
-    match command {
-        Some(command) if among(command, "del flushall flushdb hset lpush rpush expire incr") => {
-            walker.found.write(&format!("{} {command}", call.name), "makes changes");
-            Stream::default()
-        }
-        Some(command) => verdict(walker, call, among(command, reading), command),
-        None => verdict(walker, call, call.options.has("--scan"), ""),
-    }
-}
-
-/// Even a query makes the database if it is missing, so only `-readonly` can be a read.
-pub fn sqlite(walker: &mut Walker, call: &Call) -> Stream {
-    let scripts = call.options.operands.get(1..).unwrap_or_default();
-    let statements = || {
-        let all = scripts.iter().flat_map(|script| script.text.split(';'));
-        all.filter_map(|statement| statement.split_whitespace().next())
-    };
-    let calls_out = |script: &&Arg| {
-        let text = script.text.to_ascii_lowercase();
-        script.known().is_none()
-            || ["writefile", "edit", "load_extension", "\n."].iter().any(|it| text.contains(it))
-    };
-    if let Some(verb) = statements().find(|it| among(it, "insert update delete create drop alter"))
-    {
-        walker.found.write(&format!("{} … {verb}", call.name), "changes a database");
-    } else if !call.options.has("-readonly --readonly")
-        || scripts.is_empty()
-        || scripts.iter().any(calls_out)
-        || !statements().all(|verb| among(verb, "select explain .tables .schema .indexes .dump"))
-    {
-        walker.found.run(call.name, "is a read only with `-readonly` and plain queries");
-    }
-    Stream::default()
+    // Further in, these are groups: `az sig gallery-application version delete`.
+    let is_about_itself = leading(call).all(|word| among(word, "version info"));
+    verdict(walker, call, reads(verb) || is_about_itself, verb)
 }
 
 /// `service NAME status`.

@@ -114,7 +114,7 @@ mod tests {
             if let Does::See(name) = spec.does {
                 assert!(crate::classify::programs::judge(name).is_some(), "no judge `{name}`");
             }
-            let traits = [Naming, Filter, Wordy, Ordered, Scripted, Helpful, Lenient];
+            let traits = [Naming, Filter, Wordy, Ordered, Scripted, Helpful, Lenient, Closed, Bare];
             let known = traits.into_iter().filter(|it| spec.is(*it)).count();
             assert_eq!(known, spec.traits.split_whitespace().count(), "{}", spec.traits);
             for flag in &spec.flags {

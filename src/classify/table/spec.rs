@@ -143,8 +143,12 @@ pub enum Trait {
     Scripted,
     /// Any subcommand of it answers `--help` and does no more.
     Helpful,
-    /// Flags that its row does not know are left to its judge.
+    /// Flags that its row does not know are harmless, or are left to its judge.
     Lenient,
+    /// It is a read only with the flags that its row lists, even if the row lists none.
+    Closed,
+    /// An operand names something for it to start.
+    Bare,
 }
 
 impl Trait {
@@ -157,6 +161,8 @@ impl Trait {
             Self::Scripted => "scripted",
             Self::Helpful => "helpful",
             Self::Lenient => "lenient",
+            Self::Closed => "closed",
+            Self::Bare => "bare",
         }
     }
 }
