@@ -11,9 +11,10 @@ const CHANGING: &str = "insert update delete create drop alter truncate grant re
 const BEFORE_BRACKET: &str = "select from where and or not in exists any all as on using join by \
     over filter having when then else distinct union explain lateral between numeric varchar cast \
     count sum min max avg round abs length lower upper left right substring trim concat coalesce \
-    nullif now date date_trunc extract to_char array_agg string_agg group_concat row_number version \
+    nullif now age date date_trunc extract to_char array_agg string_agg group_concat row_number version \
     database current_database current_setting jsonb_pretty pg_size_pretty pg_database_size \
-    pg_relation_size pg_total_relation_size";
+    pg_relation_size pg_total_relation_size pg_table_size pg_indexes_size greatest least floor ceil \
+    replace split_part ifnull rank dense_rank lag lead json_agg jsonb_agg jsonb_array_length";
 
 /// `psql` and `mysql`.
 pub fn sql(walker: &mut Walker, call: &Call) -> Stream {
