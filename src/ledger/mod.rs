@@ -8,6 +8,6 @@ mod store;
 mod write;
 
 pub use read::{Damage, Error, Ledger};
-pub use redact::{redact, summarise};
+pub use redact::summarise;
 pub use store::{Error as StoreError, Listed, Store};
 pub use write::Writer;

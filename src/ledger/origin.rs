@@ -2,7 +2,9 @@
 //!
 //! Git's files are read directly, since starting `git` would cost more than the rest of `gov run`.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::record::{CiJob, FORMAT, Header};
@@ -88,9 +90,16 @@ fn account_name() -> Option<String> {
 }
 
 /// A repository's own folders, which differ in a linked worktree.
-struct Git {
-    own: PathBuf,
-    common: PathBuf,
+pub struct Git {
+    pub own: PathBuf,
+    pub common: PathBuf,
+}
+
+/// The folder that a one-line file names after `prefix`.
+fn pointer(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
+    let text = file.is_file().then(|| fs::read(file).ok())??;
+    let target = OsStr::from_bytes(text.strip_prefix(prefix)?.trim_ascii());
+    file.parent()?.join(target).canonicalize().ok()
 }
 
 fn read_trimmed(path: PathBuf) -> Option<String> {
@@ -98,14 +107,12 @@ fn read_trimmed(path: PathBuf) -> Option<String> {
 }
 
 impl Git {
-    fn at(root: &Path) -> Option<Self> {
+    /// The repository whose top folder is `root`.
+    pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
-        let own = match dot_git.join("HEAD").exists() {
-            true => dot_git,
-            false => root.join(read_trimmed(dot_git)?.strip_prefix("gitdir: ")?),
-        };
-        let common = read_trimmed(own.join("commondir"))
-            .map_or_else(|| own.clone(), |common| own.join(common));
+        let own = if dot_git.is_dir() { dot_git } else { pointer(&dot_git, b"gitdir:")? };
+        let own = own.canonicalize().ok().filter(|own| own.join("HEAD").exists())?;
+        let common = pointer(&own.join("commondir"), b"").unwrap_or_else(|| own.clone());
         Some(Self { own, common })
     }
 

@@ -93,7 +93,7 @@ static SECRET_VARIABLES: LazyLock<Vec<String>> = LazyLock::new(|| {
     secrets.map(|(_, value)| value).collect()
 });
 
-pub fn redact(text: &str) -> Cow<'_, str> {
+fn redact(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     for value in SECRET_VARIABLES.iter() {
         if text.contains(value) {

@@ -1,10 +1,9 @@
 //! What the phases ask of a git repository. Nothing here writes to one.
 
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use crate::ledger::origin::Git;
 
 pub struct Repository {
     root: PathBuf,
@@ -17,10 +16,7 @@ pub struct Repository {
 impl Repository {
     /// The repository whose top folder is `root`.
     pub fn at(root: &Path) -> Option<Self> {
-        let dot_git = root.join(".git");
-        let own = if dot_git.is_dir() { dot_git } else { pointer(&dot_git, b"gitdir:")? };
-        let own = own.canonicalize().ok().filter(|own| own.join("HEAD").exists())?;
-        let common = pointer(&own.join("commondir"), b"").unwrap_or_else(|| own.clone());
+        let Git { own, common } = Git::at(root)?;
         Some(Self { root: root.to_owned(), own, common })
     }
 
@@ -55,11 +51,4 @@ impl Repository {
         let output = git.current_dir(&self.root).stdin(Stdio::null()).output().ok()?;
         output.status.success().then_some(output.stdout)
     }
-}
-
-/// The folder that a one-line file names after `prefix`.
-fn pointer(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
-    let text = file.is_file().then(|| fs::read(file).ok())??;
-    let target = OsStr::from_bytes(text.strip_prefix(prefix)?.trim_ascii());
-    file.parent()?.join(target).canonicalize().ok()
 }

@@ -19,6 +19,5 @@ pub mod watchdog;
 
 pub use child::{Ended, end_all};
 pub use crew::{Crew, News};
-pub use desk::Conversation;
 pub use session::{Session, Setup};
 pub use signals::{Signals, die_by, suffer};

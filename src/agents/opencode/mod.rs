@@ -6,10 +6,10 @@ pub mod tools;
 pub mod transcript;
 
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs, io};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::{Agent, Arguments, Facts, Listener, Reply, Site, is_switched_on};
@@ -100,9 +100,6 @@ fn with_plugin(url: &str) -> Option<String> {
 }
 
 fn file_url(path: &Path) -> String {
-    path.as_os_str().as_encoded_bytes().iter().fold("file://".to_owned(), |mut url, &byte| {
-        let plain = byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte);
-        let _ = if plain { url.write_char(byte.into()) } else { write!(url, "%{byte:02X}") };
-        url
-    })
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
+    format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
 }
