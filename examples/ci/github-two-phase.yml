@@ -80,10 +80,9 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         run: gov approve
 
-      # The session began in another job, so it is named.
       - name: Fail on a planning loop
         if: ${{ !cancelled() }}
-        run: gov check "$GOV_DIR"/sessions/*.jsonl
+        run: gov check
 
       - name: Write the report and the change
         if: ${{ !cancelled() }}

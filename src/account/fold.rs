@@ -124,7 +124,7 @@ impl<'a> Fold<'a> {
     }
 
     fn take(&mut self, record: &'a Record) {
-        if !matches!(record.entry, Entry::Usage(_) | Entry::Other) {
+        if !matches!(record.entry, Entry::Usage(_) | Entry::Job { .. } | Entry::Other) {
             self.clock.tick(record.at);
         }
         match &record.entry {
@@ -161,7 +161,11 @@ impl<'a> Fold<'a> {
                 // If the session goes on, it is because a person took it up again.
                 self.clock.asking = true;
             }
-            Entry::Usage(_) | Entry::Gap { .. } | Entry::UsageUnknown { .. } | Entry::Other => {}
+            Entry::Usage(_)
+            | Entry::Job { .. }
+            | Entry::Gap { .. }
+            | Entry::UsageUnknown { .. }
+            | Entry::Other => {}
         }
     }
 

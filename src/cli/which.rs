@@ -16,8 +16,7 @@ use super::date::{self, Date};
 use crate::account::source::{self, Inputs, Named, Options, Session, Window};
 use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
-use crate::ledger::record::Header;
-use crate::ledger::{Store, StoreError, origin};
+use crate::ledger::{Ledger, Listed, Store, StoreError, origin};
 use crate::text;
 
 /// Problems that are spelt out before the rest are only counted.
@@ -162,9 +161,15 @@ impl Which {
             (Store::locate()?.paths()?, true)
         } else if self.all {
             let here = workspace.to_string_lossy();
-            (stored(|header| header.workspace.as_deref() == Some(&here))?, true)
-        } else if job.is_some() {
-            let paths = stored(|header| header.ci == job)?;
+            (stored(|listed| listed.header.workspace.as_deref() == Some(&here))?, true)
+        } else if let Some(job) = job {
+            // Only a session with phases, and so with a folder, can go on in another job.
+            let went_on = |path: &Path| {
+                path.with_extension("").exists()
+                    && Ledger::read(path).is_ok_and(|ledger| ledger.ran_in(&job))
+            };
+            let paths =
+                stored(|listed| listed.header.ci.as_ref() == Some(&job) || went_on(&listed.path))?;
             anyhow::ensure!(
                 !paths.is_empty(),
                 "no session has run in this CI job. Start the agent with `gov run -- AGENT`, \
@@ -179,9 +184,9 @@ impl Which {
 }
 
 /// The stored ledgers that are wanted, and those too damaged to tell, so that loading reports them.
-fn stored(wanted: impl Fn(&Header) -> bool) -> Result<Vec<PathBuf>, StoreError> {
+fn stored(wanted: impl Fn(&Listed) -> bool) -> Result<Vec<PathBuf>, StoreError> {
     let (sessions, unreadable) = Store::locate()?.list()?;
-    let sessions = sessions.into_iter().filter(|listed| wanted(&listed.header));
+    let sessions = sessions.into_iter().filter(wanted);
     Ok(sessions
         .map(|listed| listed.path)
         .chain(unreadable.into_iter().map(|(path, _)| path))

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::record::{Entry, FORMAT, Header, Outcome, Record, StepNumber};
+use super::record::{CiJob, Entry, FORMAT, Header, Outcome, Record, StepNumber};
 
 /// Far above any line that `gov` writes.
 const LONGEST_LINE: u64 = 1 << 20;
@@ -85,6 +85,12 @@ impl Ledger {
             ledger.damage.push(Damage { path: path.into(), line: lines.number, cause });
         }
         Ok(ledger)
+    }
+
+    /// Whether the session began in a CI job, or went on in it.
+    pub fn ran_in(&self, job: &CiJob) -> bool {
+        let moved_there = |record: &Record| matches!(&record.entry, Entry::Job { ci } if ci == job);
+        self.header.ci.as_ref() == Some(job) || self.records.iter().any(moved_there)
     }
 
     /// How the session ended, and with what status. Without a closing record it is running or was interrupted.

@@ -98,6 +98,10 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         guards: Vec<String>,
     },
+    /// The session goes on in this CI job, which is not the one in its header.
+    Job {
+        ci: CiJob,
+    },
     /// `gov` missed something or could not govern, so the session cannot pass `gov check`.
     Gap {
         reason: String,

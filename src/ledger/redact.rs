@@ -127,9 +127,16 @@ fn is_token_char(c: char) -> bool {
 }
 
 fn hide_random_words(text: &str) -> String {
-    let pieces = text.split_inclusive(|c| !is_token_char(c)).flat_map(|piece| {
-        let (word, rest) = piece.split_at(piece.trim_end_matches(|c| !is_token_char(c)).len());
-        [if looks_random(word) { HIDDEN } else { word }, rest]
+    let runs = text.split_inclusive(|c| !is_token_char(c) && !matches!(c, '.' | '~'));
+    let pieces = runs.flat_map(|run| {
+        // A key may have slashes in it, but in a path each name stands alone.
+        let is_path = run.starts_with(['/', '~'])
+            || run.trim_end_matches(|c| !is_token_char(c)).contains('.');
+        let parts = move |c| !is_token_char(c) || is_path && c == '/';
+        run.split_inclusive(parts).flat_map(move |piece| {
+            let (word, rest) = piece.split_at(piece.trim_end_matches(parts).len());
+            [if looks_random(word) { HIDDEN } else { word }, rest]
+        })
     });
     pieces.collect()
 }
@@ -142,7 +149,7 @@ fn looks_random(word: &str) -> bool {
     let has_all = (0..3).all(|wanted| classes().any(|class| class[wanted]));
     // A capital before a small letter is how words begin, so it is no sign of chance.
     let turns = classes().zip(classes().skip(1)).filter(|(a, b)| a != b && !(a[1] && b[0])).count();
-    word.len() >= 24 && has_all && !word.starts_with('/') && turns * 4 >= word.len()
+    word.len() >= 24 && has_all && turns * 4 >= word.len()
 }
 
 #[cfg(test)]
@@ -217,6 +224,7 @@ mod tests {
             "grep -rn token src/auth.py",
             "git push -u origin main",
             "ssh git@example.com",
+            "cat /tmp/build.Vr9P8Ia/job-i2zUex6_/work/app.py ../x1Y2z3/a4B5c6/d7E8f9/g1H2i3.txt",
             "echo größe → 10",
         ] {
             assert_eq!(summarise(text), text);

@@ -117,7 +117,13 @@ impl Session {
     /// Goes on with the stored session whose ledger is at `path`. Its closing record stays, and another follows.
     pub fn resume(setup: Setup, path: &Path) -> io::Result<Self> {
         let writer = Writer::reopen(path)?;
-        Self::open(setup, Ledger::read(path).map_err(io::Error::other)?, Ok(writer))
+        let ledger = Ledger::read(path).map_err(io::Error::other)?;
+        let new_job = origin::ci_job().filter(|job| !ledger.ran_in(job));
+        let session = Self::open(setup, ledger, Ok(writer))?;
+        if let Some(ci) = new_job {
+            session.record(Entry::Job { ci });
+        }
+        Ok(session)
     }
 
     fn open(setup: Setup, ledger: Ledger, writer: Result<Writer, String>) -> io::Result<Self> {

@@ -46,3 +46,18 @@ fn damage_and_a_later_format_are_named() {
     stats(&without_step_2.join("\n")).says("step 3 follows step 1");
     stats(&FORMAT_1.replace("\"gov_ledger\":1", "\"gov_ledger\":2")).exits(2).says("Upgrade gov");
 }
+
+#[test]
+fn a_bare_check_judges_what_began_or_was_approved_in_its_own_ci_job() {
+    let sandbox = Sandbox::new();
+    let in_job = |job: &str, args: &[&str]| {
+        Ran::of(sandbox.command(args).env("GITLAB_CI", "true").env("CI_JOB_ID", job))
+    };
+    let script = "gov step read; echo Fix it > \"$GOV_FINDINGS\"; true";
+    in_job("1", &["run", "--", "sh", "-c", "gov step plan; gov step plan; gov step plan"]).exits(3);
+    in_job("2", &["run", "--two-phase", "--", "sh", "-c", script]).exits(122);
+    in_job("3", &["approve"]).exits(0);
+    for (job, status) in [("1", 1), ("2", 0), ("3", 0), ("4", 2)] {
+        in_job(job, &["check"]).exits(status);
+    }
+}
