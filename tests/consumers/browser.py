@@ -52,9 +52,7 @@ def main(gov: str) -> None:
             "1,000 sessions": ledgers.team(root / "team", 1000),
         }.items():
             subprocess.run([gov, "report", which, "-o", report], check=True)
-            median = statistics.median(
-                seconds_to_open(browser, report) for _ in range(5)
-            )
+            median = statistics.median(seconds_to_open(browser, report) for _ in range(5))
             size = report.stat().st_size / 1e6
             print(f"{name}: {size:.2f} MB, opens in {median:.2f} s (median of 5)")
 

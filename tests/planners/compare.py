@@ -61,19 +61,12 @@ class Action:
     removes: list[Atom]
 
     def parameters(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                t for need in self.needs for t in need[1:] if t.startswith("?")
-            )
-        )
+        return list(dict.fromkeys(t for need in self.needs for t in need[1:] if t.startswith("?")))
 
     def ground(self, values: list[str]) -> list[set[Atom]]:
         binding = dict(zip(self.parameters(), values, strict=True))
         lists = self.needs, self.gives, self.removes
-        return [
-            {tuple(binding.get(t, t) for t in atom) for atom in atoms}
-            for atoms in lists
-        ]
+        return [{tuple(binding.get(t, t) for t in atom) for atom in atoms} for atoms in lists]
 
 
 @dataclass
@@ -90,9 +83,7 @@ class Playbook:
         text = f"facts = {strings(sorted(self.facts))}\n"
         text += f"[goal]\nachieve = {strings(sorted(self.goal))}\n"
         for action in self.actions:
-            text += (
-                f'[[action]]\nname = "{action.name}"\nneeds = {strings(action.needs)}\n'
-            )
+            text += f'[[action]]\nname = "{action.name}"\nneeds = {strings(action.needs)}\n'
             text += f'gives = {strings(action.gives)}\nremoves = {strings(action.removes)}\nrun = "true"\n'
         return text
 
@@ -101,9 +92,7 @@ class Playbook:
         for label in labels:
             name, _, inside = label.partition("(")
             action = next(action for action in self.actions if action.name == name)
-            needs, gives, removes = action.ground(
-                inside[:-1].split(", ") if inside else []
-            )
+            needs, gives, removes = action.ground(inside[:-1].split(", ") if inside else [])
             if not needs <= state:
                 return False
             state = (state - removes) | gives
@@ -113,9 +102,7 @@ class Playbook:
 def tangle(rng: random.Random) -> Playbook:
     """Actions with no sense to them, in layers so that plans have some length."""
     objects = rng.sample(OBJECTS, rng.randint(2, 3))
-    predicates = [
-        (name, rng.choice([0, 1, 1, 2])) for name in rng.sample(PREDICATES, 7)
-    ]
+    predicates = [(name, rng.choice([0, 1, 1, 2])) for name in rng.sample(PREDICATES, 7)]
 
     def atom(among: list[tuple[str, int]], terms: list[str]) -> Atom:
         name, arity = rng.choice(among)
@@ -125,10 +112,7 @@ def tangle(rng: random.Random) -> Playbook:
     for number in range(rng.randint(7, 12)):
         layer = 1 + number % 6
         below = predicates[max(0, layer - 2) : layer]
-        needs = [
-            atom(below, ["?x", "?X"] * 3 + objects[:1])
-            for _ in range(rng.randint(1, 2))
-        ]
+        needs = [atom(below, ["?x", "?X"] * 3 + objects[:1]) for _ in range(rng.randint(1, 2))]
         action = Action(f"act{number}", needs, [], [])
         terms = action.parameters() * 4 + objects
         action.gives = [
@@ -148,9 +132,7 @@ def deliveries(rng: random.Random) -> Playbook:
     facts: set[Atom] = {
         ("road", a, b) for a in places for b in places if a != b and rng.random() < 0.5
     }
-    facts |= {("at", places[0]), ("free",)} | {
-        ("in", p, rng.choice(places)) for p in parcels
-    }
+    facts |= {("at", places[0]), ("free",)} | {("in", p, rng.choice(places)) for p in parcels}
     here, lies, held = ("at", "?a"), ("in", "?p", "?a"), ("held", "?p")
     actions = [
         Action("move", [here, ("road", "?a", "?b")], [("at", "?b")], [here]),
@@ -180,9 +162,7 @@ def check(gov: Path, playbook: Playbook, folder: Path) -> int | None:
     assert ran.returncode in (0, NO_PLAN), ran.stderr
     domain, problem = str(out / "domain.pddl"), str(out / "problem.pddl")
     theirs = search_plan(domain, problem, SEARCHES["astar"], HEURISTICS["lmcut"])
-    assert (theirs is None) == (ran.returncode == NO_PLAN), (
-        f"pyperplan: {theirs}\n{ran.stderr}"
-    )
+    assert (theirs is None) == (ran.returncode == NO_PLAN), f"pyperplan: {theirs}\n{ran.stderr}"
     if theirs is None:
         assert "no plan exists" in ran.stderr, ran.stderr
         return None
@@ -218,9 +198,7 @@ def main() -> None:
                 raise
     none = lengths.pop(None, 0)
     longest = max(length or 0 for length in lengths)
-    print(
-        f"agreed on {lengths.total()} plans, of up to {longest} actions, and {none} with no plan"
-    )
+    print(f"agreed on {lengths.total()} plans, of up to {longest} actions, and {none} with no plan")
 
 
 if __name__ == "__main__":

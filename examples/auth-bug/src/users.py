@@ -15,9 +15,7 @@ def hash_password(password: str, salt: bytes) -> bytes:
     return hashlib.scrypt(password.encode(), salt=salt, n=2**12, r=8, p=1)
 
 
-USERS = {
-    "demo": User("demo", b"demo-salt", hash_password("demo-password", b"demo-salt"))
-}
+USERS = {"demo": User("demo", b"demo-salt", hash_password("demo-password", b"demo-salt"))}
 
 
 def find_user(name: str) -> User | None:
