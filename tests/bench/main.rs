@@ -44,10 +44,11 @@ mod rig;
 mod sandbox;
 
 const SECTIONS: &[(&str, fn())] = &[
+    // First, since the peak memory of a child starts at that of this process.
+    ("history", history::run),
     ("hooks", hooks::run),
     ("overhead", overhead::run),
     ("commands", commands::run),
-    ("history", history::run),
     ("checkpoints", checkpoints::run),
     ("playbooks", playbooks::run),
 ];

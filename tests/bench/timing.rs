@@ -19,9 +19,10 @@ pub fn time(job: impl FnOnce()) -> Duration {
 /// The median time of each job over `rounds` rounds, in each of which every job runs once.
 pub fn race<const N: usize>(rounds: usize, mut jobs: [&mut dyn FnMut(); N]) -> [Duration; N] {
     let mut times = [const { Vec::new() }; N];
-    for _ in 0..rounds {
-        for (job, times) in jobs.iter_mut().zip(&mut times) {
-            times.push(time(job));
+    for round in 0..rounds {
+        // Each goes first in turn.
+        for job in (0..N).map(|place| (round + place) % N) {
+            times[job].push(time(&mut jobs[job]));
         }
     }
     times.map(median)

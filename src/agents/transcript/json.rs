@@ -145,12 +145,14 @@ fn string_end(text: &[u8], mut at: usize) -> Result<usize, Fault> {
 #[inline(always)]
 fn next_stop(text: &[u8], mut at: usize) -> usize {
     while let Some(bytes) = text.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<18>) {
-        let lanes =
-            |back: usize| u8x16::from_array(std::array::from_fn(|lane| bytes[2 - back + lane]));
-        let is = |back, byte| lanes(back).simd_eq(u8x16::splat(byte));
-        let escaped = is(1, b'\\') & !is(2, b'\\');
-        let control = lanes(0).min(u8x16::splat(0x1f)).simd_eq(lanes(0));
-        match (is(0, b'"') & !escaped | control).to_bitmask() {
+        // Patterns, since they are always three loads. Built lane by lane, the scan can be five times slower.
+        let ([two_back @ .., _, _], [_, one_back @ .., _], [_, _, here @ ..]) =
+            (bytes, bytes, bytes);
+        let is = |lanes: &[u8; 16], byte| u8x16::from_array(*lanes).simd_eq(u8x16::splat(byte));
+        let escaped = is(one_back, b'\\') & !is(two_back, b'\\');
+        let lanes = u8x16::from_array(*here);
+        let control = lanes.min(u8x16::splat(0x1f)).simd_eq(lanes);
+        match (is(here, b'"') & !escaped | control).to_bitmask() {
             0 => at += 16,
             stops => return at + stops.trailing_zeros() as usize,
         }
