@@ -224,7 +224,7 @@ mod tests {
             "grep -rn token src/auth.py",
             "git push -u origin main",
             "ssh git@example.com",
-            "cat /tmp/build.Vr9P8Ia/job-i2zUex6_/work/app.py ../x1Y2z3/a4B5c6/d7E8f9/g1H2i3.txt",
+            "cat /tmp/build.Vr9P8Ia/job-i2zUex6_/code/app.py ../x1Y2z3/a4B5c6/d7E8f9/g1H2i3.txt",
             "echo größe → 10",
         ] {
             assert_eq!(summarise(text), text);

@@ -1,6 +1,7 @@
 //! A throwaway home and workspace, and a `gov` that sees nothing else.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -71,6 +72,24 @@ impl Sandbox {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let bin = Path::new(GOV).parent().unwrap().display();
         let mut command = Command::new(program);
+        // A background job or `nohup` would hand these on as ignored, and no shell could then trap them.
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                for signal in [
+                    libc::SIGINT,
+                    libc::SIGQUIT,
+                    libc::SIGHUP,
+                    libc::SIGTERM,
+                    libc::SIGTSTP,
+                    libc::SIGTTIN,
+                    libc::SIGTTOU,
+                ] {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
+                Ok(())
+            })
+        };
         command.current_dir(&self.work).stdin(Stdio::null()).env_clear();
         command.env("PATH", format!("{bin}:{}", std::env::var("PATH").unwrap()));
         command

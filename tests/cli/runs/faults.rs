@@ -155,7 +155,9 @@ fn a_hook_that_gets_no_answer_lets_the_call_through_but_not_while_gathering() {
     let sandbox = Sandbox::new();
     sandbox.write("payload", A_WRITE);
     let script = "gov step write; kill -STOP $PPID; gov hook claude < payload; echo /; GOV_PHASE=gather gov hook claude < payload; kill -CONT $PPID";
-    let ran = sandbox.run(&[], script).exits(0).says("goes ahead ungoverned");
+    // In a group of its own, since the kernel hangs up on a whole orphaned group that has a stopped member.
+    let mut run = sandbox.command(&["run", "--", "sh", "-c", script]);
+    let ran = Ran::of(run.process_group(0)).exits(0).says("goes ahead ungoverned");
     assert!(ran.stdout.starts_with("/\n") && ran.stdout.contains("READ_ONLY:"), "{ran:?}");
     sandbox.gov(&["check"]).exits(2).says("did not answer in time");
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
 use rustix::process::Signal;
@@ -73,7 +73,7 @@ fn a_stopped_child_is_continued_so_that_it_can_act_on_term() {
         "-c",
         "trap 'exit 7' TERM; echo $$ > pid; kill -STOP $$; sleep 0.1",
     ]);
-    let mut gov = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut gov = run.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     until(|| state(sandbox.text_of("pid")) == Some('T'));
     signal(&gov, Signal::TERM);
     assert_eq!(gov.wait().unwrap().code(), Some(7));
