@@ -68,6 +68,9 @@ fn agents_side_by_side_are_all_accounted_for(agent: Agent) {
     let rig = Rig::new(agent);
     // opencode makes its database when it first starts, and others that start meanwhile find it locked.
     rig.run(&[], []).exits(0);
+    // As it starts, Gemini CLI deletes transcripts that have no prompt yet, also those of others.
+    rig.sandbox
+        .write(".gemini/settings.json", r#"{"general": {"sessionRetention": {"enabled": false}}}"#);
     let playbook = format!(
         "facts = ['job(1)', 'job(2)', 'job(3)']\ngoal.achieve = ['done(?n) for job(?n)']\n\
          [[action]]\nname = 'ask'\nneeds = ['job(?n)']\ngives = ['done(?n)']\nrun = '{} \"Job $n\"'\n",
