@@ -38,8 +38,7 @@ fn file_name(word: &OsStr) -> &str {
 
 fn agent_named_by(word: &OsStr) -> Option<&'static dyn Agent> {
     let (whole, file) = (word.to_str().unwrap_or_default(), file_name(word));
-    let program =
-        [".exe", ".js"].iter().find_map(|ending| file.strip_suffix(ending)).unwrap_or(file);
+    let program = file.strip_suffix(".exe").unwrap_or(file);
     ALL.into_iter().find(|agent| {
         let (name, package) = (agent.facts().name, agent.facts().npm_package);
         let is_package = whole
@@ -52,6 +51,15 @@ fn agent_named_by(word: &OsStr) -> Option<&'static dyn Agent> {
     })
 }
 
+/// The agent whose npm package holds this file. A script of the user's own may well have an agent's name.
+fn agent_in_script(word: &OsStr) -> Option<&'static dyn Agent> {
+    let script = std::fs::canonicalize(word).ok()?;
+    let is_entry = |name: &str| script.file_stem().is_some_and(|stem| stem == name);
+    let is_under = |package: &str| script.ancestors().any(|folder| folder.ends_with(package));
+    ALL.into_iter()
+        .find(|agent| is_entry(agent.facts().name) && is_under(agent.facts().npm_package))
+}
+
 impl AgentCommand {
     /// The agent that `argv` starts, directly, by a path, or through a launcher or wrapper.
     pub fn find(argv: &[OsString]) -> Option<Self> {
@@ -59,8 +67,11 @@ impl AgentCommand {
         for (at, word) in argv.iter().enumerate() {
             let is_package_flag =
                 at > 0 && ["-p", "--package"].iter().any(|flag| argv[at - 1] == *flag);
-            if let Some(agent) = agent_named_by(word)
-                .filter(|_| !is_package_flag && !word.as_encoded_bytes().contains(&b'='))
+            let is_script = word.as_encoded_bytes().ends_with(b".js")
+                || argv[..at].iter().any(|earlier| file_name(earlier) == "node");
+            let agent = if is_script { agent_in_script(word) } else { agent_named_by(word) };
+            if let Some(agent) =
+                agent.filter(|_| !is_package_flag && !word.as_encoded_bytes().contains(&b'='))
             {
                 let npm_dashes = file_name(&argv[0]) == "npm"
                     && argv.get(at + 1).is_some_and(|next| next == "--");
@@ -146,10 +157,25 @@ mod tests {
         assert_eq!(found("npx -y @openai/codex@0.1.0 exec"), Some(("codex", 3)));
         assert_eq!(found("npx -p @google/gemini-cli gemini -p hi"), Some(("gemini", 4)));
         assert_eq!(found("npm exec opencode-ai -- run"), Some(("opencode", 4)));
-        assert_eq!(
-            found("timeout 60 env HOME=/x/claude node bin/codex.js exec"),
-            Some(("codex", 6))
-        );
+        assert_eq!(found("timeout 60 env HOME=/x/claude bin/codex exec"), Some(("codex", 5)));
+    }
+
+    #[test]
+    fn a_script_is_an_agent_only_inside_its_package() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().to_str().unwrap();
+        std::fs::create_dir_all(format!("{root}/@openai/codex/bin")).unwrap();
+        std::os::unix::fs::symlink("@openai/codex/bin/codex.js", format!("{root}/link")).unwrap();
+        for (script, agent) in [
+            ("@openai/codex/bin/codex.js", Some(("codex", 2))),
+            ("link", Some(("codex", 2))),
+            ("@openai/codex/postinstall.js", None),
+            ("codex.js", None),
+            ("codex", None),
+        ] {
+            std::fs::write(format!("{root}/{script}"), "").unwrap();
+            assert_eq!(found(&format!("node {root}/{script} exec")), agent, "{script}");
+        }
     }
 
     #[test]

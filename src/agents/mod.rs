@@ -31,6 +31,8 @@ pub struct Facts {
     pub tested_version: &'static str,
     /// The flags that keep it from being governed, for `gov doctor`.
     pub hooks_off_flags: &'static str,
+    /// Variables alone do not switch its hooks on.
+    pub needs_flags: bool,
     /// Its hooks mark the end of each reply of the model, from the first on.
     pub marks_replies: bool,
     /// A hook can end its turn, after which a headless run exits by itself.

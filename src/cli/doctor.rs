@@ -14,7 +14,7 @@ use crate::config::Settings;
 use crate::exit::Exit;
 use crate::ledger::{Store, origin};
 use crate::phase::confine::Confinement;
-use crate::supervise::shim;
+use crate::supervise::lookup;
 use crate::{report, text};
 
 /// Show which agents can be governed here, and why not
@@ -78,7 +78,7 @@ fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
     let facts = agent.facts();
     let (title, tested, package) = (facts.title, facts.tested_version, facts.npm_package);
     let install = format!("npm install -g {package}@{tested}");
-    let Some(program) = shim::real_program(facts.name.as_ref()) else {
+    let Some(program) = lookup::programs(facts.name.as_ref()).next() else {
         return finding(
             facts.name,
             State::Missing,

@@ -6,6 +6,7 @@ mod clock;
 mod crew;
 mod desk;
 mod lookout;
+pub mod lookup;
 pub mod processes;
 pub mod protocol;
 mod screen;

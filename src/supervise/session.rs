@@ -127,7 +127,8 @@ impl Session {
     }
 
     fn open(setup: Setup, ledger: Ledger, writer: Result<Writer, String>) -> io::Result<Self> {
-        let (site, mut variables) = site::create(&random_id(), &setup.workspace)?;
+        let is_script = setup.agent_in(&setup.command).is_none();
+        let (site, mut variables) = site::create(&random_id(), &setup.workspace, is_script)?;
         let site = SiteGuard(site);
         let watchdog = Watchdog::start(&site.0)
             .inspect_err(|error| tracing::warn!(%error, "no watchdog"))
@@ -153,7 +154,6 @@ impl Session {
 
         let desk = Desk::new(judge, ledger, writer, site.0.clone());
         let (stop, desk) = (Arc::clone(&desk.stop), SharedDesk::new(desk));
-        let is_script = setup.agent_in(&setup.command).is_none();
         let live = Live {
             _lookout: is_script.then(|| Lookout::start(site.0.clone(), desk.clone())),
             _server: Server::start(&site.0.socket(), desk.clone())?,

@@ -3,37 +3,47 @@
 //! A shim is a link to `gov` under the program's name. It adds the flags that the agent needs, tells the run
 //! if the hooks are off, and becomes the real program.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, io};
+use std::{env, fs, io};
 
 use super::client::Client;
-use super::{child, protocol, signals, site};
-use crate::agents::{self, AgentCommand};
+use super::lookup::{self, Trail};
+use super::{child, protocol, signals};
+use crate::agents::{self, AgentCommand, Site};
+
+/// An agent from npm starts with `#!/usr/bin/env node`, so this shim meets it by whatever path it is called.
+const NODE: &str = "node";
 
 fn names() -> impl Iterator<Item = &'static str> {
     agents::ALL.into_iter().map(|agent| agent.facts().name).chain(agents::LAUNCHERS)
 }
 
-/// The program that `name` means where there are no shims.
-pub fn real_program(name: &OsStr) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
-    };
-    env::split_paths(&env::var_os("PATH")?)
-        .filter(|bin| site::owning(bin).is_none())
-        .map(|bin| bin.join(name))
-        .find(is_program)
+/// Holds the shim of `node`, which only scripts get: an agent and its commands must see the real one.
+fn script_bin(site: &Site) -> PathBuf {
+    site.bin().join("scripts")
 }
 
-/// Only for programs that are installed, so that a script which looks for one is not misled.
-pub(super) fn install(bin: &Path) -> io::Result<()> {
-    names()
-        .filter(|name| real_program(name.as_ref()).is_some())
-        .try_for_each(|name| symlink("gov", bin.join(name)))
+/// Returns the folders that go first on `PATH`.
+///
+/// Only installed programs get a shim, so that a script which looks for one is not misled.
+pub(super) fn install(site: &Site, for_script: bool) -> io::Result<Vec<PathBuf>> {
+    let is_installed = |name: &str| lookup::programs(name.as_ref()).next().is_some();
+    let mut folders = vec![site.bin()];
+    for name in names().filter(|name| is_installed(name)) {
+        symlink("gov", site.bin().join(name))?;
+    }
+    let is_at_hand = |name: &str| is_installed(name) || lookup::is_in_project(name);
+    let mut all = agents::ALL.into_iter().map(|agent| agent.facts());
+    if for_script && all.any(|it| it.needs_flags && is_at_hand(it.name)) && is_installed(NODE) {
+        fs::create_dir(script_bin(site))?;
+        symlink("../gov", script_bin(site).join(NODE))?;
+        folders.push(script_bin(site));
+    }
+    Ok(folders)
 }
 
 /// Why this command cannot be governed, if that can be told before it starts.
@@ -51,27 +61,39 @@ pub(super) fn obstacle(
 /// If `gov` was started as a shim, becomes the real program, or returns the status for failing to.
 pub fn run(argv: &[OsString]) -> Option<u8> {
     let name = Path::new(argv.first()?).file_name()?;
-    names().find(|shim| name == *shim)?;
-    let mut argv = argv.to_vec();
-    if let (Some(command), Some(client)) = (AgentCommand::find(&argv), Client::surrounding()) {
-        let workspace = crate::ledger::origin::workspace().unwrap_or_default();
-        if let Some(reason) = obstacle(command, &argv, &workspace)
-            && client.ask(protocol::GAP, reason.as_bytes()).is_err()
-        {
-            client.note_missed(&reason);
+    names().chain([NODE]).find(|shim| name == *shim)?;
+    let Some((program, trail)) = Trail::inherited().next(name) else {
+        return Some(child::cannot_run(name, &io::ErrorKind::NotFound.into()));
+    };
+    let mut real = Command::new(program);
+    real.envs(trail.variable());
+    match (AgentCommand::find(argv), Client::surrounding()) {
+        (Some(command), Some(client)) => {
+            tell_of_obstacle(command, argv, &client);
+            real.args(&command.hooked(argv, &client.site)[1..]).envs(agent_path(&client.site))
         }
-        argv = command.hooked(&argv, &client.site);
+        _ => real.args(&argv[1..]),
+    };
+    // SAFETY: the closure makes one system call, and no fork comes before it.
+    unsafe {
+        real.pre_exec(|| {
+            signals::hand_on_pipe();
+            Ok(())
+        })
+    };
+    Some(child::cannot_run(name, &real.exec()))
+}
+
+fn tell_of_obstacle(command: AgentCommand, argv: &[OsString], client: &Client) {
+    let workspace = crate::ledger::origin::workspace().unwrap_or_default();
+    if let Some(reason) = obstacle(command, argv, &workspace)
+        && client.ask(protocol::GAP, reason.as_bytes()).is_err()
+    {
+        client.note_missed(&reason);
     }
-    let error = real_program(name).map_or(io::ErrorKind::NotFound.into(), |program| {
-        let mut real = Command::new(program);
-        // SAFETY: the closure makes one system call, and no fork comes before it.
-        unsafe {
-            real.args(&argv[1..]).pre_exec(|| {
-                signals::hand_on_pipe();
-                Ok(())
-            })
-        }
-        .exec()
-    });
-    Some(child::cannot_run(name, &error))
+}
+
+fn agent_path(site: &Site) -> Option<(&'static str, OsString)> {
+    let (path, scripts) = (env::var_os("PATH")?, script_bin(site));
+    Some(("PATH", env::join_paths(env::split_paths(&path).filter(|bin| *bin != scripts)).ok()?))
 }

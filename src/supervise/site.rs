@@ -24,7 +24,11 @@ pub fn owning(bin: &Path) -> Option<Site> {
 /// Returns the site and the variables that a governed child needs.
 ///
 /// It is not under `GOV_DIR`, which may be too long for a socket, full or deleted, nor in the workspace.
-pub fn create(name: &str, workspace: &Path) -> io::Result<(Site, Vec<(&'static str, OsString)>)> {
+pub fn create(
+    name: &str,
+    workspace: &Path,
+    for_script: bool,
+) -> io::Result<(Site, Vec<(&'static str, OsString)>)> {
     let places = [
         config::path_variable("XDG_RUNTIME_DIR"),
         Some(env::temp_dir()),
@@ -49,9 +53,9 @@ pub fn create(name: &str, workspace: &Path) -> io::Result<(Site, Vec<(&'static s
     let mut failure = io::Error::from(io::ErrorKind::NotFound);
     for site in sites {
         let made = fs::DirBuilder::new().mode(0o700).create(&site.folder);
-        match made
-            .and_then(|()| fill(&site).inspect_err(|_| drop(fs::remove_dir_all(&site.folder))))
-        {
+        match made.and_then(|()| {
+            fill(&site, for_script).inspect_err(|_| drop(fs::remove_dir_all(&site.folder)))
+        }) {
             Ok(variables) => return Ok((site, variables)),
             Err(error) => failure = error,
         }
@@ -62,15 +66,15 @@ pub fn create(name: &str, workspace: &Path) -> io::Result<(Site, Vec<(&'static s
     ))
 }
 
-fn fill(site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
+fn fill(site: &Site, for_script: bool) -> io::Result<Vec<(&'static str, OsString)>> {
     let (bin, gov) = (site.bin(), env::current_exe()?);
     fs::create_dir(&bin)?;
     // A hard link keeps this very binary at hand if the installed one is replaced or removed during the run.
     fs::hard_link(&gov, bin.join("gov")).or_else(|_| symlink(&gov, bin.join("gov")))?;
-    shim::install(&bin)?;
+    let ours = env::join_paths(shim::install(site, for_script)?).map_err(io::Error::other)?;
     let theirs = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     let mut variables = vec![
-        ("PATH", [bin.as_os_str(), &theirs].join(":".as_ref())),
+        ("PATH", [ours, theirs].join(":".as_ref())),
         (super::client::SOCKET_VARIABLE, site.socket().into()),
     ];
     for agent in agents::ALL {

@@ -35,13 +35,14 @@ fn quoted(rig: &Rig) -> String {
     shlex::try_join(rig.argv.iter().map(String::as_str)).unwrap()
 }
 
+fn install_in_project(rig: &Rig, agent: Agent) {
+    let modules = installed(agent).ancestors().nth(2).unwrap().to_owned();
+    std::os::unix::fs::symlink(modules, rig.sandbox.work.join("node_modules")).unwrap();
+}
+
 fn it_is_governed_through_npx(agent: Agent) {
     let mut rig = Rig::new(agent);
-    std::os::unix::fs::symlink(
-        installed(agent).ancestors().nth(2).unwrap(),
-        rig.sandbox.work.join("node_modules"),
-    )
-    .unwrap();
+    install_in_project(&rig, agent);
     let package =
         ["@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "opencode-ai"]
             [agent as usize];
@@ -196,13 +197,29 @@ fn a_new_request_resets_the_count(agent: Agent) {
     assert_eq!((rig.told(LOOP), &rig.stats()["steps"]["plan"]), (vec![], &json!(3)));
 }
 
+on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: codex);
 on_agents!(started_past_the_shim_it_spoils_the_run: codex);
+
+fn a_script_may_start_it_by_a_path_or_with_npm_run(agent: Agent) {
+    let mut rig = Rig::new(agent);
+    install_in_project(&rig, agent);
+    rig.sandbox.write("package.json", json!({"scripts": {"agent": quoted(&rig)}}).to_string());
+    rig.argv[0] = installed(agent).to_str().unwrap().into();
+    let by_path = quoted(&rig);
+    for argv in [["sh", "-c", &by_path], ["npm", "run", "agent"]] {
+        rig.argv(&argv);
+        rig.run(&[], three_plans()).exits(0);
+        assert_eq!(rig.told(LOOP), [4], "{argv:?}");
+        rig.gov(&["check"]).exits(1);
+    }
+}
 
 fn started_past_the_shim_it_spoils_the_run(agent: Agent) {
     let mut rig = Rig::new(agent);
     let through_shim = format!("timeout 200 {}", quoted(&rig));
     rig.argv[0] = installed(agent).to_str().unwrap().into();
-    for (script, status) in [(through_shim, 0), (quoted(&rig), 2)] {
+    let past_it = format!("$(node -p process.execPath) {}", quoted(&rig));
+    for (script, status) in [(through_shim, 0), (past_it, 2)] {
         rig.argv(&["sh", "-c", &format!("gov step write; {script}")]);
         rig.run(&[], [shell("sleep 9")]).exits(0);
         rig.gov(&["check"]).exits(status).says(if status == 2 { "past gov's shim" } else { "" });

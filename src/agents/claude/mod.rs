@@ -41,6 +41,7 @@ impl Agent for Claude {
             npm_package: "@anthropic-ai/claude-code",
             tested_version: "2.1.358",
             hooks_off_flags: "--bare or --safe-mode",
+            needs_flags: false,
             marks_replies: true,
             ends_turn: true,
         }

@@ -22,6 +22,7 @@ impl Agent for Codex {
             npm_package: "@openai/codex",
             tested_version: "0.177.3",
             hooks_off_flags: "--disable hooks, --remote or --cloud",
+            needs_flags: true,
             marks_replies: false,
             ends_turn: false,
         }

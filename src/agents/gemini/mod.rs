@@ -25,6 +25,7 @@ impl Agent for Gemini {
             npm_package: "@google/gemini-cli",
             tested_version: "0.72.0",
             hooks_off_flags: "a container --sandbox",
+            needs_flags: false,
             marks_replies: false,
             ends_turn: true,
         }

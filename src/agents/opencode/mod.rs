@@ -26,6 +26,7 @@ impl Agent for Opencode {
             npm_package: "opencode-ai",
             tested_version: "1.19.5",
             hooks_off_flags: "--pure or --attach",
+            needs_flags: false,
             marks_replies: false,
             ends_turn: true,
         }

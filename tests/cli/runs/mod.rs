@@ -5,6 +5,7 @@ mod hooks;
 mod ledgers;
 mod process;
 mod settings;
+mod shims;
 mod steps;
 mod terminal;
 
