@@ -27,6 +27,16 @@ pub fn block(text: &str) -> Cow<'_, str> {
     replace_unsafe(text, |c| c == '\n' || c == '\t')
 }
 
+/// As [`block`], for output that may end up in a CI job's log.
+/// GitHub's runner takes `::` at the start of a line for a command, and `##[` anywhere in it.
+pub fn logged(text: &str) -> String {
+    let disarm = |line: &str| match line.trim_start().strip_prefix("::") {
+        Some(rest) => format!(": :{rest}"),
+        None => line.to_owned(),
+    };
+    block(text).replace("##[", "## [").split_inclusive('\n').map(disarm).collect()
+}
+
 /// At most `most` characters of `text`, the last of them an ellipsis if any were cut.
 pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     let mut starts = text.char_indices().map(|(at, _)| at).skip(most.saturating_sub(1));
@@ -46,7 +56,7 @@ pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
 pub fn tell(message: impl std::fmt::Display) {
     use std::io::Write;
     let _ =
-        std::io::stderr().write_all(format!("gov: {}\n", block(&message.to_string())).as_bytes());
+        std::io::stderr().write_all(format!("gov: {}\n", logged(&message.to_string())).as_bytes());
 }
 
 /// The text of a file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one.
@@ -74,6 +84,11 @@ mod tests {
     fn escapes_and_line_breaks_do_not_survive() {
         assert_eq!(line("a\x1b[2Jb\r\nc\u{202e}d\u{9b}"), "a\u{fffd}[2Jb  c\u{fffd}d\u{fffd}");
         assert_eq!(block("a\x07\n\tb"), "a\u{fffd}\n\tb");
+    }
+
+    #[test]
+    fn no_line_is_a_command_to_a_ci_runner() {
+        assert_eq!(logged("a::b ##[error]\n  ::error::c\n"), "a::b ## [error]\n: :error::c\n");
     }
 
     #[test]

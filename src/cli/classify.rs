@@ -1,6 +1,6 @@
 //! `gov classify`.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use crate::exit::{self, BadInput, Exit};
 use crate::judge::Sorter;
 use crate::ledger::origin;
 use crate::step::Kind;
-use crate::{agents, text};
+use crate::{agents, report, text};
 
 /// Print a shell command's kind, and the reason
 ///
@@ -70,8 +70,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     };
     let (kind, reason) = sorter.command(&command);
     output::print_data(|out| match args.json {
-        true => write_answer(out, &Answer::Sorted { kind, reason }),
-        false => writeln!(out, "{kind}: {}", text::line(&reason)),
+        true => report::json::lines(out, [Answer::Sorted { kind, reason }]),
+        false => writeln!(out, "{kind}: {}", text::logged(&text::line(&reason))),
     })?;
     Ok(Exit::OK)
 }
@@ -83,11 +83,6 @@ fn as_shell_word(word: &str) -> String {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', r"'\''"))
-}
-
-fn write_answer(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, answer)?;
-    out.write_all(b"\n")
 }
 
 fn sort_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
@@ -111,13 +106,16 @@ fn sort_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
                 Ok(None) => out.write_all(b"\n")?,
                 Ok(Some(command)) => {
                     let (kind, reason) = sorter.command(&command);
-                    write_answer(out, &Answer::Sorted { kind, reason })?;
+                    report::json::lines(&mut *out, [Answer::Sorted { kind, reason }])?;
                 }
                 Err(error) => {
                     let error = format!("line {number}: {error}");
                     text::tell(&error);
                     status = exit::BAD_INPUT;
-                    write_answer(out, &Answer::Bad { kind: (), line: number, error })?;
+                    report::json::lines(
+                        &mut *out,
+                        [Answer::Bad { kind: (), line: number, error }],
+                    )?;
                 }
             }
         }

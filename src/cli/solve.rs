@@ -10,6 +10,7 @@ use super::output;
 use crate::exit::Exit;
 use crate::phase::{self, Approve, Mode};
 use crate::playbook::{self, Limits, PlaybookWork, Waves};
+use crate::{report, text};
 
 /// Plan and run a playbook in two phases
 ///
@@ -89,12 +90,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     budget_flags::summarise(&concluded.ledger, &settings, quiet);
     if args.json {
         let printed = Printed { waves: work.waves(), session: &concluded.ledger.header.session };
-        output::print_data(|out| {
-            serde_json::to_writer(&mut *out, &printed)?;
-            writeln!(out)
-        })?;
+        output::print_data(|out| report::json::lines(out, [printed]))?;
     } else if args.dry_run {
-        output::print(|out| out.write_all(work.findings().as_bytes()))?;
+        output::print(|out| out.write_all(text::logged(work.findings()).as_bytes()))?;
     }
     Ok(concluded.exit)
 }

@@ -72,7 +72,6 @@ impl Drop for Progress {
     }
 }
 
-/// The bar at the left also keeps a line such as `::error::` from being a command to a CI runner.
 fn show_output(log: &Path) -> io::Result<()> {
     let file = File::open(log)?;
     // What the action has left running may write on for ever.
@@ -83,7 +82,7 @@ fn show_output(log: &Path) -> io::Result<()> {
     while output.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
         let plain = String::from_utf8_lossy(&line);
         let plain = anstream::adapter::strip_str(&plain).to_string();
-        writeln!(stderr, "  │ {}", text::block(plain.trim_end()))?;
+        writeln!(stderr, "{}", text::logged(&format!("  │ {}", plain.trim_end())))?;
         line.clear();
     }
     stderr.flush()

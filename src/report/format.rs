@@ -38,13 +38,8 @@ pub fn word(value: impl serde::Serialize) -> String {
 }
 
 /// Text from an agent or a user, as one line that neither a terminal nor a CI runner obeys.
-/// GitHub's runner takes `::` at the start of a line for a command, and `##[` anywhere in it.
 pub fn plain(foreign: &str) -> String {
-    let line = text::line(foreign).replace("##[", "## [");
-    match line.trim_start().strip_prefix("::") {
-        Some(rest) => format!(": :{rest}"),
-        None => line,
-    }
+    text::logged(&text::line(foreign))
 }
 
 /// As [`plain`], in at most `most` characters.

@@ -170,9 +170,9 @@ fn flags_that_make_no_sense_together_run_nothing() {
 
 #[test]
 fn findings_stay_text() {
-    let script = r#"printf '\033[2J\n::error::x\n' > "$GOV_FINDINGS""#;
+    let script = r#"printf '\033[2J\n::error::x ##[error]\n' > "$GOV_FINDINGS""#;
     let shown = repository().run(&["--two-phase"], script).exits(122).stderr;
-    assert!(shown.contains("  | \u{fffd}[2J\n  | ::error::x\n"), "{shown}");
+    assert!(shown.contains("  | \u{fffd}[2J\n  | ::error::x ## [error]\n"), "{shown}");
 }
 
 #[test]

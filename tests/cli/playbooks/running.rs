@@ -68,10 +68,11 @@ fn a_failure_can_be_reverted() {
 
 #[test]
 fn output_cannot_command_a_terminal_or_a_ci_runner() {
-    let ran =
-        jobs(1, r"printf '\033[2J\033[31mred\n::error::x\r::error::y\n'").approved(&[]).exits(0);
+    let ran = jobs(1, r"printf '\033[2J\033[31mred\n::error::x\r::error::y ##[error]\n'")
+        .approved(&[])
+        .exits(0);
     assert!(!ran.stderr.contains(['\x1b', '\r']) && !ran.stderr.contains("\n::"), "{ran:?}");
-    ran.says("  │ red\n");
+    ran.says("  │ red\n").says(" ## [error]\n");
 }
 
 #[test]
