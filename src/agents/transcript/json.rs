@@ -252,11 +252,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn number(self) -> Option<u64> {
-        let digits = self.bytes();
+        // Some gateways write counts as "12" or 12.0.
+        let digits = if self.word().is_empty() { self.bytes() } else { self.word() };
         let digit = |sum: u64, byte: &u8| {
             sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into())
         };
-        // Some gateways write counts as 12.0.
         digits.strip_suffix(b".0").unwrap_or(digits).iter().try_fold(0, digit)
     }
 
@@ -270,7 +270,7 @@ impl<'a> Json<'a> {
         self.known_count().unwrap_or(0)
     }
 
-    /// An RFC 3339 time, or milliseconds since 1970.
+    /// An ISO 8601 time with an offset, or milliseconds since 1970.
     pub fn time(self) -> Option<Time> {
         const YEAR_10000_MS: u64 = 253_402_300_800_000;
         match self.word() {
@@ -278,8 +278,11 @@ impl<'a> Json<'a> {
                 Time::from_timestamp_millis(self.number().filter(|&ms| ms < YEAR_10000_MS)? as i64)
             }
             word => {
-                let at = chrono::DateTime::parse_from_rfc3339(std::str::from_utf8(word).ok()?);
-                Some(at.ok()?.to_utc())
+                let word = std::str::from_utf8(word).ok()?;
+                // Slower, and takes an offset with no colon too.
+                let relaxed =
+                    || word.parse().ok().filter(|_| word.as_bytes().get(4) == Some(&b'-'));
+                Some(chrono::DateTime::parse_from_rfc3339(word).ok().or_else(relaxed)?.to_utc())
             }
         }
     }

@@ -61,3 +61,16 @@ fn a_fault_is_found_where_it_is() {
         assert_eq!(Index::default().parse(text.as_bytes(), 0).err(), Some(Fault { at }), "{text}");
     }
 }
+
+#[test]
+fn counts_and_times_are_read_however_they_are_spelt() {
+    let mut index = Index::default();
+    for text in ["12", "12.0", "\"12\""] {
+        assert_eq!(index.parse(text.as_bytes(), 0).unwrap().0.number(), Some(12), "{text}");
+    }
+    let mut time = |text: &str| index.parse(text.as_bytes(), 0).unwrap().0.time();
+    for text in ["60000", "\"1970-01-01T00:01:00Z\"", "\"1970-01-01 02:01:00+0200\""] {
+        assert_eq!(time(text), Time::from_timestamp(60, 0), "{text}");
+    }
+    assert_eq!([time("\"+262142-12-31T23:59:59Z\""), time("\"\""), time("\"soon\"")], [None; 3]);
+}
