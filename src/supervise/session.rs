@@ -27,7 +27,7 @@ use crate::judge::{Access, Answer, Judge, Sorter, Source};
 use crate::ledger::record::{Entry, Outcome};
 use crate::ledger::{Ledger, Store, Writer, origin, summarise};
 use crate::step::Phase;
-use crate::text;
+use crate::{exit, text};
 
 /// What is fixed when a session starts.
 #[derive(Clone)]
@@ -265,7 +265,7 @@ impl Session {
         if outcome != Outcome::Skipped
             && !desk.ledger.records.iter().any(|record| explained(&record.entry))
         {
-            desk.gap(&silence(&self.setup));
+            desk.gap(&silence(&self.setup, exit_status));
         }
         let tokens = account::source::harvest(&desk.ledger);
         desk.store(tokens);
@@ -287,8 +287,14 @@ impl Session {
 }
 
 /// Why nothing was heard, as far as that can be told.
-fn silence(setup: &Setup) -> String {
+fn silence(setup: &Setup, exit_status: Option<i32>) -> String {
+    let program =
+        summarise(&setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default());
+    let never_ran = [exit::CANNOT_RUN, exit::NOT_FOUND].map(|status| Some(status.into()));
     match setup.agent_in(&setup.command) {
+        _ if never_ran.contains(&exit_status) => {
+            format!("gov heard nothing: `{program}`, or a command of it, could not be started")
+        }
         Some(command) => {
             let title = command.agent.facts().title;
             format!(
@@ -296,10 +302,7 @@ fn silence(setup: &Setup) -> String {
             )
         }
         None => format!(
-            "gov heard nothing: `{}` started no agent that gov knows and never called `gov step`. If it is an agent under another name, pass --agent",
-            summarise(
-                &setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default()
-            )
+            "gov heard nothing: `{program}` started no agent that gov knows and never called `gov step`. If it is an agent under another name, pass --agent"
         ),
     }
 }

@@ -24,7 +24,8 @@ fn failures_to_start_have_the_statuses_of_timeout() {
     sandbox
         .gov(&["run", "--", "no-such-program"])
         .exits(127)
-        .says("no-such-program: command not found");
+        .says("no-such-program: command not found")
+        .says("could not be started");
     sandbox.gov(&["run", "--", "./data"]).exits(126).says("./data");
     for args in [
         &["run"][..],
