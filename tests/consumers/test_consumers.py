@@ -3,7 +3,8 @@
     pip install -r tests/consumers/requirements.txt
     GOV=target/debug/gov python3 -m unittest discover -s tests/consumers
 
-`actionlint` and `chromium` are taken from PATH. Without one, its tests are skipped, or fail if CI is set.
+`actionlint`, `chromium` and `openssl` are taken from PATH. Without one, its tests are skipped, or
+fail if CI is set.
 """
 
 import base64
@@ -12,6 +13,7 @@ import os
 import random
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -39,11 +41,11 @@ class Case(unittest.TestCase):
         self.story = ledgers.story(self.all)
         self.hostile = ledgers.hostile(self.all)
 
-    def gov(self, *args, status=0):
+    def gov(self, *args, status=0, **variables):
         ran = subprocess.run(
             [GOV, *args],
             cwd=self.folder,
-            env={"HOME": str(self.folder)},
+            env={"HOME": str(self.folder), **variables},
             capture_output=True,
             encoding="utf-8",
             check=False,
@@ -142,7 +144,8 @@ class Rows(Case):
 
 
 class Traces(Case):
-    def test_the_official_messages_read_both_encodings_as_the_same_trace(self):
+    def serve(self, tls=None):
+        """Starts a receiver on loopback. Returns its port, and the list of what it receives."""
         received = []
 
         class Receiver(BaseHTTPRequestHandler):
@@ -156,16 +159,35 @@ class Traces(Case):
             def log_message(self, *_):
                 pass
 
+        server = self.enterContext(HTTPServer(("127.0.0.1", 0), Receiver))
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        self.addCleanup(server.shutdown)
+        return server.server_port, received
+
+    def test_a_receiver_behind_tls_gets_traces_only_if_it_is_trusted(self):
+        request = """req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false"""
+        openssl = [self.program("openssl"), *request.split()]
+        subprocess.run(openssl, cwd=self.folder, capture_output=True, check=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(self.folder / "cert.pem", self.folder / "key.pem")
+        port, received = self.serve(tls)
+        export = ["export", self.story, "--endpoint", f"https://127.0.0.1:{port}"]
+        self.gov(*export, status=1)
+        self.assertEqual(received, [])
+        self.gov(*export, OTEL_EXPORTER_OTLP_CERTIFICATE="cert.pem")
+        self.assertEqual(len(received), 1)
+
+    def test_the_official_messages_read_both_encodings_as_the_same_trace(self):
         def with_base64_ids(span):
             for key in span.keys() & {"traceId", "spanId", "parentSpanId"}:
                 span[key] = base64.b64encode(bytes.fromhex(span[key])).decode()
             return span
 
-        with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            url = f"http://127.0.0.1:{server.server_port}"
-            self.gov("export", self.all, "--endpoint", url)
-            server.shutdown()
+        port, received = self.serve()
+        self.gov("export", self.all, "--endpoint", f"http://127.0.0.1:{port}")
         written = [
             json_format.ParseDict(
                 json.loads(line, object_hook=with_base64_ids),
