@@ -10,6 +10,8 @@ mod exit;
 mod governor;
 mod judge;
 mod ledger;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod maths;
 mod phase;
 mod playbook;
 mod report;
