@@ -90,12 +90,14 @@ impl Progress {
     }
 
     fn show(&self, done: u64, all: u64) {
-        if self.started.elapsed() >= Self::AFTER {
+        let new = || {
             let style = ProgressStyle::with_template(
                 "Reading transcripts {wide_bar} {bytes}/{total_bytes}",
             );
             let bar = ProgressBar::new(all).with_finish(ProgressFinish::AndClear);
-            let new = || bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        };
+        if self.started.elapsed() >= Self::AFTER {
             self.bar.get_or_init(new).set_position(done);
         }
     }

@@ -7,6 +7,7 @@
 mod conversation;
 mod files;
 mod harvest;
+mod relay;
 mod replay;
 mod runs;
 mod totals;
@@ -28,9 +29,6 @@ pub use harvest::harvest;
 use replay::Replay;
 use runs::Run;
 pub use window::Window;
-
-/// The bytes of transcripts that each thread reads before their records are handed on and dropped.
-const BATCH_BYTES: u64 = 16 << 20;
 
 /// One session, already cut to the window that was asked for.
 #[derive(Clone, Debug)]
@@ -99,20 +97,24 @@ pub fn load<T: Send>(
     conversations.sort_by_key(|conversation| first_run(conversation).unwrap_or(Time::MAX_UTC));
     let replay = Replay::new(options, inputs.history);
     let wanted = Wanted { since: None, text_of: &|path| replay.sorter.is_plan_file(path) };
-    let take = |(conversation, parts): (&Conversation, Parts)| {
+    let take = |conversation: &Conversation, parts: Parts| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
         take_conversation(conversation, Story::of(parts), runs, &replay, !inputs.history, hand_on)
     };
     let (mut done, all) = (0, conversations.iter().map(Conversation::bytes).sum());
-    let (mut rest, mut claims) = (&conversations[..], Claims::default());
-    while let Some(batch) = next_batch(&mut rest) {
-        let mut parts: Vec<_> =
-            batch.par_iter().with_max_len(1).map(|it| (it, it.read(wanted))).collect();
-        parts.iter_mut().for_each(|(_, parts)| claims.claim(parts));
-        taken.par_extend(parts.into_par_iter().with_max_len(1).map(take));
-        done += batch.iter().map(Conversation::bytes).sum::<u64>();
+    let mut claims = Claims::default();
+    let claim = |conversation: &Conversation, parts: &mut Parts| {
+        claims.claim(parts);
+        done += conversation.bytes();
         (options.progress)(done, all);
-    }
+    };
+    taken.extend(relay::run(
+        &conversations,
+        Conversation::bytes,
+        |it| it.read(wanted),
+        claim,
+        take,
+    ));
 
     problems.extend(taken.iter_mut().flat_map(|taken| taken.problems.drain(..)));
     let mut sessions: Vec<_> = taken.into_iter().flat_map(|taken| taken.sessions).collect();
@@ -180,17 +182,6 @@ fn conversations(
         conversations.iter().filter(|it| !is_over(it)).map(Conversation::started_at).collect();
     conversations.retain(|conversation| starts.contains(&conversation.started_at()));
     conversations
-}
-
-fn next_batch<'a>(rest: &mut &'a [Conversation]) -> Option<&'a [Conversation]> {
-    let threads = rayon::current_num_threads();
-    let mut room = BATCH_BYTES * threads as u64;
-    let fits = |(index, it): &(usize, &Conversation)| {
-        room = room.saturating_sub(it.bytes());
-        room > 0 || *index < threads
-    };
-    let length = rest.iter().enumerate().take_while(fits).count();
-    rest.split_off(..length).filter(|batch| !batch.is_empty())
 }
 
 /// What lies before, between and after a conversation's governed runs is a session each.

@@ -224,7 +224,9 @@ impl<'a> Json<'a> {
 
     #[inline]
     pub fn is(self, word: &str) -> bool {
-        self.word() == word.as_bytes()
+        let own = self.word();
+        // Most keys differ in length or in their first letter, which spares a call of `memcmp`.
+        own.len() == word.len() && own.first() == word.as_bytes().first() && own == word.as_bytes()
     }
 
     /// The value as JSON text.
