@@ -27,6 +27,8 @@ pub enum Exit {
 
 impl Exit {
     pub const OK: Self = Self::Status(OK);
+    /// The endings of a command that could not be started.
+    pub const NEVER_RAN: [Self; 2] = [Self::Status(CANNOT_RUN), Self::Status(NOT_FOUND)];
 
     /// The status as a shell reports it.
     pub fn code(self) -> i32 {

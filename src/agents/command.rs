@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use super::phases::Turn;
 use super::{ALL, Agent, Site};
 
 /// Programs that run an npm package by its name, past any shim of the agent on `PATH`.
@@ -106,6 +107,12 @@ impl AgentCommand {
 
     pub fn args(self, argv: &[OsString]) -> Arguments<'_> {
         Arguments(&argv[self.first_arg..])
+    }
+
+    /// `argv` for a later turn.
+    pub fn again(self, argv: &[OsString], turn: Turn<'_>) -> Vec<OsString> {
+        let (launcher, args) = argv.split_at(self.first_arg);
+        [launcher, &(self.agent.phases().again)(args, turn)].concat()
     }
 
     /// `argv` with the flags that switch the hooks on.

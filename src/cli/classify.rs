@@ -71,7 +71,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     let (kind, reason) = sorter.command(&command);
     output::print_data(|out| match args.json {
         true => report::json::lines(out, [Answer::Sorted { kind, reason }]),
-        false => writeln!(out, "{kind}: {}", text::logged(&text::line(&reason))),
+        false => writeln!(out, "{kind}: {}", report::plain(&reason)),
     })?;
     Ok(Exit::OK)
 }

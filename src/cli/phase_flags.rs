@@ -44,7 +44,7 @@ pub struct PhaseFlags {
 }
 
 /// An unset shell variable must not become a check that always passes.
-fn words(text: &str) -> Result<String, &'static str> {
+pub(super) fn words(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.trim().to_owned()) }
 }
 

@@ -73,7 +73,7 @@ fn prune(path: &Path, before: Time, dry_run: bool) -> anyhow::Result<bool> {
     let is_old = !ledger.live && ledger.records.iter().all(|record| record.at < before);
     if is_old && !dry_run {
         // The ledger goes last, so that a prune which is cut short finds the session again.
-        match fs::remove_dir_all(path.with_extension("")) {
+        match fs::remove_dir_all(Store::folder_beside(path)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
             _ => fs::remove_file(path),
         }
@@ -83,5 +83,5 @@ fn prune(path: &Path, before: Time, dry_run: bool) -> anyhow::Result<bool> {
 }
 
 fn folders(store: &Store) -> anyhow::Result<Vec<PathBuf>> {
-    Ok(store.paths()?.iter().map(|ledger| ledger.with_extension("")).collect())
+    Ok(store.paths()?.iter().map(|ledger| Store::folder_beside(ledger)).collect())
 }

@@ -7,6 +7,7 @@ use clap::value_parser;
 
 use super::budget_flags::{self, BudgetFlags};
 use super::output;
+use super::phase_flags::words;
 use crate::exit::Exit;
 use crate::phase::{self, Approve, Mode};
 use crate::playbook::{self, Limits, PlaybookWork, Waves};
@@ -95,8 +96,4 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         output::print(|out| out.write_all(text::logged(work.findings()).as_bytes()))?;
     }
     Ok(concluded.exit)
-}
-
-fn words(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
 }

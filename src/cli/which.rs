@@ -167,7 +167,7 @@ impl Which {
         } else if let Some(job) = job {
             // Only a session with phases, and so with a folder, can go on in another job.
             let went_on = |path: &Path| {
-                path.with_extension("").exists()
+                Store::folder_beside(path).exists()
                     && Ledger::read(path).is_ok_and(|ledger| ledger.ran_in(&job))
             };
             let paths =

@@ -65,6 +65,11 @@ impl Store {
         self.root.join("sessions").join(session)
     }
 
+    /// The same for a stored ledger. It goes by the file's name, since the id inside may be any text.
+    pub fn folder_beside(ledger: &Path) -> PathBuf {
+        ledger.with_extension("")
+    }
+
     pub fn create(&self, header: &Header) -> io::Result<Writer> {
         DirBuilder::new().recursive(true).mode(0o700).create(self.root.join("sessions"))?;
         Writer::create(&self.ledger_path(&header.session), header)

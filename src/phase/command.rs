@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read, Seek, Write};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -91,9 +91,7 @@ impl CommandWork {
     fn first_start(&self, session: &Session) -> io::Result<Command> {
         let mut command = session.command(&session.hooked(&self.argv));
         if let Some(task) = &self.saved.piped {
-            let mut file = tempfile::tempfile_in(&session.site().folder)?;
-            file.write_all(task.as_bytes()).and_then(|()| file.rewind())?;
-            command.stdin(file);
+            command.stdin(session.input(task)?);
         }
         Ok(command)
     }
@@ -108,10 +106,8 @@ impl CommandWork {
     ) -> anyhow::Result<Ended> {
         let full_screen = self.request.full_screen;
         let start = |prompt: &str, conversation: Option<&str>| {
-            let (launcher, args) = self.argv.split_at(agent.first_arg);
-            let args =
-                (agent.agent.phases().again)(args, Turn { prompt, conversation, full_screen });
-            let mut command = session.command(&session.hooked(&[launcher, &args].concat()));
+            let argv = agent.again(&self.argv, Turn { prompt, conversation, full_screen });
+            let mut command = session.command(&session.hooked(&argv));
             if !full_screen {
                 // Else it would add whatever comes on stdin to the prompt, and wait for its end.
                 command.stdin(Stdio::null());

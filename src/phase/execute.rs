@@ -14,8 +14,6 @@ use crate::ledger::record::{Entry, Outcome};
 use crate::supervise::{Ended, processes};
 use crate::text;
 
-const NEVER_RAN: [Exit; 2] = [Exit::Status(exit::CANNOT_RUN), Exit::Status(exit::NOT_FOUND)];
-
 impl Flow<'_> {
     pub(super) fn execute(&mut self, order: Order) -> anyhow::Result<Ending> {
         let order = Order { verify: self.state.verify.clone(), ..order };
@@ -62,7 +60,7 @@ impl Flow<'_> {
         let own = (ended.outcome(), ended.exit);
         let command = match &self.state.verify {
             _ if cut_short(ended) && ended.exit != Exit::OK => return Ok((own, false)),
-            Some(command) if !ended.stopped && !NEVER_RAN.contains(&ended.exit) => command,
+            Some(command) if !ended.stopped && !Exit::NEVER_RAN.contains(&ended.exit) => command,
             _ => return Ok((own, ended.exit != Exit::OK)),
         };
         self.note(format_args!("verifying: {}", text::line(command)));

@@ -14,11 +14,6 @@ fn named(store: &Store, id: &str) -> anyhow::Result<Listed> {
     store.find(id).map_err(BadInput::wrap)
 }
 
-/// The folder of a session. It goes by the ledger's name, since the id inside may be any text.
-fn folder(listed: &Listed) -> PathBuf {
-    listed.path.with_extension("")
-}
-
 /// The sessions with phases, the latest first. A state that cannot be read counts only in `here`.
 fn with_state(
     store: &Store,
@@ -26,7 +21,7 @@ fn with_state(
 ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<(Listed, State)>>> {
     let here = here.to_string_lossy().into_owned();
     Ok(store.list()?.0.into_iter().rev().filter_map(move |listed| {
-        match State::load(&folder(&listed)) {
+        match State::load(&Store::folder_beside(&listed.path)) {
             Ok(state) => state.map(|state| Ok((listed, state))),
             Err(error) => (listed.header.workspace.as_ref() == Some(&here)).then_some(Err(error)),
         }
@@ -38,7 +33,7 @@ pub fn checkpoint(store: &Store, id: Option<&str>) -> anyhow::Result<(Listed, Ch
     const CURE: &str = "The execution phase of `gov run --two-phase` takes one";
     if let Some(id) = id {
         let listed = named(store, id)?;
-        let found = Checkpoint::open(store.root(), &folder(&listed))?;
+        let found = Checkpoint::open(store.root(), &Store::folder_beside(&listed.path))?;
         return Ok((
             listed,
             found.with_context(|| format!("session {id} has no checkpoint. {CURE}"))?,
@@ -49,8 +44,10 @@ pub fn checkpoint(store: &Store, id: Option<&str>) -> anyhow::Result<(Listed, Ch
     for session in with_state(store, &here)? {
         let (listed, state) = session?;
         if state.workspace.path() == here {
-            found
-                .extend(Checkpoint::open(store.root(), &folder(&listed))?.map(|own| (listed, own)));
+            found.extend(
+                Checkpoint::open(store.root(), &Store::folder_beside(&listed.path))?
+                    .map(|own| (listed, own)),
+            );
         }
     }
     // Sessions may be approved in another order than they were started in.
@@ -60,7 +57,7 @@ pub fn checkpoint(store: &Store, id: Option<&str>) -> anyhow::Result<(Listed, Ch
 
 /// The folder and state of a session that has findings.
 pub(super) fn findings(store: &Store, id: &str) -> anyhow::Result<(PathBuf, State)> {
-    let folder = folder(&named(store, id)?);
+    let folder = Store::folder_beside(&named(store, id)?.path);
     let state = State::load(&folder)?.filter(|state| state.findings.is_some());
     let none =
         || format!("session {id} has no findings. Only --read-only and --two-phase gather them");
@@ -75,7 +72,7 @@ pub(super) fn resumable(
 ) -> anyhow::Result<(Listed, State)> {
     if let Some(id) = id {
         let listed = named(store, id)?;
-        let state = State::load(&folder(&listed))?;
+        let state = State::load(&Store::folder_beside(&listed.path))?;
         return Ok((
             listed,
             state.with_context(|| format!("session {id} has no plan to approve"))?,

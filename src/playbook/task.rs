@@ -1,7 +1,7 @@
 //! `--task`: has an agent turn a sentence into the two goals, and checks them against the playbook.
 
 use std::fmt::Write as _;
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::process::Stdio;
 
@@ -74,20 +74,12 @@ fn consult(
     }
     let argv = &session.setup.command;
     let agent = session.setup.agent_in(argv);
-    let temporary = || tempfile::tempfile_in(&session.site().folder);
+    let turn = Turn { prompt, conversation: None, full_screen: false };
     let (argv, stdin) = match agent {
-        Some(found) => {
-            let (launcher, args) = argv.split_at(found.first_arg);
-            let turn = Turn { prompt, conversation: None, full_screen: false };
-            ([launcher, &(found.agent.phases().again)(args, turn)].concat(), Stdio::null())
-        }
-        None => {
-            let mut file = temporary()?;
-            file.write_all(prompt.as_bytes()).and_then(|()| file.rewind())?;
-            (argv.clone(), file.into())
-        }
+        Some(found) => (found.again(argv, turn), Stdio::null()),
+        None => (argv.clone(), session.input(prompt)?.into()),
     };
-    let mut stdout = temporary()?;
+    let mut stdout = tempfile::tempfile_in(&session.site().folder)?;
     let mut command = session.command(&session.hooked(&argv));
     command.stdin(stdin).stdout(stdout.try_clone()?);
     if agent.is_none_or(|found| found.agent.phases().sandbox.is_none()) {

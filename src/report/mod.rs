@@ -13,4 +13,5 @@ pub mod stats;
 mod summary;
 mod table;
 
+pub use format::plain;
 pub use summary::{status, summary};

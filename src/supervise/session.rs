@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -23,11 +24,12 @@ use crate::account;
 use crate::agents::{self, Agent, AgentCommand, Site};
 use crate::config::Settings;
 use crate::event::{Actor, Event};
+use crate::exit::Exit;
 use crate::judge::{Access, Answer, Judge, Sorter, Source};
 use crate::ledger::record::{Entry, Outcome};
 use crate::ledger::{Ledger, Store, Writer, origin, summarise};
 use crate::step::Phase;
-use crate::{exit, text};
+use crate::text;
 
 /// What is fixed when a session starts.
 #[derive(Clone)]
@@ -92,9 +94,9 @@ impl Session {
             &setup.workspace,
             &setup.settings,
         );
-        header.agent =
-            setup.agent_in(&setup.command).map(|command| command.agent.facts().name.to_owned());
-        header.full_screen = setup.agent_in(&setup.command).is_some_and(|command| {
+        let agent = setup.agent_in(&setup.command);
+        header.agent = agent.map(|command| command.agent.facts().name.to_owned());
+        header.full_screen = agent.is_some_and(|command| {
             let started = (command, setup.command.clone());
             super::screen::is_full(command.agent, Some(&started), None)
         });
@@ -172,6 +174,13 @@ impl Session {
     pub fn notes(&self) -> io::Result<PathBuf> {
         let folder = site::notes(self.site());
         fs::create_dir_all(&folder).map(|()| folder)
+    }
+
+    /// A nameless file to give a child as its stdin.
+    pub fn input(&self, text: &str) -> io::Result<fs::File> {
+        let mut file = tempfile::tempfile_in(&self.site().folder)?;
+        file.write_all(text.as_bytes())?;
+        file.rewind().map(|()| file)
     }
 
     /// Ends any phase before, and begins one. Each prompt in it tells the model `briefing`.
@@ -290,7 +299,7 @@ impl Session {
 fn silence(setup: &Setup, exit_status: Option<i32>) -> String {
     let program =
         summarise(&setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default());
-    let never_ran = [exit::CANNOT_RUN, exit::NOT_FOUND].map(|status| Some(status.into()));
+    let never_ran = Exit::NEVER_RAN.map(|exit| Some(exit.code()));
     match setup.agent_in(&setup.command) {
         _ if never_ran.contains(&exit_status) => {
             format!("gov heard nothing: `{program}`, or a command of it, could not be started")

@@ -49,9 +49,8 @@ fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
 }
 
 fn state() -> Vec<PathBuf> {
-    let in_home = |name| Some(config::home()?.join(name));
-    let folder = config::path_variable("CLAUDE_CONFIG_DIR").or_else(|| in_home(".claude"));
+    let file = config::home().map(|home| home.join(".claude.json"));
     let cache =
         config::xdg_folder("XDG_CACHE_HOME", ".cache").map(|all| all.join("claude-cli-nodejs"));
-    [folder, in_home(".claude.json"), cache].into_iter().flatten().collect()
+    [super::config_folder(), file, cache].into_iter().flatten().collect()
 }

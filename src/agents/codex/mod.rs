@@ -7,12 +7,16 @@ pub mod tools;
 pub mod transcript;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Agent, Arguments, Facts, Listener, Reply, Site, hook, settings_text};
 use crate::config;
 
 pub struct Codex;
+
+fn home() -> Option<PathBuf> {
+    config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")))
+}
 
 impl Agent for Codex {
     fn facts(&self) -> &'static Facts {
@@ -58,9 +62,7 @@ impl Agent for Codex {
         }
         let overridden = args.has(&["--ignore-user-config"])
             || args.values(&["--enable"]).any(|feature| feature == "hooks");
-        let file = config::path_variable("CODEX_HOME")
-            .or_else(|| Some(config::home()?.join(".codex")))?
-            .join("config.toml");
+        let file = home()?.join("config.toml");
         let is_off = !overridden && switch(&settings_text(&file)) == Some(false);
         is_off.then(|| {
             format!(

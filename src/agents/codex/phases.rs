@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use super::home;
 use crate::agents::grammar::{Argument, Grammar, Parsed, among, list, sentence};
 use crate::agents::phases::{Phases, Request, Turn};
 use crate::agents::settings_text;
@@ -121,10 +122,6 @@ pub fn read_only(args: &[OsString]) -> Vec<OsString> {
     let at = subcommand.filter(|_| starts_with(&args, "exec e resume fork")).map_or(0, |at| at + 1);
     args.0.splice(at..at, GRAMMAR.read(&list(["-s", "read-only"])).0);
     args.spelt()
-}
-
-fn home() -> Option<PathBuf> {
-    config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")))
 }
 
 fn state() -> Vec<PathBuf> {

@@ -100,12 +100,7 @@ impl Conversation {
             heard.actor = subagents[self.dealt[pile] % subagents.len()].clone();
             self.dealt[pile] += 1;
         }
-        // Only in plan mode does Gemini write there, and a run may start in that mode.
-        if let Action::Files(files) = &action {
-            self.plan_mode |= files
-                .iter()
-                .any(|file| file.path.contains("/.gemini/tmp/") && file.path.contains("/plans/"));
-        }
+        self.plan_mode |= tools::shows_plan_mode(&action);
         self.calls += 1;
         let id = format!("gov-{}", self.calls);
         let started =

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use crate::agents::grammar::{Grammar, list, sentence};
 use crate::agents::phases::{Phases, Request, Turn};
-use crate::config;
 
 pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
 
@@ -48,6 +47,5 @@ fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
 }
 
 fn state() -> Vec<PathBuf> {
-    let home = config::path_variable("GEMINI_CLI_HOME").or_else(config::home);
-    home.map(|home| home.join(".gemini")).into_iter().collect()
+    super::home::real().map(|home| home.join(".gemini")).into_iter().collect()
 }

@@ -45,3 +45,9 @@ pub fn action(tool: &str, input: &str) -> Action {
         _ => input.unknown(),
     }
 }
+
+/// Only in plan mode does Gemini write to its plans folder, and a run may start in that mode.
+pub fn shows_plan_mode(action: &Action) -> bool {
+    let in_plans = |path: &str| path.contains("/.gemini/tmp/") && path.contains("/plans/");
+    matches!(action, Action::Files(files) if files.iter().any(|file| in_plans(&file.path)))
+}

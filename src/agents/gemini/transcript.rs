@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::tools;
+use super::{home, tools};
 use crate::agents::transcript::{
     Ending, Fact, Format, Head, Json, Thread, Transcript, Wanted, entries_in, files_under, scan,
     stem,
 };
-use crate::config;
-use crate::event::{Action, Actor, Call, Event};
+use crate::event::{Actor, Call, Event};
 use crate::judge::refusal_in;
 use crate::ledger::record::Usage;
 use crate::step::{Time, fingerprint};
@@ -20,8 +19,7 @@ use crate::step::{Time, fingerprint};
 pub static FORMAT: Format = Format { agent: "gemini", history, recognise, relatives, read };
 
 fn history() -> Vec<PathBuf> {
-    let home = config::path_variable("GEMINI_CLI_HOME").or_else(config::home);
-    let projects = home.map(|home| entries_in(&home.join(".gemini/tmp"), |_| true));
+    let projects = home::real().map(|home| entries_in(&home.join(".gemini/tmp"), |_| true));
     projects.into_iter().flatten().flat_map(|project| files_under(&project.join("chats"))).collect()
 }
 
@@ -116,9 +114,7 @@ fn add(out: &mut Transcript, message: Message, plan_mode: &mut bool) {
     out.add(at, 0, key, usage.map_or(Fact::Nothing, Fact::Reply));
     let mut endings = Vec::new();
     for (mut call, ending) in calls {
-        // Only in plan mode does Gemini write there, and a run may start in that mode.
-        let in_plans = |path: &str| path.contains("/.gemini/tmp/") && path.contains("/plans/");
-        *plan_mode |= matches!(&call.action, Action::Files(files) if files.iter().any(|it| in_plans(&it.path)));
+        *plan_mode |= tools::shows_plan_mode(&call.action);
         call.plan_mode = *plan_mode;
         match (call.tool.as_str(), ending) {
             ("enter_plan_mode", Some((_, Ending::Ran))) => *plan_mode = true,

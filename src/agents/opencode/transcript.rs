@@ -38,21 +38,13 @@ fn history() -> Vec<PathBuf> {
 
 fn open(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let database =
-        Connection::open_with_flags(std::path::absolute(path).unwrap_or(path.into()), flags)?;
+    let path = std::path::absolute(path).unwrap_or(path.into());
+    let database = Connection::open_with_flags(&path, flags)?;
     match database.query_row("PRAGMA schema_version", [], |_| Ok(())) {
         // In a folder that cannot be written to, SQLite cannot make the index for its log. With no log, none is needed.
         Err(_) if !Path::new(&format!("{}-wal", path.display())).exists() => {
-            let escaped: String = path
-                .as_os_str()
-                .as_encoded_bytes()
-                .iter()
-                .map(|byte| format!("%{byte:02x}"))
-                .collect();
-            Connection::open_with_flags(
-                format!("file:{escaped}?immutable=1"),
-                flags | OpenFlags::SQLITE_OPEN_URI,
-            )
+            let url = format!("{}?immutable=1", super::file_url(&path));
+            Connection::open_with_flags(url, flags | OpenFlags::SQLITE_OPEN_URI)
         }
         checked => checked.map(|()| database),
     }

@@ -1,7 +1,5 @@
 //! Hook payloads of our own making, for what the real agents cannot easily be brought to do.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use crate::sandbox::{Ran, Sandbox};
@@ -213,19 +211,12 @@ fn a_hook_exits_0_whatever_happens() {
     }
 }
 
-/// Runs `gov run -- sh -c SCRIPT` with a stand-in for an agent's program on `PATH`.
-fn with_program(sandbox: &Sandbox, name: &str, body: &str, script: &str) -> Ran {
-    let program = sandbox.write(format!("bin/{name}"), format!("#!/bin/sh\n{body}"));
-    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:/usr/bin:/bin", program.parent().unwrap().display());
-    Ran::of(sandbox.command(&["run", "--", "sh", "-c", script]).env("PATH", path))
-}
-
 #[test]
 fn an_agent_that_a_script_starts_with_hooks_off_spoils_the_run() {
     let sandbox = Sandbox::new();
     assert_eq!(
-        with_program(&sandbox, "claude", "echo \"$@\"", "gov step write; claude --bare -p 'a b'")
+        sandbox
+            .run_with(&[("claude", "echo \"$@\"")], "gov step write; claude --bare -p 'a b'")
             .stdout,
         "--bare -p a b\n"
     );
@@ -241,7 +232,7 @@ fn what_gemini_saves_reaches_the_real_home_and_a_logout_holds() {
         sandbox.write(sandbox.home.join(".gemini").join(file), text);
     }
     let body = "cd \"$GEMINI_CLI_HOME/.gemini\"; cat settings.json; rm oauth_creds.json; echo new > t; mv t projects.json; mkdir tmp; echo chat > tmp/a";
-    assert_eq!(with_program(&sandbox, "gemini", body, "gemini").stdout, "mine");
+    assert_eq!(sandbox.run_with(&[("gemini", body)], "gemini").stdout, "mine");
     let listed =
         Ran::of(sandbox.program("sh").args(["-c", "cd ~/.gemini && grep -r . * | sort; ls"]));
     assert_eq!(

@@ -9,6 +9,7 @@ mod shims;
 mod steps;
 mod terminal;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Ran, Sandbox};
 
 /// The deadline only keeps a failing test from hanging.
 #[track_caller]
@@ -51,6 +52,19 @@ impl Sandbox {
             .unwrap();
         until(|| self.work.join("ready").exists());
         child
+    }
+
+    /// `gov run -- sh -c SCRIPT`, with these scripts first on `PATH`: each in a folder of its own, in this order.
+    fn run_with(&self, programs: &[(&str, &str)], script: &str) -> Ran {
+        let mut path = String::new();
+        for (at, (name, body)) in programs.iter().enumerate() {
+            let program = self.write(format!("bin{at}/{name}"), format!("#!/bin/sh\n{body}\n"));
+            std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+            path += &format!("{}:", program.parent().unwrap().display());
+        }
+        Ran::of(
+            self.command(&["run", "--", "sh", "-c", script]).env("PATH", path + "/usr/bin:/bin"),
+        )
     }
 
     fn text_of(&self, path: impl AsRef<Path>) -> String {

@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 
 use chrono::Days;
 
+use crate::agents::codex;
 use crate::agents::transcript::{Head, Json, Thread, entries_in, files_under, stem};
-use crate::config;
 use crate::event::Actor;
 use crate::step::Time;
 
 pub fn history() -> Vec<PathBuf> {
-    let home = config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")));
     let under =
         |home: PathBuf| ["sessions", "archived_sessions"].map(|it| files_under(&home.join(it)));
-    home.map(under).unwrap_or_default().concat()
+    codex::home().map(under).unwrap_or_default().concat()
 }
 
 pub fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
