@@ -9,7 +9,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::Spanned;
 
-use crate::step::{Kind, OnLoop};
+use crate::kind::Kind;
+use crate::rule::step::OnLoop;
 use crate::text;
 
 const FILE_NAME: &str = "gov.toml";
@@ -149,7 +150,9 @@ fn read(path: &Path) -> Result<Option<String>, Error> {
         .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
     {
         Ok(size) if size as u64 > LARGEST_FILE => Err(Error::TooLarge(path.into())),
-        Ok(_) => text::decode(bytes).map(Some).ok_or_else(|| Error::NotText(path.into())),
+        Ok(_) => text::decode(&bytes)
+            .map(|text| Some(text.into()))
+            .map_err(|_| Error::NotText(path.into())),
         // Also a home folder that is another user's, as under `sudo -u`.
         Err(_) if path.symlink_metadata().is_err() => Ok(None),
         Err(cause) => Err(Error::Unreadable { path: path.into(), cause }),

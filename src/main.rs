@@ -1,22 +1,27 @@
 //! `gov` governs a coding agent's run. `docs/architecture.md` shows how the modules fit together.
 
-mod account;
 mod agents;
-mod classify;
+mod checkpoint;
 mod cli;
 mod config;
-mod event;
 mod exit;
-mod governor;
-mod judge;
+mod git;
+mod history;
+mod kind;
 mod ledger;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod maths;
-mod phase;
+mod live;
+mod phases;
 mod playbook;
+mod process;
+mod redact;
 mod report;
-mod step;
-mod supervise;
+mod rule;
+mod run_dir;
+mod sandbox;
+mod shell;
+mod socket;
+mod stats;
+mod storage;
 mod text;
 
 fn main() -> std::process::ExitCode {

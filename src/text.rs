@@ -59,21 +59,15 @@ pub fn tell(message: impl std::fmt::Display) {
         std::io::stderr().write_all(format!("gov: {}\n", logged(&message.to_string())).as_bytes());
 }
 
-/// The text of a file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one.
-pub fn decode(bytes: Vec<u8>) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks();
-        char::decode_utf16(pairs.iter().copied().map(unit))
-            .collect::<Result<_, _>>()
-            .ok()
-            .filter(|_| odd.is_empty())
-    };
-    match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8(rest.to_vec()).ok(),
-        _ => String::from_utf8(bytes).ok(),
-    }
+/// Bytes as text: UTF-8, unless a BOM says UTF-16. If they are malformed, the error is the text with
+/// replacement characters.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed { Err(text) } else { Ok(text) }
+}
+
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    decode(bytes).unwrap_or_else(|text| text)
 }
 
 #[cfg(test)]

@@ -4,7 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::phases::Turn;
-use super::{ALL, Agent, Site};
+use super::{ALL, Agent};
+use crate::run_dir::RunDir;
 
 /// Programs that run an npm package by its name, past any shim of the agent on `PATH`.
 pub const LAUNCHERS: [&str; 3] = ["npx", "bunx", "pnpx"];
@@ -116,9 +117,9 @@ impl AgentCommand {
     }
 
     /// `argv` with the flags that switch the hooks on.
-    pub fn hooked(self, argv: &[OsString], site: &Site) -> Vec<OsString> {
+    pub fn hooked(self, argv: &[OsString], run_dir: &RunDir) -> Vec<OsString> {
         let mut args = argv[self.first_arg..].to_vec();
-        self.agent.add_flags(&mut args, site);
+        self.agent.add_flags(&mut args, run_dir);
         [&argv[..self.first_arg], &args].concat()
     }
 }

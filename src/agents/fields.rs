@@ -9,8 +9,10 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::event::{Action, Item};
-use crate::step::{Change, FileChange, Kind, Status, fingerprint};
+use crate::kind::Kind;
+use crate::rule::event::{Action, Item};
+use crate::rule::step::{Status, fingerprint};
+use crate::shell::{Change, FileChange};
 
 #[derive(Debug, Default)]
 pub struct Fields<'a>(Vec<(Text<'a>, &'a RawValue)>);

@@ -7,55 +7,21 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::Fields;
-use crate::event::{Actor, Event};
+use crate::rule::event::{Actor, Event};
+use crate::run_dir::RunDir;
 
-/// The private folder of one run.
-#[derive(Clone, Debug)]
-pub struct Site {
-    pub folder: PathBuf,
-}
-
-impl Site {
-    pub fn socket(&self) -> PathBuf {
-        self.folder.join("socket")
-    }
-
-    /// The folder that goes first on the child's `PATH`.
-    pub fn bin(&self) -> PathBuf {
-        self.folder.join("bin")
-    }
-
-    /// Exists while the run is gathering, for a hook that cannot reach it.
-    pub fn gathering_mark(&self) -> PathBuf {
-        self.folder.join("gathering")
-    }
-
-    /// A hook that could not reach the run writes the reason here.
-    pub fn missed_log(&self) -> PathBuf {
-        self.folder.join("missed")
-    }
-
-    /// The shell command of a hook. It names the socket, since agents may clear a hook's environment.
-    pub(super) fn hook_command(&self, agent: &str) -> String {
-        let quote = |path: PathBuf| {
-            shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
-        };
-        format!("{} hook {agent} --socket {}", quote(self.bin().join("gov")), quote(self.socket()))
-    }
-
-    /// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
-    pub(super) fn write_hooks(
-        &self,
-        folder: &Path,
-        agent: &str,
-        events: &[&str],
-    ) -> io::Result<()> {
-        let group = json!([{"hooks": [{"type": "command", "command": self.hook_command(agent)}]}]);
-        let hooks: Map<String, Value> =
-            events.iter().map(|event| ((*event).to_owned(), group.clone())).collect();
-        fs::create_dir_all(folder.join("hooks"))?;
-        fs::write(folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string())
-    }
+/// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
+pub(super) fn write_hooks(
+    run_dir: &RunDir,
+    folder: &Path,
+    agent: &str,
+    events: &[&str],
+) -> io::Result<()> {
+    let group = json!([{"hooks": [{"type": "command", "command": run_dir.hook_command(agent)}]}]);
+    let hooks: Map<String, Value> =
+        events.iter().map(|event| ((*event).to_owned(), group.clone())).collect();
+    fs::create_dir_all(folder.join("hooks"))?;
+    fs::write(folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string())
 }
 
 /// Reads one agent's payloads. It may remember earlier ones.

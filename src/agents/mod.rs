@@ -15,9 +15,10 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
+use crate::run_dir::RunDir;
 pub use command::{AgentCommand, Arguments, LAUNCHERS};
 pub use fields::{Fields, lossy};
-pub use hook::{Heard, Listener, Reply, Site};
+pub use hook::{Heard, Listener, Reply};
 
 pub const ALL: [&dyn Agent; 4] =
     [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::Opencode];
@@ -45,18 +46,18 @@ pub trait Agent: Sync {
     /// What a run with phases has to know of it.
     fn phases(&self) -> &'static phases::Phases;
 
-    /// Writes what one run needs under `site`, and returns the variables that lead the agent to it.
-    fn install(&self, _site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
+    /// Writes what one run needs under `run_dir`, and returns the variables that lead the agent to it.
+    fn install(&self, _run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         Ok(Vec::new())
     }
 
-    /// Takes back to the agent's own folders whatever it left under `site`.
-    fn uninstall(&self, _site: &Site) -> io::Result<()> {
+    /// Takes back to the agent's own folders whatever it left under `run_dir`.
+    fn uninstall(&self, _run_dir: &RunDir) -> io::Result<()> {
         Ok(())
     }
 
     /// Changes the arguments where variables alone do not switch the hooks on. A second call changes nothing.
-    fn add_flags(&self, _args: &mut Vec<OsString>, _site: &Site) {}
+    fn add_flags(&self, _args: &mut Vec<OsString>, _run_dir: &RunDir) {}
 
     /// What keeps the hooks from running, and the cure.
     fn hooks_off(&self, args: Arguments<'_>, workspace: &Path) -> Option<String>;
@@ -70,7 +71,7 @@ pub trait Agent: Sync {
     }
 
     /// A reader for the payloads of one run.
-    fn listener(&self, site: &Site) -> Box<dyn Listener>;
+    fn listener(&self, run_dir: &RunDir) -> Box<dyn Listener>;
 
     /// What the hook prints.
     fn render(&self, reply: Reply<'_>) -> serde_json::Value;
@@ -87,7 +88,7 @@ pub fn plan_folders() -> Vec<String> {
 
 /// The text of one of an agent's settings files; empty if there is none.
 fn settings_text(path: &Path) -> String {
-    std::fs::read(path).ok().and_then(crate::text::decode).unwrap_or_default()
+    crate::text::decode_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
 /// Whether a variable is set to something other than a way of saying no.

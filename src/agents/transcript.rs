@@ -11,14 +11,16 @@ use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use super::transcript::files::{
+    Contents, entries_in, files_under, is_named_as_transcript, recognise, stem,
+};
+pub use super::transcript::json::{Index, Json};
+pub use super::transcript::records::scan;
 use super::{claude, codex, gemini, opencode};
-use crate::event::{Actor, Call, Done, Event, Refusal};
 use crate::ledger::Damage;
-use crate::ledger::record::Usage;
-use crate::step::Time;
-pub use files::{Contents, entries_in, files_under, is_named_as_transcript, recognise, stem};
-pub use json::{Index, Json};
-pub use records::scan;
+use crate::rule::event::{Actor, Call, Done, Event, Refusal};
+use crate::rule::record::Usage;
+use crate::rule::step::Time;
 
 pub static FORMATS: [&Format; 4] = [
     &claude::transcript::FORMAT,

@@ -2,7 +2,7 @@
 
 use super::budget_flags;
 use crate::exit::Exit;
-use crate::phase::{self, CommandWork, Job, Paused, Work};
+use crate::phases::{self, CommandWork, Job, Paused, Work};
 use crate::playbook::PlaybookWork;
 
 /// Run the execution phase of a paused or reverted session
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         Job::Command(saved) => Box::new(CommandWork::resumed(&paused, saved)),
         Job::Playbook(saved) => Box::new(PlaybookWork::resumed(saved, args.quiet)?),
     };
-    let concluded = phase::resume(paused, args.note, args.quiet, work.as_mut())?;
-    budget_flags::summarise(&concluded.ledger, &settings, args.quiet);
-    Ok(concluded.exit)
+    let finished = phases::resume(paused, args.note, args.quiet, work.as_mut())?;
+    budget_flags::summarise(&finished.ledger, &settings, args.quiet);
+    Ok(finished.exit)
 }

@@ -6,10 +6,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::agents;
 use crate::config::Settings;
-use crate::ledger::record::Entry;
 use crate::ledger::{Ledger, origin};
-use crate::step::OnLoop;
-use crate::supervise::Setup;
+use crate::live::Setup;
+use crate::rule::record::Entry;
+use crate::rule::step::OnLoop;
 use crate::text;
 
 #[derive(Debug, clap::Args)]

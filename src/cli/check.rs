@@ -5,9 +5,9 @@ use std::io::Write;
 use super::output;
 use super::stats::accountant;
 use super::which::{Needs, Which};
-use crate::account::gate::Check;
 use crate::config::path_variable;
 use crate::exit::Exit;
+use crate::stats::check::Check;
 use crate::{report, text};
 
 /// Fail if a session had a planning loop

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::output;
 use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
-use crate::judge::Sorter;
+use crate::kind::Kind;
 use crate::ledger::origin;
-use crate::step::Kind;
+use crate::rule::sort::Sorter;
 use crate::{agents, report, text};
 
 /// Print a shell command's kind, and the reason

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Days, Duration, Local, Months, NaiveDate, NaiveDateTime, TimeZone};
 
-use crate::step::Time;
+use crate::rule::step::Time;
 
 /// The time that a date stands for: a whole day or month, or a moment, whose two ends are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,10 +5,10 @@ use std::io::{IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::output;
+use crate::checkpoint::{Direction, outline};
 use crate::exit::Exit;
 use crate::ledger::Store;
-use crate::phase::checkpoint::{Direction, outline};
-use crate::phase::{find, undo};
+use crate::phases::{find, undo};
 use crate::text;
 
 /// Show what the execution phase changed

@@ -13,8 +13,8 @@ use crate::agents::{self, Agent, Arguments};
 use crate::config::Settings;
 use crate::exit::Exit;
 use crate::ledger::{Store, origin};
-use crate::phase::confine::Confinement;
-use crate::supervise::lookup;
+use crate::process::lookup;
+use crate::sandbox::Confinement;
 use crate::{report, text};
 
 /// Show which agents can be governed here, and why not

@@ -7,9 +7,9 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::agents::{self, Agent, Fields, Reply};
-use crate::event::Event;
-use crate::supervise::client::Client;
-use crate::supervise::protocol::{self, LARGEST_PAYLOAD};
+use crate::rule::event::Event;
+use crate::socket::client::Client;
+use crate::socket::protocol::{self, LARGEST_PAYLOAD};
 use crate::text;
 
 const USAGE: &str = "\
@@ -55,7 +55,7 @@ fn fall_back(agent: &dyn Agent, client: &Client, payload: &[u8], error: &io::Err
     let may_be_call = || {
         let heard = Fields::parse(&agents::lossy(payload))
             .ok()
-            .and_then(|payload| agent.listener(&client.site).hear(&payload));
+            .and_then(|payload| agent.listener(&client.run_dir).hear(&payload));
         heard.is_none_or(|heard| heard.events.iter().any(|event| matches!(event, Event::Call(_))))
     };
     if client.is_gathering() && may_be_call() {

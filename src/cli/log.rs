@@ -9,11 +9,11 @@ use anyhow::anyhow;
 use super::output;
 use super::stats::accountant;
 use super::which::{Needs, Which};
-use crate::account::{Accountant, Row};
 use crate::exit::{BadInput, Exit};
 use crate::ledger::Ledger;
-use crate::ledger::record::StepNumber;
 use crate::report;
+use crate::rule::record::StepNumber;
+use crate::stats::{Accountant, Row};
 
 /// List every step, with its kind, reason and verdict
 #[derive(Debug, clap::Args)]

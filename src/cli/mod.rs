@@ -32,7 +32,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::exit::{self, BadInput, Exit};
-use crate::supervise::{self, shim, watchdog};
+use crate::process::{self, shim, watchdog};
 use crate::text;
 
 /// Govern a coding agent's run: refuse planning loops, look before changing, and account for the cost.
@@ -123,7 +123,7 @@ fn command(name: &str, args: &[OsString]) -> ExitCode {
         }
     };
     if let Exit::Signal(signal) = exit {
-        supervise::die_by(signal);
+        process::die_by(signal);
     }
     ExitCode::from(exit.code() as u8)
 }

@@ -2,8 +2,8 @@
 
 use anyhow::bail;
 
-use crate::phase::{self, Approve, CommandWork, Concluded, Mode, Options, auto};
-use crate::supervise::Setup;
+use crate::live::Setup;
+use crate::phases::{self, Approve, CommandWork, Finished, Mode, Options, auto};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -50,7 +50,7 @@ pub(super) fn words(text: &str) -> Result<String, &'static str> {
 
 impl PhaseFlags {
     /// Runs the command in phases, or returns `None` if no flag asks for that.
-    pub fn run(self, setup: &Setup, quiet: bool) -> anyhow::Result<Option<Concluded>> {
+    pub fn run(self, setup: &Setup, quiet: bool) -> anyhow::Result<Option<Finished>> {
         let gathers = self.read_only || self.two_phase.is_some() || self.reuse.is_some();
         if !gathers && (self.approve.is_some() || !self.allow.is_empty()) {
             bail!("--approve and --allow need a gathering phase. Add --two-phase");
@@ -72,7 +72,7 @@ impl PhaseFlags {
         let Self { skip_if, verify, revert_on_fail, reuse, .. } = self;
         let approve = self.approve.unwrap_or_default();
         let options = Options { mode, approve, skip_if, verify, revert_on_fail, reuse, quiet };
-        phase::start(setup, options, &mut work).map(Some)
+        phases::start(setup, options, &mut work).map(Some)
     }
 }
 

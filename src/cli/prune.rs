@@ -7,10 +7,10 @@ use anyhow::Context;
 
 use super::date::{self, Date};
 use super::output;
+use crate::checkpoint;
 use crate::exit::{self, Exit};
 use crate::ledger::{Ledger, Store};
-use crate::phase::checkpoint;
-use crate::step::Time;
+use crate::rule::step::Time;
 use crate::text;
 
 /// Delete old sessions, with their findings and checkpoints

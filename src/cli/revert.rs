@@ -2,11 +2,11 @@
 
 use anyhow::{Context, bail};
 
+use crate::checkpoint::Direction;
 use crate::exit::Exit;
-use crate::ledger::record::{Entry, Outcome, Record};
 use crate::ledger::{Ledger, Store, Writer};
-use crate::phase::checkpoint::Direction;
-use crate::phase::{find, undo};
+use crate::phases::{find, undo};
+use crate::rule::record::{Entry, Outcome, Record};
 use crate::text;
 
 /// Take back what the execution phase changed

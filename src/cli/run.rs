@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::budget_flags::{self, BudgetFlags};
 use super::phase_flags::PhaseFlags;
 use crate::exit::Exit;
-use crate::supervise::Session;
+use crate::live::Session;
 
 /// Run a command, governed
 ///
@@ -36,9 +36,9 @@ Examples:
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let setup = args.budget.setup(args.command)?;
-    if let Some(concluded) = args.phases.run(&setup, args.budget.quiet)? {
-        budget_flags::summarise(&concluded.ledger, &setup.settings, args.budget.quiet);
-        return Ok(concluded.exit);
+    if let Some(finished) = args.phases.run(&setup, args.budget.quiet)? {
+        budget_flags::summarise(&finished.ledger, &setup.settings, args.budget.quiet);
+        return Ok(finished.exit);
     }
     let session = Session::start(setup.clone())?;
     let ended = session.run(session.command(&session.hooked(&setup.command)))?;

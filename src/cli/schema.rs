@@ -3,12 +3,12 @@
 use schemars::generate::SchemaSettings;
 
 use super::output;
-use crate::account::Row;
-use crate::account::gate::Check;
-use crate::account::listing::Listing;
-use crate::account::stats::{Stats, Status};
 use crate::exit::Exit;
 use crate::report;
+use crate::stats::Row;
+use crate::stats::check::Check;
+use crate::stats::listing::Listing;
+use crate::stats::session::{Stats, Status};
 
 /// Print the JSON Schema of a command's output
 #[derive(Debug, clap::Args)]

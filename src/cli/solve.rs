@@ -9,7 +9,7 @@ use super::budget_flags::{self, BudgetFlags};
 use super::output;
 use super::phase_flags::words;
 use crate::exit::Exit;
-use crate::phase::{self, Approve, Mode};
+use crate::phases::{self, Approve, Mode};
 use crate::playbook::{self, Limits, PlaybookWork, Waves};
 use crate::{report, text};
 
@@ -86,14 +86,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 
     let mode = if args.dry_run { Mode::Gather } else { Mode::Both };
     let options =
-        phase::Options { mode, approve, revert_on_fail, reuse, quiet, ..Default::default() };
-    let concluded = phase::start(setup, options, &mut work)?;
-    budget_flags::summarise(&concluded.ledger, &settings, quiet);
+        phases::Options { mode, approve, revert_on_fail, reuse, quiet, ..Default::default() };
+    let finished = phases::start(setup, options, &mut work)?;
+    budget_flags::summarise(&finished.ledger, &settings, quiet);
     if args.json {
-        let printed = Printed { waves: work.waves(), session: &concluded.ledger.header.session };
+        let printed = Printed { waves: work.waves(), session: &finished.ledger.header.session };
         output::print_data(|out| report::json::lines(out, [printed]))?;
     } else if args.dry_run {
         output::print(|out| out.write_all(text::logged(work.findings()).as_bytes()))?;
     }
-    Ok(concluded.exit)
+    Ok(finished.exit)
 }

@@ -2,13 +2,13 @@
 
 use super::output;
 use super::which::{Needs, Which};
-use crate::account::Accountant;
-use crate::account::groups::{self, By};
-use crate::account::listing::Listing;
 use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
 use crate::ledger::origin;
 use crate::report;
+use crate::stats::Accountant;
+use crate::stats::groups::{self, By};
+use crate::stats::listing::Listing;
 
 /// Show steps, loops, time, tokens and cost
 #[derive(Debug, clap::Args)]

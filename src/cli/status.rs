@@ -1,11 +1,11 @@
 //! `gov status`.
 
 use super::output;
-use crate::account::Accountant;
 use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
 use crate::ledger::{Ledger, Store, origin};
 use crate::report;
+use crate::stats::Accountant;
 
 /// Show in one line where a run stands
 #[derive(Debug, clap::Args)]

@@ -5,11 +5,11 @@ use std::io::Write;
 
 use anyhow::{Context, bail};
 
-use crate::event::Actor;
 use crate::exit::{self, Exit};
-use crate::step::Kind;
-use crate::supervise::client::Client;
-use crate::supervise::protocol::{self, StepRequest, StepWhat};
+use crate::kind::Kind;
+use crate::rule::event::Actor;
+use crate::socket::client::Client;
+use crate::socket::protocol::{self, StepRequest, StepWhat};
 
 /// Ask for one step, from inside a governed program
 ///

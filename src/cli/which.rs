@@ -13,9 +13,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tempfile::TempPath;
 
 use super::date::{self, Date};
-use crate::account::source::{self, Inputs, Named, Options, Session, Window};
 use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
+use crate::history::{self, Inputs, Named, Options, Session, Window};
 use crate::ledger::{Ledger, Listed, Store, StoreError, origin};
 use crate::text;
 
@@ -118,7 +118,7 @@ impl Which {
         let bar = Progress::new();
         let progress = &|done, all| bar.show(done, all);
         let options = Options { settings: &settings, window, describes: needs.summaries, progress };
-        let source::Loaded { sessions, mut problems } = source::load(&inputs, options, each);
+        let history::Loaded { sessions, mut problems } = history::load(&inputs, options, each);
         drop(bar);
         for (copy, name) in &piped {
             let (copy, name) = (copy.to_string_lossy(), name.to_string_lossy());

@@ -7,8 +7,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::record::{CiJob, FORMAT, Header};
 use crate::config::Settings;
+use crate::rule::record::{CiJob, FORMAT, Header};
 
 /// The git root above the current folder, else the current folder.
 pub fn workspace() -> std::io::Result<PathBuf> {
@@ -28,7 +28,7 @@ pub fn workspace_of(folder: &Path) -> PathBuf {
 /// The first line of a new session's ledger.
 pub fn header(
     session: String,
-    started_at: crate::step::Time,
+    started_at: crate::rule::step::Time,
     workspace: &Path,
     settings: &Settings,
 ) -> Header {

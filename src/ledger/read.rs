@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::record::{CiJob, Entry, FORMAT, Header, Outcome, Record, StepNumber};
+use crate::rule::record::{CiJob, Entry, FORMAT, Header, Outcome, Record, StepNumber};
 
 /// Far above any line that `gov` writes.
 const LONGEST_LINE: u64 = 1 << 20;

@@ -5,9 +5,9 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::record::{Entry, Header, Record};
 use super::{Ledger, Writer};
 use crate::config;
+use crate::rule::record::{Entry, Header, Record};
 
 #[derive(Clone, Debug)]
 pub struct Store {

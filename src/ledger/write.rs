@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::Duration;
 
-use super::record::{Header, Record};
+use crate::rule::record::{Header, Record};
 
 #[derive(Debug)]
 pub struct Writer {

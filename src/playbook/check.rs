@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::fact::{self, Pattern};
 use super::syntax::{self, Fault, quote};
 use super::{Action, Goal};
-use crate::classify::{self, Rules};
-use crate::step::Kind;
+use crate::kind::Kind;
+use crate::shell::{self, Rules};
 use crate::text;
 
 /// Facts with parameters among the needs of one action, or after one `for`.
@@ -129,7 +129,7 @@ pub fn command(action: &Action, rules: &Rules) -> Result<(), Fault> {
         }
     }
     if action.read_only {
-        let sorted = classify::classify(run, rules);
+        let sorted = shell::classify(run, rules);
         if sorted.kind == Kind::Write {
             let what = format!(
                 "`{}` is `read_only`, but its command is a write: {}",

@@ -8,10 +8,11 @@ use super::plan::{NoPlan, Problem, Wave};
 use super::runner::Runner;
 use super::syntax::{self, quote};
 use super::{Action, Goals, Playbook, ground};
-use crate::classify::{self, Rules};
-use crate::phase::Round;
-use crate::step::{Kind, Phase};
-use crate::supervise::Ended;
+use crate::kind::Kind;
+use crate::phases::Round;
+use crate::process::Ended;
+use crate::rule::step::Phase;
+use crate::shell::{self, Rules};
 use crate::{agents, text};
 
 #[derive(Clone, Copy, Debug)]
@@ -103,7 +104,7 @@ pub fn confine(round: &Round, action: &Action, command: &mut Command) {
     let own = agents::ALL.iter().filter(|agent| agent.phases().sandbox.is_some());
     let commands: Vec<_> = own.map(|agent| (agent.facts().name.to_owned(), Kind::Read)).collect();
     let named = commands.iter().any(|(name, _)| action.run.contains(name));
-    let kind = |rules: Rules| classify::classify(&action.run, &rules).kind;
+    let kind = |rules: Rules| shell::classify(&action.run, &rules).kind;
     let only_the_agent = named
         && kind(Rules::default()) == Kind::Run
         && kind(Rules { commands, allow: Vec::new() }) == Kind::Read;

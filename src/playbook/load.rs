@@ -12,7 +12,7 @@ use toml::de::{DeTable, DeValue};
 use super::fact::{self, Fact, Pattern};
 use super::syntax::{self, Fault, quote};
 use super::{Action, Goal, Goals, Playbook, check};
-use crate::classify::Rules;
+use crate::shell::Rules;
 use crate::text;
 
 /// The format that this release reads. A playbook may state it as `version`.
@@ -50,7 +50,8 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
     }
     let valid = std::str::from_utf8(&bytes).map_or_else(|error| error.valid_up_to(), str::len);
     let line = 1 + memchr::memchr_iter(b'\n', &bytes[..valid]).count();
-    let text = text::decode(bytes)
+    let text = text::decode(&bytes)
+        .ok()
         .with_context(|| format!("{name}:{line}: the text is not UTF-8. Save it as UTF-8"))?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -29,7 +29,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::exit::{self, Exit};
-use crate::supervise::Ended;
+use crate::process::Ended;
 use fact::{Facts, Pattern};
 pub use gather::Limits;
 pub use work::{Options, PlaybookWork, Waves};

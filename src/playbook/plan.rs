@@ -6,7 +6,7 @@ use super::fact::{Fact, Facts, Pattern};
 use super::ground::{self, Ground, TooLarge};
 use super::planner::{self, NotFound};
 use super::{Action, Playbook, explain, waves};
-use crate::step::Phase;
+use crate::rule::step::Phase;
 
 /// An action of the playbook, with a value for each parameter.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -13,12 +13,14 @@ use super::plan::{Instance, Plan};
 use super::progress::Progress;
 use super::reported::{self, Reported};
 use super::{Action, Playbook};
-use crate::classify::{self, Rules};
-use crate::event::{self, Actor, Call, Done, Event};
+use crate::checkpoint::some_of;
 use crate::exit::Exit;
-use crate::phase::checkpoint::some_of;
-use crate::step::{Kind, Phase};
-use crate::supervise::{Crew, Ended, News, Session};
+use crate::kind::Kind;
+use crate::live::Session;
+use crate::process::{ChildGroup, Ended, Waited};
+use crate::rule::event::{self, Actor, Call, Done, Event};
+use crate::rule::step::Phase;
+use crate::shell::{self, Rules};
 use crate::text;
 
 /// Whose steps the actions are.
@@ -134,7 +136,7 @@ impl Runner<'_> {
     /// Brings `facts` up to date with every action that succeeds.
     pub fn run(&self, plan: &Plan, facts: &mut Facts) -> anyhow::Result<Ran> {
         let (mut ran, mut undone) = (Ran::default(), Undone::default());
-        let mut crew = self.session.crew()?;
+        let mut group = self.session.group()?;
         let mut progress = Progress::new(plan.actions().count());
         for (number, wave) in plan.waves.iter().enumerate() {
             let title = format!("{} wave {}/{}", self.phase.name(), number + 1, plan.waves.len());
@@ -147,7 +149,7 @@ impl Runner<'_> {
                 let headline = format!("skipped {}", wave[at].label(self.playbook));
                 progress.ended(at, Some(&*headline).filter(|_| !self.quiet), None);
             }
-            let told = self.wave(wave, &free, &mut crew, &mut progress, &mut ran)?;
+            let told = self.wave(wave, &free, &mut group, &mut progress, &mut ran)?;
 
             // In the plan's order, so that the result does not depend on which action ended first.
             for ((action, [needs, gives, removes]), told) in wave.iter().zip(effects).zip(told) {
@@ -179,18 +181,18 @@ impl Runner<'_> {
         &self,
         wave: &[Instance],
         free: &[usize],
-        crew: &mut Crew<Job>,
+        group: &mut ChildGroup<Job>,
         progress: &mut Progress,
         ran: &mut Ran,
     ) -> anyhow::Result<Vec<Option<Told>>> {
         let mut told: Vec<Option<Told>> = wave.iter().map(|_| None).collect();
         let mut waiting = free.iter().copied().peekable();
-        while crew.size() > 0 || waiting.peek().is_some() {
+        while group.size() > 0 || waiting.peek().is_some() {
             // Signals are looked at before each start, so that nothing starts after Ctrl-C.
-            let has_room = crew.size() < self.jobs && waiting.peek().is_some();
-            let ended = match crew.wait(if has_room { Duration::ZERO } else { TICK })? {
-                News::Ended(ended) => ended,
-                News::Cut(cut, jobs) => {
+            let has_room = group.size() < self.jobs && waiting.peek().is_some();
+            let ended = match group.wait(if has_room { Duration::ZERO } else { TICK })? {
+                Waited::Ended(ended) => ended,
+                Waited::Cut(cut, jobs) => {
                     for job in jobs {
                         self.record_end(&job);
                         let headline = format!("stopped {}", job.label);
@@ -218,7 +220,7 @@ impl Runner<'_> {
             if let Some(at) = waiting.next_if(|_| has_room) {
                 let label = wave[at].label(self.playbook);
                 progress.started(at, &label);
-                self.start(at, &wave[at], &label, crew)
+                self.start(at, &wave[at], &label, group)
                     .with_context(|| format!("cannot start {label}"))?;
             }
             progress.tick();
@@ -231,7 +233,7 @@ impl Runner<'_> {
         at: usize,
         instance: &Instance,
         label: &str,
-        crew: &mut Crew<Job>,
+        group: &mut ChildGroup<Job>,
     ) -> std::io::Result<()> {
         let action = instance.action(self.playbook);
         let (files, log) = Files::create(&self.session.notes()?)?;
@@ -246,7 +248,7 @@ impl Runner<'_> {
 
         let (kind, reason) = match self.phase {
             Phase::Gather => (Kind::Read, "a read-only action of the playbook"),
-            Phase::Execute => match classify::classify(&action.run, &Rules::default()).kind {
+            Phase::Execute => match shell::classify(&action.run, &Rules::default()).kind {
                 Kind::Read => (Kind::Read, "an action of the playbook that only reads"),
                 Kind::Write => (Kind::Write, "an action of the playbook that writes"),
                 _ => (Kind::Run, "an action of the playbook whose effects are not known"),
@@ -254,13 +256,13 @@ impl Runner<'_> {
         };
         let step = event::Action::Fixed { kind, reason, what: label.to_owned() };
         let call = Call::new(Some(files.id()), "action", step);
-        self.session.hear(&Actor::root(ACTOR), Event::Call(call));
-        crew.start(Job { at, label: label.to_owned(), started: Instant::now(), files }, command)
+        self.session.handle(&Actor::root(ACTOR), Event::Call(call));
+        group.start(Job { at, label: label.to_owned(), started: Instant::now(), files }, command)
     }
 
     fn record_end(&self, job: &Job) {
         let done = Done { call: Some(job.files.id()), ..Done::default() };
-        self.session.hear(&Actor::root(ACTOR), Event::Done(done));
+        self.session.handle(&Actor::root(ACTOR), Event::Done(done));
     }
 
     fn result(&self, job: &Job, exit: Exit) -> anyhow::Result<Told> {

@@ -13,8 +13,9 @@ use super::syntax::{self, Fault, quote};
 use super::{Goal, Goals, Playbook, check};
 use crate::agents::phases::Turn;
 use crate::exit::Exit;
-use crate::phase::Round;
-use crate::supervise::{Ended, Session};
+use crate::live::Session;
+use crate::phases::Round;
+use crate::process::Ended;
 use crate::text;
 
 /// Bytes. The prompt has to fit into one argument.
@@ -79,7 +80,7 @@ fn consult(
         Some(found) => (found.again(argv, turn), Stdio::null()),
         None => (argv.clone(), session.input(prompt)?.into()),
     };
-    let mut stdout = tempfile::tempfile_in(&session.site().folder)?;
+    let mut stdout = tempfile::tempfile_in(&session.run_dir().folder)?;
     let mut command = session.command(&session.hooked(&argv));
     command.stdin(stdin).stdout(stdout.try_clone()?);
     if agent.is_none_or(|found| found.agent.phases().sandbox.is_none()) {

@@ -11,11 +11,12 @@ use super::plan::{Instance, NoPlan, Problem, Wave};
 use super::runner::{self, Runner};
 use super::saved::Saved;
 use super::{Action, Goals, findings, ground, load, pddl, task};
-use crate::classify::Rules;
-use crate::event::{Actor, Event};
-use crate::phase::{Gathered, Job, Order, Round, Work};
-use crate::step::Phase;
-use crate::supervise::{Ended, Session, Setup};
+use crate::live::{Session, Setup};
+use crate::phases::{Gathered, Job, Order, Round, Work};
+use crate::process::Ended;
+use crate::rule::event::{Actor, Event};
+use crate::rule::step::Phase;
+use crate::shell::Rules;
 use crate::text;
 
 /// Characters of findings or of a note that an agent is told at each prompt.
@@ -195,7 +196,7 @@ impl Work for PlaybookWork {
 
     fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered> {
         // The playbook is governed even if it turns out to have no action to run.
-        session.hear(&Actor::root(runner::ACTOR), Event::ReplyEnd);
+        session.handle(&Actor::root(runner::ACTOR), Event::ReplyEnd);
         (self.saved.plan, self.findings) = Default::default();
         let ended = self.look_and_plan(session, round)?;
         let nothing_to_do = self.saved.plan.as_ref().is_some_and(|plan| plan.waves.is_empty());

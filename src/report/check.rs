@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::format::{self, BAD, BOLD, GOOD, WARN, count, paint};
 use super::table::Table;
-use crate::account::gate::{Check, Judged, LoopDetail, Update};
+use crate::stats::check::{Check, Judged, LoopDetail, Update};
 
 /// Of a longer loop, the first updates are shown. JSON has all.
 const UPDATES_SHOWN: usize = 20;

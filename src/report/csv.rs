@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::format::{plain, word};
-use crate::account::Row;
-use crate::account::groups::{By, Group};
-use crate::account::stats::Stats;
-use crate::account::tally::Figures;
+use crate::stats::Row;
+use crate::stats::groups::{By, Group};
+use crate::stats::session::Stats;
+use crate::stats::tally::Figures;
 
 /// Text that a spreadsheet shows and does not compute.
 fn cell(foreign: &str) -> String {

@@ -3,9 +3,10 @@
 use anstyle::{AnsiColor, Style};
 use chrono::Local;
 
-use crate::account::Tokens;
-use crate::account::tally::{Figures, Steps};
-use crate::step::{Activity, Time};
+use crate::kind::Activity;
+use crate::rule::step::Time;
+use crate::stats::Tokens;
+use crate::stats::tally::{Figures, Steps};
 use crate::text;
 
 /// Stands for a figure that is not known.

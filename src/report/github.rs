@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::check::{self, HEADS};
 use super::format;
-use crate::account::gate::Check;
+use crate::stats::check::Check;
 
 /// GitHub drops a step's whole summary if it passes 1 MiB.
 const LONGEST_SUMMARY: usize = 900_000;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{check, format};
-use crate::account::gate::{Check, Judged};
+use crate::stats::check::{Check, Judged};
 
 pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     let mut suite = TestSuite::new("gov check");

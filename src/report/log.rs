@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::format::{self, BAD, BOLD, DIM, WARN, paint};
-use crate::account::{Books, Row, Verdict};
-use crate::event::Refusal;
+use crate::rule::event::Refusal;
+use crate::stats::{Books, Row, Verdict};
 
 pub fn heading(out: &mut dyn Write, books: &Books<'_>) -> io::Result<()> {
     let header = &books.ledger.header;

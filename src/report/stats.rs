@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use super::format::{self, ACTIVITIES, BAD, BOLD, DIM, WARN, count, duration, number, paint};
 use super::table::Table;
-use crate::account::groups::{By, Group};
-use crate::account::listing::{Listing, Totals};
-use crate::account::stats::{Source, Stats};
-use crate::account::tally::{Figures, PLANNING_GUIDE};
-use crate::step::Activity;
+use crate::kind::Activity;
+use crate::stats::groups::{By, Group};
+use crate::stats::listing::{Listing, Totals};
+use crate::stats::session::{Source, Stats};
+use crate::stats::tally::{Figures, PLANNING_GUIDE};
 
 const BAR_WIDTH: usize = 40;
 /// Told apart without colour too.

@@ -1,11 +1,11 @@
 //! The few lines that end `gov run`, and the one line of `gov status`.
 
 use super::format::{self, count, duration};
-use crate::account::Accountant;
-use crate::account::stats::Status;
 use crate::config::Settings;
 use crate::ledger::Ledger;
-use crate::ledger::record::Outcome;
+use crate::rule::record::Outcome;
+use crate::stats::Accountant;
+use crate::stats::session::Status;
 
 /// Lines for [`crate::text::tell`]: no colour, and no line feed at the end.
 pub fn summary(ledger: &Ledger, settings: &Settings) -> String {

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use crate::classify::{Rules, classify};
+use crate::shell::{Rules, classify};
 use crate::timing::{median, race, row, time};
 
 const LISTS: [&str; 3] = [

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::Settings;
-use crate::event::{Action, Actor, Call, Event};
-use crate::judge::{Judge, Sorter, Source};
-use crate::ledger::record::Header;
+use crate::rule::event::{Action, Actor, Call, Event};
+use crate::rule::judge::{Judge, Source};
+use crate::rule::record::Header;
+use crate::rule::sort::Sorter;
 use crate::sandbox::Sandbox;
 use crate::timing::{median, quietly, race, row, time};
 

@@ -11,26 +11,20 @@ mod timing;
 
 // What is timed inside the process. The binary uses the rest of these modules.
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/classify/mod.rs"]
-mod classify;
-#[allow(dead_code, unused_imports)]
 #[path = "../../src/config.rs"]
 mod config;
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/event.rs"]
-mod event;
+#[path = "../../src/kind.rs"]
+mod kind;
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/governor.rs"]
-mod governor;
+#[path = "../../src/redact.rs"]
+mod redact;
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/judge/mod.rs"]
-mod judge;
+#[path = "../../src/rule/mod.rs"]
+mod rule;
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/ledger/mod.rs"]
-mod ledger;
-#[allow(dead_code)]
-#[path = "../../src/step.rs"]
-mod step;
+#[path = "../../src/shell/mod.rs"]
+mod shell;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/text.rs"]
 mod text;

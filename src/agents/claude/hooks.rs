@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::tools;
 use crate::agents::{Fields, Heard, Listener};
-use crate::event::{Action, Call, Done, Event};
-use crate::step::fingerprint;
+use crate::rule::event::{Action, Call, Done, Event};
+use crate::rule::step::fingerprint;
 
 pub const EVENTS: &[&str] = &[
     "SessionStart",

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::{
-    Agent, Arguments, Facts, Fields, Listener, Reply, Site, hook, is_switched_on, settings_text,
+    Agent, Arguments, Facts, Fields, Listener, Reply, hook, is_switched_on, settings_text,
 };
 use crate::config;
+use crate::run_dir::RunDir;
 
 const PLUGINS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
 const MANAGED_SETTINGS: [&str; 2] = [
@@ -51,9 +52,9 @@ impl Agent for Claude {
         &phases::PHASES
     }
 
-    fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
-        let plugin = site.folder.join("claude");
-        site.write_hooks(&plugin, "claude", hooks::EVENTS)?;
+    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        let plugin = run_dir.folder.join("claude");
+        hook::write_hooks(run_dir, &plugin, "claude", hooks::EVENTS)?;
         fs::create_dir(plugin.join(".claude-plugin"))?;
         fs::write(plugin.join(".claude-plugin/plugin.json"), r#"{"name":"gov"}"#)?;
         let theirs = env::var_os(PLUGINS).unwrap_or_default();
@@ -113,7 +114,7 @@ impl Agent for Claude {
             .collect()
     }
 
-    fn listener(&self, _site: &Site) -> Box<dyn Listener> {
+    fn listener(&self, _run_dir: &RunDir) -> Box<dyn Listener> {
         Box::<hooks::Hooks>::default()
     }
 

@@ -1,8 +1,9 @@
 //! What each of Claude Code's tools does, those of earlier versions included.
 
 use crate::agents::Fields;
-use crate::event::Action;
-use crate::step::{Change, FileChange, Kind};
+use crate::kind::Kind;
+use crate::rule::event::Action;
+use crate::shell::{Change, FileChange};
 
 /// `input` is the call's input as JSON text.
 pub fn action(tool: &str, input: &str) -> Action {

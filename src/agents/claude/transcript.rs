@@ -10,12 +10,12 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::tools;
+use super::transcript::stream::Stream;
 use crate::agents::transcript::{Ending, Fact, Format, Json, Thread, Transcript, Wanted, scan};
-use crate::event::{Action, Actor, Call, Event};
-use crate::judge::refusal_in;
-use crate::ledger::record::Usage;
-use crate::step::{Time, fingerprint};
-use stream::Stream;
+use crate::rule::event::{Action, Actor, Call, Event};
+use crate::rule::messages::refusal_in;
+use crate::rule::record::Usage;
+use crate::rule::step::{Time, fingerprint};
 
 pub static FORMAT: Format = Format {
     agent: "claude",

@@ -9,7 +9,7 @@ use memchr::memmem;
 
 use super::tools;
 use crate::agents::{Fields, Heard, Listener};
-use crate::event::{Call, Done, Event};
+use crate::rule::event::{Call, Done, Event};
 
 /// Each hook, and its name in a key of `hooks.state`.
 pub const EVENTS: &[(&str, &str)] = &[

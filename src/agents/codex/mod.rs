@@ -9,8 +9,9 @@ pub mod transcript;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Agent, Arguments, Facts, Listener, Reply, Site, hook, settings_text};
+use super::{Agent, Arguments, Facts, Listener, Reply, hook, settings_text};
 use crate::config;
+use crate::run_dir::RunDir;
 
 pub struct Codex;
 
@@ -36,11 +37,11 @@ impl Agent for Codex {
         &phases::PHASES
     }
 
-    fn add_flags(&self, args: &mut Vec<OsString>, site: &Site) {
-        if site.gathering_mark().exists() {
+    fn add_flags(&self, args: &mut Vec<OsString>, run_dir: &RunDir) {
+        if run_dir.gathering_mark().exists() {
             *args = phases::read_only(args);
         }
-        flags::add_hooks(args, &site.hook_command("codex"));
+        flags::add_hooks(args, &run_dir.hook_command("codex"));
     }
 
     fn hooks_off(&self, args: Arguments<'_>, _workspace: &Path) -> Option<String> {
@@ -76,7 +77,7 @@ impl Agent for Codex {
         args.has(&["exec", "e", "review", "app-server", "mcp-server"])
     }
 
-    fn listener(&self, _site: &Site) -> Box<dyn Listener> {
+    fn listener(&self, _run_dir: &RunDir) -> Box<dyn Listener> {
         Box::<hooks::Hooks>::default()
     }
 

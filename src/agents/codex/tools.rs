@@ -1,9 +1,9 @@
 //! What each of Codex's tools does, by its name in hooks or in transcripts.
 
 use crate::agents::Fields;
-use crate::classify::patch_changes;
-use crate::event::Action;
-use crate::step::Kind;
+use crate::kind::Kind;
+use crate::rule::event::Action;
+use crate::shell::patch_changes;
 
 /// Hooks join these to a tool's name with nothing between.
 const NAMESPACES: &[&str] = &["collaboration", "multi_agent_v1", "clock", "functions", "web"];

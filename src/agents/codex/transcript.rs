@@ -11,13 +11,13 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::tools;
+use super::transcript::code_mode::Scripts;
+use super::transcript::context::Fork;
 use crate::agents::transcript::{Ending, Fact, Format, Json, Thread, Transcript, Wanted, scan};
-use crate::event::{Call, Event};
-use crate::judge::refusal_in;
-use crate::ledger::record::Usage;
-use crate::step::{Time, fingerprint};
-use code_mode::Scripts;
-use context::Fork;
+use crate::rule::event::{Call, Event};
+use crate::rule::messages::refusal_in;
+use crate::rule::record::Usage;
+use crate::rule::step::{Time, fingerprint};
 
 pub static FORMAT: Format = Format {
     agent: "codex",

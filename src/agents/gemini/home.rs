@@ -7,8 +7,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::agents::Site;
 use crate::config;
+use crate::run_dir::RunDir;
 
 pub const VARIABLE: &str = "GEMINI_CLI_HOME";
 /// The folders that are the stand-in's own, each inside the one before.
@@ -28,8 +28,8 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    pub fn new(site: &Site) -> Self {
-        Self { folder: site.folder.join("gemini"), real: real() }
+    pub fn new(run_dir: &RunDir) -> Self {
+        Self { folder: run_dir.folder.join("gemini"), real: real() }
     }
 
     /// Makes the links, and returns the folder for `gov`'s extension.

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::home::StandIn;
 use super::tools;
 use crate::agents::{Fields, Heard, Listener};
-use crate::event::{Action, Actor, Call, Done, Event};
-use crate::step::fingerprint;
+use crate::rule::event::{Action, Actor, Call, Done, Event};
+use crate::rule::step::fingerprint;
 
 pub const EVENTS: &[&str] = &[
     "SessionStart",

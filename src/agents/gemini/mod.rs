@@ -12,7 +12,8 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use super::{Agent, Arguments, Facts, Fields, Listener, Reply, Site, hook, settings_text};
+use super::{Agent, Arguments, Facts, Fields, Listener, Reply, hook, settings_text};
+use crate::run_dir::RunDir;
 use home::StandIn;
 
 pub struct Gemini;
@@ -35,20 +36,20 @@ impl Agent for Gemini {
         &phases::PHASES
     }
 
-    fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
-        let home = StandIn::new(site);
+    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        let home = StandIn::new(run_dir);
         let extension = home.build()?;
-        site.write_hooks(&extension, "gemini", hooks::EVENTS)?;
+        hook::write_hooks(run_dir, &extension, "gemini", hooks::EVENTS)?;
         fs::write(extension.join("gemini-extension.json"), r#"{"name":"gov","version":"1"}"#)?;
         Ok(vec![(home::VARIABLE, home.folder.into())])
     }
 
-    fn uninstall(&self, site: &Site) -> io::Result<()> {
-        StandIn::new(site).carry_back()
+    fn uninstall(&self, run_dir: &RunDir) -> io::Result<()> {
+        StandIn::new(run_dir).carry_back()
     }
 
     /// A list of extensions turns off all that it leaves out.
-    fn add_flags(&self, args: &mut Vec<OsString>, _site: &Site) {
+    fn add_flags(&self, args: &mut Vec<OsString>, _run_dir: &RunDir) {
         let chosen: Vec<&str> = Arguments(args).values(&["-e", "--extensions"]).collect();
         if !chosen.is_empty() && !chosen.contains(&"gov") {
             args.insert(0, "--extensions=gov".into());
@@ -91,8 +92,8 @@ impl Agent for Gemini {
         vec![".gemini/tmp/**/plans/**".into()]
     }
 
-    fn listener(&self, site: &Site) -> Box<dyn Listener> {
-        Box::new(hooks::Hooks::new(StandIn::new(site)))
+    fn listener(&self, run_dir: &RunDir) -> Box<dyn Listener> {
+        Box::new(hooks::Hooks::new(StandIn::new(run_dir)))
     }
 
     fn render(&self, reply: Reply<'_>) -> serde_json::Value {

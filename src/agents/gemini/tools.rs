@@ -1,8 +1,8 @@
 //! What each of Gemini CLI's tools does, those of earlier versions included.
 
 use crate::agents::Fields;
-use crate::event::Action;
-use crate::step::Kind;
+use crate::kind::Kind;
+use crate::rule::event::Action;
 
 /// `input` is the call's arguments as JSON text.
 pub fn action(tool: &str, input: &str) -> Action {

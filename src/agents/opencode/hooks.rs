@@ -2,7 +2,7 @@
 
 use super::tools;
 use crate::agents::{Fields, Heard, Listener};
-use crate::event::{Actor, Call, Done, Event};
+use crate::rule::event::{Actor, Call, Done, Event};
 
 pub struct Hooks;
 

@@ -12,7 +12,8 @@ use std::{env, fs, io};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::{Agent, Arguments, Facts, Listener, Reply, Site, is_switched_on};
+use super::{Agent, Arguments, Facts, Listener, Reply, is_switched_on};
+use crate::run_dir::RunDir;
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -36,8 +37,8 @@ impl Agent for Opencode {
         &phases::PHASES
     }
 
-    fn install(&self, site: &Site) -> io::Result<Vec<(&'static str, OsString)>> {
-        let plugin = site.folder.join("opencode.mjs");
+    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        let plugin = run_dir.folder.join("opencode.mjs");
         fs::write(&plugin, include_str!("plugin.mjs"))?;
         // A value that cannot be added to is left as it is, and `hooks_off` says so.
         Ok(with_plugin(&file_url(&plugin))
@@ -69,7 +70,7 @@ impl Agent for Opencode {
         vec![".opencode/plans/*.md".into(), "share/opencode/plans/*.md".into()]
     }
 
-    fn listener(&self, _site: &Site) -> Box<dyn Listener> {
+    fn listener(&self, _run_dir: &RunDir) -> Box<dyn Listener> {
         Box::new(hooks::Hooks)
     }
 

@@ -1,9 +1,9 @@
 //! What each of opencode's tools does, those of earlier versions included.
 
 use crate::agents::Fields;
-use crate::classify::patch_changes;
-use crate::event::Action;
-use crate::step::Kind;
+use crate::kind::Kind;
+use crate::rule::event::Action;
+use crate::shell::patch_changes;
 
 /// `input` is the call's arguments as JSON text.
 pub fn action(tool: &str, input: &str) -> Action {

@@ -10,11 +10,11 @@ use crate::agents::transcript::{
     Contents, Ending, Fact, Format, Head, Index, Json, Thread, Transcript, Wanted, entries_in,
 };
 use crate::config;
-use crate::event::{Actor, Call, Event};
-use crate::judge::refusal_in;
 use crate::ledger::Damage;
-use crate::ledger::record::Usage;
-use crate::step::{Time, fingerprint};
+use crate::rule::event::{Actor, Call, Event};
+use crate::rule::messages::refusal_in;
+use crate::rule::record::Usage;
+use crate::rule::step::{Time, fingerprint};
 
 pub static FORMAT: Format = Format {
     agent: "opencode",

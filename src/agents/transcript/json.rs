@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use wide::u8x16;
 
 use crate::agents::fields;
-use crate::step::Time;
+use crate::rule::step::Time;
 
 /// A value or a key. The nodes inside an object or array follow its own.
 #[derive(Clone, Copy, Debug)]

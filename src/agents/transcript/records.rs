@@ -10,7 +10,7 @@ use rustix::io::retry_on_intr;
 
 use super::json::{Fault, Index, Json, next_byte};
 use crate::ledger::Damage;
-use crate::step::Time;
+use crate::rule::step::Time;
 use crate::text;
 
 /// The most that is held in memory at once: one line, or a file that is not JSON Lines.
@@ -42,8 +42,9 @@ pub fn scan(
         torn: false,
     };
     if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
-        let text = text::decode(whole(file, start)?)
-            .ok_or_else(|| io::Error::other("it is broken UTF-16. Save it as UTF-8"))?;
+        let text = text::decode(&whole(file, start)?)
+            .map(String::from)
+            .map_err(|_| io::Error::other("it is broken UTF-16. Save it as UTF-8"))?;
         match is_document(text.as_bytes()) {
             true => scan.document(text.as_bytes()),
             false => _ = text.split('\n').try_for_each(|line| scan.one_line(line.as_bytes())),

@@ -6,8 +6,8 @@ use std::fmt::Write;
 
 use maud::{Markup, html};
 
-use crate::account::tally::PLANNING_GUIDE;
 use crate::report::format::percent;
+use crate::stats::tally::PLANNING_GUIDE;
 
 pub type Label = (f64, String);
 

@@ -10,7 +10,7 @@ mod trend;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::account::prices;
+use crate::stats::prices;
 pub use overview::{Digest, overview};
 pub use session::session;
 

@@ -5,12 +5,12 @@ use maud::{Markup, html};
 use super::long_table::long_table;
 use super::parts::{self, Waste};
 use super::trend::trend;
-use crate::account::Books;
-use crate::account::groups::{self, By, Group, Part};
-use crate::account::listing::Totals;
-use crate::account::stats::Stats;
-use crate::account::tally::PLANNING_GUIDE;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, word};
+use crate::stats::Books;
+use crate::stats::groups::{self, By, Group, Part};
+use crate::stats::listing::Totals;
+use crate::stats::session::Stats;
+use crate::stats::tally::PLANNING_GUIDE;
 
 const WORST_SHOWN: usize = 10;
 const GROUPS_SHOWN: usize = 20;

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 
-use crate::account::gate::LoopDetail;
-use crate::account::listing::Totals;
-use crate::account::tally::{Figures, PLANNING_GUIDE};
 use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
 use crate::report::stats::left_out;
+use crate::stats::check::LoopDetail;
+use crate::stats::listing::Totals;
+use crate::stats::tally::{Figures, PLANNING_GUIDE};
 
 /// What the plan updates of some loops took.
 #[derive(Clone, Copy, Debug, Default)]

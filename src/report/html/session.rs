@@ -5,11 +5,11 @@ use maud::{Markup, html};
 use super::long_table::long_table;
 use super::parts::{self, Waste};
 use super::timeline::Timeline;
-use crate::account::gate::Judged;
-use crate::account::listing::Totals;
-use crate::account::{Books, Row, Verdict};
 use crate::report::format::{self, plain, word};
 use crate::report::{check, stats};
+use crate::stats::check::Judged;
+use crate::stats::listing::Totals;
+use crate::stats::{Books, Row, Verdict};
 
 /// The list of steps has the rest.
 const LOOPS_SHOWN: usize = 10;

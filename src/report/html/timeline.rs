@@ -5,10 +5,10 @@
 use maud::{Markup, html};
 
 use super::chart::{self, Label, left};
-use crate::account::tally::seconds;
-use crate::account::{Books, Line};
 use crate::report::format::{self, duration};
-use crate::step::Phase;
+use crate::rule::step::Phase;
+use crate::stats::tally::seconds;
+use crate::stats::{Books, Line};
 
 const LANES: [&str; 4] = ["planning", "gathering", "execution", "waiting"];
 const WAITING: usize = 3;

@@ -5,8 +5,8 @@ use maud::{Markup, html};
 
 use super::chart::{self, Label};
 use super::parts;
-use crate::account::groups::Group;
 use crate::report::format::{self, ACTIVITIES, count, duration, word};
+use crate::stats::groups::Group;
 
 /// Over a longer span, days with no session are left out.
 const LONGEST_CALENDAR: i64 = 730;

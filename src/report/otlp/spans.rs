@@ -6,9 +6,9 @@ use super::wire::{
     self, AnyValue, KeyValue, Request, Resource, ResourceSpans, Scope, ScopeSpans, Span, Value,
 };
 use super::{Variables, pairs};
-use crate::account::{Books, Line, Row};
-use crate::ledger::record::Outcome;
 use crate::report::format::word;
+use crate::rule::record::Outcome;
+use crate::stats::{Books, Line, Row};
 use crate::text;
 
 /// About 1 MB, far below what receivers accept.

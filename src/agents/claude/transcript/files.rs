@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::transcript::{Head, Json, Thread, entries_in, files_under, stem};
 use crate::config;
-use crate::event::Actor;
-use crate::step::Time;
+use crate::rule::event::Actor;
+use crate::rule::step::Time;
 
 pub fn history() -> Vec<PathBuf> {
     let homes: Vec<PathBuf> = match config::path_variable("CLAUDE_CONFIG_DIR") {

@@ -2,8 +2,8 @@
 
 use super::{Line, Reader, tokens};
 use crate::agents::transcript::{Fact, Json};
-use crate::event::Event;
-use crate::step::Time;
+use crate::rule::event::Event;
+use crate::rule::step::Time;
 
 /// What is kept only of `stream-json` output.
 #[derive(Default)]

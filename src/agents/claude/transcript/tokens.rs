@@ -1,7 +1,7 @@
 //! Claude Code's counts of tokens: for one reply, and summed for each model.
 
 use crate::agents::transcript::Json;
-use crate::ledger::record::Usage;
+use crate::rule::record::Usage;
 
 /// From the API's `usage` object, in which the kinds do not overlap.
 pub fn usage(model: Option<String>, counts: Json<'_>) -> Usage {

@@ -6,9 +6,11 @@
 use super::{BLOCKED, new_call, script, tools};
 use crate::agents::Fields;
 use crate::agents::transcript::{Ending, Fact, Json, Transcript};
-use crate::event::{Action, Event};
-use crate::judge::refusal_in;
-use crate::step::{Change, FileChange, Kind, Time};
+use crate::kind::Kind;
+use crate::rule::event::{Action, Event};
+use crate::rule::messages::refusal_in;
+use crate::rule::step::Time;
+use crate::shell::{Change, FileChange};
 
 /// Scripts whose commands may still end. Few run on after the next reply.
 const SCRIPTS_KEPT: usize = 16;

@@ -2,7 +2,7 @@
 
 use super::{Reader, files};
 use crate::agents::transcript::{Json, SuspectedCopy, Transcript};
-use crate::step::Time;
+use crate::rule::step::Time;
 
 /// A fork or subagent, whose file may open with a copy of its parent's, dated anew or not.
 pub struct Fork {

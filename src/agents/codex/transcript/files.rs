@@ -6,8 +6,8 @@ use chrono::Days;
 
 use crate::agents::codex;
 use crate::agents::transcript::{Head, Json, Thread, entries_in, files_under, stem};
-use crate::event::Actor;
-use crate::step::Time;
+use crate::rule::event::Actor;
+use crate::rule::step::Time;
 
 pub fn history() -> Vec<PathBuf> {
     let under =

@@ -1,0 +1,217 @@
+//! What a checkpoint knows about one path, and about a change to it.
+
+use std::cmp::Ordering;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::storage::OsText;
+use crate::text;
+
+/// A path below the workspace. It has no `..`, and in its order a folder comes just before its contents.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "OsText", into = "OsText")]
+pub struct Place(Vec<u8>);
+
+impl Place {
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..");
+        bytes.split(|&byte| byte == b'/').all(plain).then(|| Self(bytes.to_vec()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        self.0.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.names().next_back().unwrap_or_default()
+    }
+
+    pub fn join(&self, name: &[u8]) -> Self {
+        Self(if self.is_root() { name.to_vec() } else { [&self.0, &b"/"[..], name].concat() })
+    }
+
+    pub fn parent(&self) -> Self {
+        Self(self.0[..memchr::memrchr(b'/', &self.0).unwrap_or(0)].to_vec())
+    }
+
+    /// The folders above it, from the top down, without the workspace itself.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        memchr::memchr_iter(b'/', &self.0).map(|end| Self(self.0[..end].to_vec()))
+    }
+
+    /// The `.git` folder that it lies in.
+    pub fn git_folder(&self) -> Option<Self> {
+        memchr::memmem::find(&self.0, b".git/")?;
+        self.ancestors().find(|folder| folder.name() == b".git")
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        OsStr::from_bytes(&self.0).as_ref()
+    }
+}
+
+impl Ord for Place {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.names().cmp(other.names())
+    }
+}
+
+impl PartialOrd for Place {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::line(&String::from_utf8_lossy(&self.0)))
+    }
+}
+
+impl TryFrom<OsText> for Place {
+    type Error = &'static str;
+
+    fn try_from(word: OsText) -> Result<Self, Self::Error> {
+        Self::parse(word.0.as_bytes()).ok_or("a path leads out of the workspace")
+    }
+}
+
+impl From<Place> for OsText {
+    fn from(place: Place) -> Self {
+        Self(OsString::from_vec(place.0))
+    }
+}
+
+/// The BLAKE3 hash of a file's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Digest(pub [u8; 32]);
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(hash.into())
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = blake3::HexError;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        blake3::Hash::from_hex(hex).map(Self::from)
+    }
+}
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        blake3::Hash::from(digest.0).to_string()
+    }
+}
+
+/// What is at a path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Node {
+    Absent,
+    File { mode: u32, digest: Digest },
+    Link(OsText),
+    Folder { mode: u32 },
+    LeftOut(Why),
+}
+
+impl Node {
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    /// Whether it is there, and could be put back.
+    pub fn is_kept(&self) -> bool {
+        !matches!(self, Self::Absent | Self::LeftOut(_))
+    }
+
+    pub fn digest(&self) -> Option<Digest> {
+        if let Self::File { digest, .. } = self { Some(*digest) } else { None }
+    }
+}
+
+/// Why a checkpoint does not hold something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    Ignored,
+    TooLarge,
+    Unreadable,
+    /// A socket, a pipe or a device.
+    Special,
+}
+
+impl Why {
+    pub const ALL: [Self; 4] = [Self::Ignored, Self::TooLarge, Self::Unreadable, Self::Special];
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignored",
+            Self::TooLarge => "over 1 GiB",
+            Self::Unreadable => "unreadable",
+            Self::Special => "not a regular file",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: Place,
+    pub old: Node,
+    pub new: Node,
+}
+
+impl Change {
+    pub fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), old: self.new.clone(), new: self.old.clone() }
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match (&self.old, &self.new) {
+            (Node::Absent, _) => "created",
+            (_, Node::Absent) => "deleted",
+            _ => "modified",
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.path, self.verb())
+    }
+}
+
+/// The changes worth naming to a person: a folder goes unnamed when something in it is named.
+pub fn outline(changes: &[Change]) -> Vec<&Change> {
+    let implied = |at: usize, change: &Change| {
+        let (old, new) = (&change.old, &change.new);
+        (*old == Node::Absent && new.is_folder() || old.is_folder() && *new == Node::Absent)
+            && changes.get(at + 1).is_some_and(|next| next.path.parent() == change.path)
+    };
+    let named = changes.iter().enumerate().filter(|(at, change)| !implied(*at, change));
+    named.map(|(_, change)| change).filter(|change| change.path.git_folder().is_none()).collect()
+}
+
+/// "a, b, c and 4 more".
+pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        rest => format!("{} and {rest} more", named.join(", ")),
+    }
+}

@@ -1,0 +1,286 @@
+//! Answers a live session's requests, one at a time, and is the only writer of its ledger.
+
+use std::ffi::OsString;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use chrono::Utc;
+use foldhash::{HashMap, HashSet};
+
+use super::clock::Clock;
+use crate::agents::{self, Agent, AgentCommand, Fields, Listener, Reply};
+use crate::ledger::{Ledger, Writer};
+use crate::process::stop::StopOrder;
+use crate::process::table::Pid;
+use crate::process::terminal;
+use crate::redact::summarise;
+use crate::rule::event::{Action, Actor, Call, Done, Event};
+use crate::rule::judge::{Answer, Judge, Source};
+use crate::rule::record::{ActorNumber, Entry, Record, StepNumber, Usage};
+use crate::rule::step::Time;
+use crate::run_dir::RunDir;
+use crate::socket::protocol::{self, StepRequest, StepWhat};
+
+/// Ids past this length are no agent's, and would bloat every record.
+const LONGEST_ID: usize = 256;
+const GAPS_KEPT: usize = 20;
+
+/// An agent's top-level conversation.
+#[derive(Clone)]
+pub struct Conversation {
+    pub agent: &'static dyn Agent,
+    pub id: String,
+    /// What the model said as its latest turn ended.
+    pub last_message: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct SharedHandler(Arc<Mutex<Handler>>);
+
+impl SharedHandler {
+    pub fn new(handler: Handler) -> Self {
+        Self(Arc::new(Mutex::new(handler)))
+    }
+
+    /// A panic in one request must not end the run.
+    pub fn lock(&self) -> MutexGuard<'_, Handler> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Which steps the tokens of `gov step usage` belong to. An actor's first report settles it.
+enum Reports {
+    /// None yet, or each follows its steps. Holds those since the last.
+    After(Vec<StepNumber>),
+    /// Each comes before its step.
+    Before,
+}
+
+pub struct Handler {
+    pub judge: Judge,
+    /// Everything recorded, also what could not be stored.
+    pub ledger: Ledger,
+    /// The writer, or why there is none. After one failed write nothing more is written, so no closing record.
+    pub writer: Result<Writer, String>,
+    /// What each prompt tells the model.
+    pub briefing: Option<String>,
+    pub conversation: Option<Conversation>,
+    /// The agent's command line, where `gov` started it directly.
+    pub started: Option<(AgentCommand, Vec<OsString>)>,
+    pub stop: Arc<StopOrder>,
+    /// The ledger is closed, so nothing more can be judged.
+    pub closed: bool,
+    run_dir: RunDir,
+    listeners: HashMap<&'static str, Box<dyn Listener>>,
+    reports: HashMap<ActorNumber, Reports>,
+    gaps: HashSet<String>,
+    clock: Clock,
+}
+
+impl Handler {
+    pub fn new(
+        judge: Judge,
+        ledger: Ledger,
+        writer: Result<Writer, String>,
+        run_dir: RunDir,
+    ) -> Self {
+        let latest = ledger.records.last().map_or(ledger.header.started_at, |record| record.at);
+        Self {
+            judge,
+            ledger,
+            writer,
+            briefing: None,
+            conversation: None,
+            started: None,
+            stop: Arc::default(),
+            closed: false,
+            run_dir,
+            listeners: HashMap::default(),
+            reports: HashMap::default(),
+            gaps: HashSet::default(),
+            clock: Clock::after(latest, Instant::now()),
+        }
+    }
+
+    fn now(&mut self) -> Time {
+        self.clock.read(Utc::now(), Instant::now())
+    }
+
+    pub fn record(&mut self, entry: Entry) {
+        let at = self.now();
+        self.store(vec![Record { at, entry }]);
+    }
+
+    /// Appends the judge's records, and then `more`.
+    pub fn store(&mut self, more: Vec<Record>) {
+        let first = self.ledger.records.len();
+        self.ledger.records.extend(self.judge.records.drain(..).chain(more));
+        let new = &self.ledger.records[first..];
+        if let (Ok(writer), false) = (&mut self.writer, new.is_empty())
+            && let Err(error) = writer.append(new)
+        {
+            self.writer = Err(error.to_string());
+        }
+    }
+
+    pub fn sync(&mut self) {
+        if let Ok(Err(error)) = self.writer.as_ref().map(Writer::sync) {
+            self.writer = Err(error.to_string());
+        }
+    }
+
+    /// Records, once, a reason why the session cannot count as fully governed.
+    pub fn gap(&mut self, reason: &str) {
+        if self.gaps.len() < GAPS_KEPT && self.gaps.insert(reason.to_owned()) {
+            self.record(Entry::Gap {
+                reason: crate::text::line(&crate::text::shorten(reason, 500)).into_owned(),
+            });
+        }
+    }
+
+    /// `None` when there is no answer to give, so that the client falls back on its own.
+    pub fn serve(
+        &mut self,
+        topic: &str,
+        body: &[u8],
+        peer: &dyn Fn() -> Option<Pid>,
+    ) -> Option<String> {
+        if self.closed {
+            return None;
+        }
+        let body = agents::lossy(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body));
+        let answer = match topic.split_once(' ').unwrap_or((topic, "")) {
+            (protocol::HOOK, name) => {
+                agents::named(name).and_then(|agent| self.hook(agent, &body, peer))
+            }
+            (protocol::STEP, _) => {
+                serde_json::from_str(&body).ok().map(|request| self.step(request))
+            }
+            (protocol::GAP, _) => {
+                self.gap(&body);
+                Some(String::new())
+            }
+            _ => None,
+        };
+        if answer.is_none() {
+            self.gap(&format!("a `gov {}` payload could not be understood", summarise(topic)));
+        }
+        // The verdict is in the ledger before the agent hears it.
+        self.store(Vec::new());
+        answer
+    }
+
+    fn hook(
+        &mut self,
+        agent: &'static dyn Agent,
+        payload: &str,
+        peer: &dyn Fn() -> Option<Pid>,
+    ) -> Option<String> {
+        let facts = agent.facts();
+        let listener =
+            self.listeners.entry(facts.name).or_insert_with(|| agent.listener(&self.run_dir));
+        let heard = listener
+            .hear(&Fields::parse(payload).ok()?)
+            .filter(|heard| heard.actor.id.len() <= LONGEST_ID)?;
+        let source = Source {
+            agent: Some(facts.name),
+            transcript: heard.transcript.as_deref(),
+            marks_replies: facts.marks_replies,
+        };
+        if heard.actor.parent.is_none() {
+            self.follow(agent, &heard.actor.id, &heard.events, heard.last_message);
+        }
+        let answer = self.hear(source, &heard.actor, heard.events);
+        let reply = match (&answer, heard.briefed_by, &self.briefing) {
+            (Answer::Refuse(message), ..) => Reply::Refuse(message),
+            (Answer::Stop(message), ..) => {
+                if !terminal::is_full(agent, self.started.as_ref(), peer()) {
+                    self.stop.give(facts.ends_turn);
+                }
+                Reply::Stop(message)
+            }
+            (Answer::Allow, Some(hook), Some(text)) => Reply::Brief { hook, text },
+            (Answer::Allow, ..) => return Some(String::new()),
+        };
+        Some(agent.render(reply).to_string())
+    }
+
+    /// Keeps track of the conversation that a later phase would resume: the last one that had a turn.
+    fn follow(
+        &mut self,
+        agent: &'static dyn Agent,
+        id: &str,
+        events: &[Event],
+        last_message: Option<String>,
+    ) {
+        let turns = events.iter().any(|event| matches!(event, Event::Prompt(_) | Event::TurnEnd));
+        if turns || self.conversation.is_none() {
+            let earlier = self
+                .conversation
+                .take()
+                .filter(|earlier| earlier.id == id && events.contains(&Event::TurnEnd));
+            let last_message = last_message.or(earlier.and_then(|earlier| earlier.last_message));
+            self.conversation = Some(Conversation { agent, id: id.to_owned(), last_message });
+        }
+    }
+
+    /// The answer is that to the last event.
+    pub fn hear(&mut self, source: Source<'_>, actor: &Actor, events: Vec<Event>) -> Answer {
+        let at = self.now();
+        let number = self.judge.actor(at, source, actor);
+        self.judge.halted = self.stop.is_given();
+        let answer =
+            events.into_iter().fold(Answer::Allow, |_, event| self.judge.hear(at, number, event));
+        tracing::debug!(actor = actor.id, step = self.judge.last_step(), ?answer);
+        answer
+    }
+
+    fn step(&mut self, request: StepRequest) -> String {
+        let actor = Actor { id: request.actor, parent: request.parent };
+        let at = self.now();
+        let number = self.judge.actor(at, Source::default(), &actor);
+        let call = |action| Event::Call(Call::new(None, "step", action));
+        let event = match request.what {
+            StepWhat::Step { kind, text } => {
+                call(Action::Fixed { kind, reason: "the program says so", what: text })
+            }
+            StepWhat::Shell(command) => call(Action::Shell(command)),
+            StepWhat::Done => Event::Done(Done::default()),
+            StepWhat::Prompt(text) => Event::Prompt(text),
+            StepWhat::Usage { model, input, cache_read, cache_write, output } => {
+                let steps = match self.reports.entry(number).or_insert(Reports::Before) {
+                    Reports::After(steps) => std::mem::take(steps),
+                    Reports::Before => vec![self.judge.last_step() + 1],
+                };
+                let (actor, model) = (Some(number), model.as_deref().map(summarise));
+                self.record(Entry::Usage(Usage {
+                    actor,
+                    model,
+                    steps,
+                    input,
+                    cache_read,
+                    cache_write,
+                    output,
+                    ..Usage::default()
+                }));
+                return String::new();
+            }
+        };
+        let is_call = matches!(event, Event::Call(_));
+        let answer = self.hear(Source::default(), &actor, vec![event]);
+        if is_call
+            && let Reports::After(steps) =
+                self.reports.entry(number).or_insert(Reports::After(Vec::new()))
+        {
+            steps.push(self.judge.last_step());
+        }
+        match answer {
+            Answer::Allow => String::new(),
+            Answer::Refuse(message) => message,
+            Answer::Stop(message) => {
+                self.stop.give(false);
+                message
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! A running session: its socket server, and the handler that judges and records each request.
+
+mod clock;
+mod handler;
+mod monitor;
+mod server;
+mod session;
+
+pub use session::{Session, Setup};

@@ -1,0 +1,321 @@
+//! One governed session, from its first record to its last. It may run several children, one after another.
+
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::{fs, io};
+
+use chrono::{SubsecRound, Utc};
+
+use super::handler::{Conversation, Handler, SharedHandler};
+use super::monitor::Monitor;
+use super::server::Server;
+use crate::agents::{self, Agent, AgentCommand};
+use crate::config::Settings;
+use crate::exit::Exit;
+use crate::history;
+use crate::ledger::{Ledger, Store, Writer, origin};
+use crate::process::ChildGroup;
+use crate::process::Signals;
+use crate::process::child::{self, Ended};
+use crate::process::stop::StopOrder;
+use crate::process::table::{self, Process};
+use crate::process::watchdog::Watchdog;
+use crate::process::{environment, shim};
+use crate::redact::summarise;
+use crate::rule::event::{Actor, Event};
+use crate::rule::judge::{Access, Answer, Judge, Source};
+use crate::rule::record::{Entry, Outcome};
+use crate::rule::sort::Sorter;
+use crate::rule::step::Phase;
+use crate::run_dir::RunDir;
+use crate::text;
+
+/// What is fixed when a session starts.
+#[derive(Clone)]
+pub struct Setup {
+    pub workspace: PathBuf,
+    pub settings: Settings,
+    /// `--allow`.
+    pub allow: Vec<String>,
+    /// The command that the session is for.
+    pub command: Vec<OsString>,
+    /// `--agent`: the command is this agent, whatever its name.
+    pub agent: Option<&'static dyn Agent>,
+}
+
+impl Setup {
+    /// The agent that a command line starts, by its looks or by `--agent`.
+    pub fn agent_in(&self, argv: &[OsString]) -> Option<AgentCommand> {
+        let named = self.agent.filter(|_| !argv.is_empty() && argv.first() == self.command.first());
+        let found = AgentCommand::find(argv).filter(|found| {
+            named.is_none_or(|named| named.facts().name == found.agent.facts().name)
+        });
+        found.or(named.map(|agent| AgentCommand { agent, first_arg: 1 }))
+    }
+}
+
+pub struct Session {
+    pub id: String,
+    pub setup: Setup,
+    phase: Phase,
+    handler: SharedHandler,
+    stop: Arc<StopOrder>,
+    variables: Vec<(&'static str, OsString)>,
+    live: Live,
+}
+
+/// What ends with the session, in this order.
+struct Live {
+    _monitor: Option<Monitor>,
+    _server: Server,
+    _watchdog: Option<Watchdog>,
+    run_dir: RunDirGuard,
+}
+
+struct RunDirGuard(RunDir);
+
+impl Drop for RunDirGuard {
+    fn drop(&mut self) {
+        environment::remove(&self.0);
+    }
+}
+
+fn random_id() -> String {
+    format!("{:016x}", RandomState::new().hash_one((std::process::id(), Utc::now())))
+}
+
+impl Session {
+    /// A ledger that cannot be written is reported, and does not keep the session from starting.
+    pub fn start(setup: Setup) -> io::Result<Self> {
+        let mut header = origin::header(
+            random_id(),
+            Utc::now().trunc_subsecs(3),
+            &setup.workspace,
+            &setup.settings,
+        );
+        let agent = setup.agent_in(&setup.command);
+        header.agent = agent.map(|command| command.agent.facts().name.to_owned());
+        header.full_screen = agent.is_some_and(|command| {
+            let started = (command, setup.command.clone());
+            crate::process::terminal::is_full(command.agent, Some(&started), None)
+        });
+        header.program = setup
+            .command
+            .first()
+            .and_then(|word| Some(summarise(&Path::new(word).file_name()?.to_string_lossy())));
+        let store = Store::locate().map_err(|error| error.to_string());
+        let writer = store.and_then(|store| {
+            store.create(&header).map_err(|error| format!("{}: {error}", store.root().display()))
+        });
+        if let Err(cause) = &writer {
+            text::tell(format_args!(
+                "cannot write the ledger ({cause}). The run is governed, but not recorded"
+            ));
+        }
+        Self::open(setup, Ledger { header, ..Ledger::default() }, writer)
+    }
+
+    /// Goes on with the stored session whose ledger is at `path`. Its closing record stays, and another follows.
+    pub fn resume(setup: Setup, path: &Path) -> io::Result<Self> {
+        let writer = Writer::reopen(path)?;
+        let ledger = Ledger::read(path).map_err(io::Error::other)?;
+        let new_job = origin::ci_job().filter(|job| !ledger.ran_in(job));
+        let session = Self::open(setup, ledger, Ok(writer))?;
+        if let Some(ci) = new_job {
+            session.record(Entry::Job { ci });
+        }
+        Ok(session)
+    }
+
+    fn open(setup: Setup, ledger: Ledger, writer: Result<Writer, String>) -> io::Result<Self> {
+        let is_script = setup.agent_in(&setup.command).is_none();
+        let (run_dir, mut variables) =
+            environment::create(&random_id(), &setup.workspace, is_script)?;
+        let run_dir = RunDirGuard(run_dir);
+        let watchdog = Watchdog::start(&run_dir.0)
+            .inspect_err(|error| tracing::warn!(%error, "no watchdog"))
+            .ok();
+
+        let id = ledger.header.session.clone();
+        variables.push(("GOV_SESSION", id.clone().into()));
+        // Absolute, so that `gov status` finds the session from any folder.
+        variables.extend(
+            crate::config::path_variable("GOV_DIR").map(|folder| ("GOV_DIR", folder.into())),
+        );
+        let sorter = Sorter::new(&setup.settings, agents::plan_folders(), setup.allow.clone());
+        // A paused session may go on in another checkout.
+        let workspace = Some(setup.workspace.to_string_lossy().into_owned());
+        let mut judge = Judge::new(
+            Arc::new(sorter),
+            &crate::rule::record::Header { workspace, ..ledger.header.clone() },
+        );
+        judge.continue_after(&ledger.records, |name| {
+            agents::named(name).is_some_and(|agent| agent.facts().marks_replies)
+        });
+        judge.notes = Some(run_dir.0.notes());
+
+        let handler = Handler::new(judge, ledger, writer, run_dir.0.clone());
+        let (stop, handler) = (Arc::clone(&handler.stop), SharedHandler::new(handler));
+        let live = Live {
+            _monitor: is_script.then(|| Monitor::start(run_dir.0.clone(), handler.clone())),
+            _server: Server::start(&run_dir.0.socket(), handler.clone())?,
+            _watchdog: watchdog,
+            run_dir,
+        };
+        Ok(Self { id, setup, phase: Phase::Execute, handler, stop, variables, live })
+    }
+
+    /// The run's private folder, which must stay writable for its children.
+    pub fn run_dir(&self) -> &RunDir {
+        &self.live.run_dir.0
+    }
+
+    /// A folder for `$GOV_FINDINGS` and `$GOV_FACTS`: a write to a file in it counts as none.
+    pub fn notes(&self) -> io::Result<PathBuf> {
+        let folder = self.run_dir().notes();
+        fs::create_dir_all(&folder).map(|()| folder)
+    }
+
+    /// A nameless file to give a child as its stdin.
+    pub fn input(&self, text: &str) -> io::Result<fs::File> {
+        let mut file = tempfile::tempfile_in(&self.run_dir().folder)?;
+        file.write_all(text.as_bytes())?;
+        file.rewind().map(|()| file)
+    }
+
+    /// Ends any phase before, and begins one. Each prompt in it tells the model `briefing`.
+    pub fn begin_phase(
+        &mut self,
+        access: Access,
+        guards: Vec<String>,
+        briefing: Option<String>,
+    ) -> io::Result<()> {
+        self.phase = if access == Access::Full { Phase::Execute } else { Phase::Gather };
+        let mark = self.run_dir().gathering_mark();
+        match self.phase {
+            Phase::Gather => fs::write(mark, "")?,
+            Phase::Execute => drop(fs::remove_file(mark)),
+        }
+        let mut handler = self.handler.lock();
+        (handler.judge.access, handler.briefing) = (access, briefing);
+        handler.record(Entry::Phase { phase: self.phase, guards });
+        handler.sync();
+        Ok(())
+    }
+
+    pub fn record(&self, entry: Entry) {
+        self.handler.lock().record(entry);
+    }
+
+    /// Judges and records a step of `gov`'s own, such as a playbook's action.
+    pub fn handle(&self, actor: &Actor, event: Event) -> Answer {
+        let mut handler = self.handler.lock();
+        let answer = handler.hear(Source::default(), actor, vec![event]);
+        handler.store(Vec::new());
+        answer
+    }
+
+    /// The top-level conversation that last had a turn.
+    pub fn conversation(&self) -> Option<Conversation> {
+        self.handler.lock().conversation.clone()
+    }
+
+    /// `argv` with any flags that its agent needs. If that agent's hooks are off, the user is told now.
+    pub fn hooked(&self, argv: &[OsString]) -> Vec<OsString> {
+        let Some(command) = self.setup.agent_in(argv) else { return argv.to_vec() };
+        let mut handler = self.handler.lock();
+        if let Some(reason) = shim::obstacle(command, argv, &self.setup.workspace) {
+            text::tell(&reason);
+            handler.gap(&reason);
+        }
+        handler.started = Some((command, argv.to_vec()));
+        command.hooked(argv, self.run_dir())
+    }
+
+    /// A command with the environment of a governed child. `argv` comes from [`Self::hooked`], perhaps wrapped.
+    pub fn command(&self, argv: &[OsString]) -> Command {
+        let mut command = Command::new(argv.first().map(OsString::as_os_str).unwrap_or_default());
+        command
+            .args(argv.iter().skip(1))
+            .envs(self.variables.iter().cloned())
+            .env("GOV_PHASE", self.phase.name());
+        command
+    }
+
+    /// Runs one child to its end, with the caller's terminal and signals. Only the main thread may call this.
+    pub fn run(&self, command: Command) -> io::Result<Ended> {
+        child::run(command, &self.stop)
+    }
+
+    /// For children that run side by side. Signals are caught for as long as the group lives.
+    pub fn group<T>(&self) -> io::Result<ChildGroup<'_, T>> {
+        ChildGroup::new(&self.stop, self.run_dir())
+    }
+
+    /// Ends whatever the session's children have left running, and returns it.
+    pub fn stop_leftovers(&self) -> Vec<Process> {
+        let left = table::started_under(self.run_dir());
+        child::end_all(&left);
+        left
+    }
+
+    /// Saves the tokens, writes the closing record, and returns all that was recorded.
+    pub fn close(self, outcome: Outcome, exit_status: Option<i32>) -> Ledger {
+        // A second Ctrl-C must not tear the ledger.
+        let _held = Signals::catch();
+        let trouble = environment::trouble(self.run_dir());
+        self.handler.lock().closed = true;
+        // Before the tokens are read, since this may bring a transcript to its place.
+        drop(self.live);
+
+        let mut handler = self.handler.lock();
+        trouble.iter().for_each(|reason| handler.gap(reason));
+        let explained = |entry: &Entry| matches!(entry, Entry::Actor(_) | Entry::Gap { .. });
+        if outcome != Outcome::Skipped
+            && !handler.ledger.records.iter().any(|record| explained(&record.entry))
+        {
+            handler.gap(&silence(&self.setup, exit_status));
+        }
+        let tokens = history::missing_usage(&handler.ledger);
+        handler.store(tokens);
+        handler.record(Entry::End { outcome, exit_status });
+        handler.sync();
+        if let Err(cause) = std::mem::replace(&mut handler.writer, Err(String::new())) {
+            let reason = format!("its ledger could not be written ({cause})");
+            text::tell(format_args!(
+                "this session cannot pass `gov check`: {reason}. Check GOV_DIR and the free space there"
+            ));
+            if let Ok(store) = Store::locate()
+                && !store.ledger_path(&self.id).exists()
+            {
+                let _ = store.note_lost(&handler.ledger.header, reason);
+            }
+        }
+        std::mem::take(&mut handler.ledger)
+    }
+}
+
+/// Why nothing was heard, as far as that can be told.
+fn silence(setup: &Setup, exit_status: Option<i32>) -> String {
+    let program =
+        summarise(&setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default());
+    let never_ran = Exit::NEVER_RAN.map(|exit| Some(exit.code()));
+    match setup.agent_in(&setup.command) {
+        _ if never_ran.contains(&exit_status) => {
+            format!("gov heard nothing: `{program}`, or a command of it, could not be started")
+        }
+        Some(command) => {
+            let title = command.agent.facts().title;
+            format!(
+                "no hook of {title} reached gov: it ended before its first turn, or its hooks are off. `gov doctor` can tell"
+            )
+        }
+        None => format!(
+            "gov heard nothing: `{program}` started no agent that gov knows and never called `gov step`. If it is an agent under another name, pass --agent"
+        ),
+    }
+}

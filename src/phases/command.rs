@@ -1,0 +1,280 @@
+//! The work of `gov run`: an agent, whose conversation goes on from phase to phase, or any other
+//! program, which runs once a phase.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::briefing;
+use super::flow::NOT_APPROVED;
+use super::resume::Paused;
+use super::state::Job;
+use super::work::{Gathered, Order, Round, Work};
+use crate::agents::AgentCommand;
+use crate::agents::phases::{Request, Turn};
+use crate::exit::Exit;
+use crate::live::{Session, Setup};
+use crate::process::Ended;
+use crate::rule::record::Entry;
+use crate::text;
+
+/// The most that is taken of a task on stdin, or of `$GOV_FINDINGS`.
+const LARGEST_TEXT: u64 = 16 << 20;
+/// How a shell reports Ctrl-C, with which some full-screen agents are left.
+const CTRL_C: Exit = Exit::Status(130);
+const TYPE_TO_GO_ON: &str = "this agent resumes without a prompt: once it is back, type \"go on\"";
+
+/// What is kept for `gov approve`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    conversation: Option<String>,
+    /// The task, if it came on stdin.
+    piped: Option<String>,
+}
+
+pub struct CommandWork {
+    argv: Vec<OsString>,
+    agent: Option<AgentCommand>,
+    request: Request,
+    saved: Saved,
+}
+
+impl CommandWork {
+    pub fn new(setup: &Setup) -> Self {
+        let (argv, agent) = (setup.command.clone(), setup.agent_in(&setup.command));
+        let at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+        let request = agent
+            .map(|found| (found.agent.phases().request)(&argv[found.first_arg..], at_terminal));
+        Self { argv, agent, request: request.unwrap_or_default(), saved: Saved::default() }
+    }
+
+    /// Goes on from what was saved. A conversation that is not on this machine is given up.
+    pub fn resumed(paused: &Paused, saved: &Saved) -> Self {
+        let mut work = Self { saved: saved.clone(), ..Self::new(&paused.setup) };
+        let transcript =
+            paused.ledger.records.iter().rev().find_map(|record| match &record.entry {
+                Entry::Actor(actor) if Some(&actor.id) == saved.conversation.as_ref() => {
+                    actor.transcript.as_ref()
+                }
+                _ => None,
+            });
+        // Agents file their conversations under the workspace's path.
+        if paused.has_moved() || transcript.is_some_and(|path| !path.exists()) {
+            work.saved.conversation = None;
+        }
+        work
+    }
+
+    /// The task, if the command line shows it.
+    pub fn visible_task(&self) -> Option<&str> {
+        self.request.task.as_deref()
+    }
+
+    /// Reads a task that comes on stdin, since it may be needed more than once.
+    pub fn take_in_task(&mut self) -> anyhow::Result<()> {
+        if self.request.task_on_stdin && !io::stdin().is_terminal() {
+            self.saved.piped =
+                Some(read_text(io::stdin()).context("cannot read the task on stdin")?);
+        }
+        Ok(())
+    }
+
+    fn task_text(&self) -> Option<&str> {
+        self.visible_task().or(self.saved.piped.as_deref())
+    }
+
+    /// The user's own command, as it was typed.
+    fn first_start(&self, session: &Session) -> io::Result<Command> {
+        let mut command = session.command(&session.hooked(&self.argv));
+        if let Some(task) = &self.saved.piped {
+            command.stdin(session.input(task)?);
+        }
+        Ok(command)
+    }
+
+    /// Gives the agent `prompt`: in its conversation or, if that is gone, in a new one with the findings.
+    fn go_on(
+        &mut self,
+        session: &Session,
+        agent: AgentCommand,
+        (prompt, findings): (&str, &str),
+        run: &dyn Fn(Command) -> anyhow::Result<Ended>,
+    ) -> anyhow::Result<Ended> {
+        let full_screen = self.request.full_screen;
+        let start = |prompt: &str, conversation: Option<&str>| {
+            let argv = agent.again(&self.argv, Turn { prompt, conversation, full_screen });
+            let mut command = session.command(&session.hooked(&argv));
+            if !full_screen {
+                // Else it would add whatever comes on stdin to the prompt, and wait for its end.
+                command.stdin(Stdio::null());
+            }
+            run(command)
+        };
+        if let Some(id) = self.saved.conversation.as_deref().filter(|_| !self.request.forgetful) {
+            if self.request.resumes_idle {
+                text::tell(TYPE_TO_GO_ON);
+            }
+            let ended = start(prompt, Some(id))?;
+            let failed =
+                matches!(ended.exit, Exit::Status(1..=125)) && !ended.stopped && !ended.interrupted;
+            if !failed || session.conversation().is_some() {
+                return Ok(ended);
+            }
+        }
+        text::tell(
+            "there is no conversation to resume here, so a new one starts from the findings",
+        );
+        start(&briefing::afresh(prompt, self.task_text(), findings), None)
+    }
+
+    fn follow(&mut self, session: &Session) {
+        let own = session.conversation().filter(|heard| {
+            self.agent.is_some_and(|own| own.agent.facts().name == heard.agent.facts().name)
+        });
+        self.saved.conversation = own.map(|heard| heard.id).or(self.saved.conversation.take());
+    }
+}
+
+/// Gives a command `$GOV_FINDINGS`, and `$GOV_NOTE` if there is a note.
+fn equip(command: &mut Command, findings: &Path, note: Option<&str>) -> io::Result<()> {
+    // `gov approve` may have changed folders, and some agents believe `PWD`.
+    let (here, said) = (std::env::current_dir()?, std::env::var_os("PWD").map(PathBuf::from));
+    if said.is_some_and(|said| said.canonicalize().ok().as_ref() != Some(&here)) {
+        command.env("PWD", here);
+    }
+    command
+        .env("GOV_FINDINGS", findings)
+        .env_remove("GOV_NOTE")
+        .envs(note.map(|note| ("GOV_NOTE", note)));
+    Ok(())
+}
+
+fn findings_file(session: &Session, contents: &str) -> io::Result<PathBuf> {
+    let file = session.notes()?.join("findings");
+    fs::write(&file, contents).map(|()| file)
+}
+
+fn read_text(from: impl Read) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    from.take(LARGEST_TEXT + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= LARGEST_TEXT,
+        "it is over 16 MiB. Put long material in a file, and name that"
+    );
+    Ok(text::decode_lossy(&bytes).into_owned())
+}
+
+impl Work for CommandWork {
+    fn task(&self) -> Option<String> {
+        match self.agent {
+            Some(_) => self.task_text().map(String::from),
+            None => Some(format!("{:?}", self.argv)),
+        }
+    }
+
+    fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered> {
+        let file = findings_file(session, "")?;
+        let earlier = session.notes()?.join("earlier-findings");
+        let before =
+            round.replan.map(|(findings, _)| findings).or(round.earlier.map(|e| &*e.findings));
+        before.map(|findings| fs::write(&earlier, findings)).transpose()?;
+        let run = |mut command: Command| {
+            equip(&mut command, &file, round.replan.map(|(_, note)| note))?;
+            command.envs(before.map(|_| ("GOV_EARLIER_FINDINGS", &earlier)));
+            round.confine(&mut command);
+            Ok(session.run(command)?)
+        };
+        if self.request.full_screen && !round.alone {
+            text::tell(
+                "gathering ends when you leave the agent. Its last message is then shown for approval",
+            );
+        }
+        let mut ended = match (self.agent, round.replan) {
+            (Some(agent), Some((findings, note))) => {
+                self.go_on(session, agent, (&briefing::replan(note), findings), &run)?
+            }
+            _ => run(self.first_start(session)?)?,
+        };
+        if self.request.full_screen && !round.alone && ended.exit == CTRL_C {
+            ended.exit = Exit::OK;
+        }
+        self.follow(session);
+
+        let written = File::open(&file)
+            .map_or(Ok(String::new()), read_text)
+            .context("cannot use $GOV_FINDINGS")?;
+        let said = session.conversation().and_then(|heard| heard.last_message).unwrap_or_default();
+        let shown = written.trim().is_empty() && !self.request.full_screen;
+        // A script that starts an agent has the last word; an agent has it over its own notes.
+        let parts = if self.agent.is_some() || written.trim().is_empty() {
+            [written, said]
+        } else {
+            [written, String::new()]
+        };
+        let findings = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
+        let findings = findings.collect::<Vec<_>>().join("\n\n");
+        if self.request.full_screen && !round.alone && findings.is_empty() && ended.exit == Exit::OK
+        {
+            text::tell("the agent was left before it had answered, so there is no plan");
+            ended.exit = NOT_APPROVED;
+        } else if self.request.resumes_idle && !round.alone {
+            // Now, since the agent clears the screen as it comes back.
+            text::tell(TYPE_TO_GO_ON);
+        }
+        Ok(Gathered {
+            ended,
+            nothing_to_do: briefing::needs_no_changes(&findings),
+            findings,
+            shown,
+        })
+    }
+
+    fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended> {
+        let file = findings_file(session, order.findings.as_deref().unwrap_or_default())?;
+        let run = |mut command: Command| {
+            equip(&mut command, &file, order.note.as_deref())?;
+            Ok(session.run(command)?)
+        };
+        let ended = match (self.agent, &order.findings) {
+            (Some(agent), Some(findings)) => {
+                self.go_on(session, agent, (&briefing::execution(order), findings), &run)?
+            }
+            _ => run(self.first_start(session)?)?,
+        };
+        self.follow(session);
+        Ok(ended)
+    }
+
+    fn save(&self) -> anyhow::Result<Job> {
+        Ok(Job::Command(self.saved.clone()))
+    }
+
+    fn gathering_briefing(&self, round: &Round) -> Option<String> {
+        Some(briefing::gathering(round))
+    }
+
+    fn execution_briefing(&self, order: &Order) -> Option<String> {
+        match (self.agent, &order.findings) {
+            (Some(_), Some(_)) if self.request.resumes_idle => Some(briefing::execution(order)),
+            (Some(_), Some(_)) => Some(briefing::READ_ONLY_IS_OVER.to_owned()),
+            // An agent that a script starts gets no prompt from `gov`.
+            (None, Some(findings)) => {
+                Some(briefing::afresh(&briefing::execution(order), None, findings))
+            }
+            (_, None) => order.note.clone(),
+        }
+    }
+
+    fn own_sandbox(&self) -> Option<&'static str> {
+        self.agent?.agent.phases().sandbox
+    }
+
+    fn outputs(&self) -> Vec<PathBuf> {
+        self.request.outputs.clone()
+    }
+}

@@ -1,0 +1,273 @@
+//! The order of a run: skip, gather, approve, execute, verify.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::Context;
+
+use super::approval::{Terminal, Verdict};
+use super::state::{self, Stage, State};
+use super::work::{Earlier, Gathered, Order, Work};
+use super::{find, scope};
+use crate::checkpoint::{Scope, changed_since, some_of};
+use crate::exit::{self, Exit};
+use crate::git::Repository;
+use crate::ledger::{Ledger, Store};
+use crate::live::{Session, Setup};
+use crate::process::Ended;
+use crate::rule::record::{Entry, Outcome};
+use crate::storage::OsText;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Only the first phase.
+    Gather,
+    #[default]
+    Both,
+    /// Only the second, from a checkpoint.
+    Execute,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Approve {
+    /// Ask at the terminal; with none, pause for `gov approve`
+    #[default]
+    Ask,
+    /// Execute without asking
+    Yes,
+    /// Show the plan, and execute nothing
+    No,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub mode: Mode,
+    pub approve: Approve,
+    pub skip_if: Option<String>,
+    pub verify: Option<String>,
+    pub revert_on_fail: bool,
+    /// The id of the session whose findings are handed over, or the start of it.
+    pub reuse: Option<String>,
+    /// Tell only what needs attention.
+    pub quiet: bool,
+}
+
+pub struct Finished {
+    pub ledger: Ledger,
+    pub exit: Exit,
+}
+
+/// How a session ends.
+pub(super) type Ending = (Outcome, Exit);
+
+pub(super) const NOT_APPROVED: Exit = Exit::Status(exit::NOT_APPROVED);
+
+pub(super) struct Flow<'a> {
+    pub session: Session,
+    pub work: &'a mut dyn Work,
+    pub options: Options,
+    pub store: Store,
+    pub state: State,
+}
+
+/// Starts a session, takes `work` through its phases, and closes the session.
+pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Result<Finished> {
+    let store = Store::locate()?;
+    let reused = options.reuse.as_deref().map(|id| find::findings(&store, id)).transpose()?;
+    let here = std::env::current_dir()?;
+    let state = State {
+        stage: Stage::Gathered,
+        job: work.save()?,
+        task: work.task(),
+        findings: None,
+        nothing_to_do: false,
+        commit: Repository::at(&setup.workspace).and_then(|git| git.head()),
+        workspace: OsText::of(&setup.workspace),
+        folder: OsText::of(here.strip_prefix(&setup.workspace).unwrap_or(Path::new(""))),
+        kept_in: OsText::of(store.root()),
+        run_dir: OsText::default(),
+        command: setup.command.iter().map(OsText::of).collect(),
+        agent: setup.agent.map(|agent| agent.facts().name.to_owned()),
+        settings: setup.settings.clone(),
+        allow: setup.allow.clone(),
+        verify: options.verify.clone(),
+        revert_on_fail: options.revert_on_fail,
+    };
+    let mut flow = Flow { session: Session::start(setup)?, work, options, store, state };
+    let ending = flow.run(reused);
+    flow.close(ending)
+}
+
+impl Flow<'_> {
+    fn run(&mut self, reused: Option<(PathBuf, State)>) -> anyhow::Result<Ending> {
+        if let Some(command) = &self.options.skip_if {
+            match self.shell(command)? {
+                ended if ended.interrupted || matches!(ended.exit, Exit::Signal(_)) => {
+                    return Ok((Outcome::Interrupted, ended.exit));
+                }
+                Ended { exit: Exit::OK, .. } => {
+                    self.note("--skip-if succeeded, so there is nothing to do");
+                    return Ok((Outcome::Skipped, Exit::OK));
+                }
+                _ => {}
+            }
+        }
+        if self.options.mode == Mode::Execute {
+            return self.execute(Order::default());
+        }
+        let (earlier, mut adopted) = match reused {
+            Some((folder, state)) => self.reuse(&folder, state).map(|(a, b)| (Some(a), b))?,
+            None => (None, None),
+        };
+        let mut note = None;
+        loop {
+            let gathered = match adopted.take() {
+                Some(gathered) => gathered,
+                None => match self.gather(earlier.as_ref(), note.as_deref())? {
+                    Ok(gathered) => gathered,
+                    Err(ending) => return Ok(ending),
+                },
+            };
+            let goes_on = self.options.mode == Mode::Both && !gathered.nothing_to_do;
+            self.state.findings = Some(gathered.findings.clone());
+            self.state.nothing_to_do = gathered.nothing_to_do;
+            self.save(if goes_on { Stage::Paused } else { Stage::Gathered })?;
+            if !goes_on {
+                return Ok(self.end_after_gathering(&gathered));
+            }
+            match self.approval(&gathered.findings) {
+                Verdict::Yes => {
+                    return self
+                        .execute(Order { findings: Some(gathered.findings), ..Order::default() });
+                }
+                Verdict::Replan(text) => {
+                    self.save(Stage::Aborted)?;
+                    note = Some(text);
+                }
+                Verdict::Abort => {
+                    self.save(Stage::Aborted)?;
+                    text::tell("not approved, so nothing was executed");
+                    return Ok((Outcome::Aborted, NOT_APPROVED));
+                }
+                Verdict::Later(signal) => {
+                    let id = &self.session.id;
+                    text::tell(format_args!(
+                        "paused with nothing executed. To go on: gov approve {id}"
+                    ));
+                    return Ok((Outcome::Paused, signal.map_or(NOT_APPROVED, Exit::Signal)));
+                }
+            }
+        }
+    }
+
+    /// The earlier findings and, if they stand as they are, the result of a gathering that need not run.
+    fn reuse(
+        &mut self,
+        folder: &Path,
+        earlier: State,
+    ) -> anyhow::Result<(Earlier, Option<Gathered>)> {
+        let listing = state::listing(folder);
+        let changed = changed_since(&self.scope(), &listing)?;
+        let findings = earlier.findings.unwrap_or_default();
+        if !changed.is_empty() {
+            text::tell(format_args!("changed since those findings: {}", some_of(&changed, 20)));
+        }
+        let same_task = earlier.task.is_some() && earlier.task == self.state.task;
+        if !(changed.is_empty() && same_task && self.work.adopt(&earlier.job)) {
+            return Ok((Earlier { findings, changed }, None));
+        }
+        text::tell("the task and the workspace are the same, so gathering is skipped");
+        crate::storage::replace(&state::listing(&self.folder()), &std::fs::read(listing)?)?;
+        let gathered = Gathered {
+            ended: Ended::OK,
+            findings: findings.clone(),
+            shown: false,
+            nothing_to_do: earlier.nothing_to_do,
+        };
+        Ok((Earlier { findings, changed }, Some(gathered)))
+    }
+
+    fn end_after_gathering(&self, gathered: &Gathered) -> Ending {
+        if !gathered.shown && !gathered.findings.trim().is_empty() {
+            self.note(presented(&gathered.findings));
+        }
+        if self.options.mode == Mode::Gather {
+            self.note("the workspace is unchanged");
+            return (Outcome::Finished, Exit::OK);
+        }
+        self.note("no changes are needed, so the second phase is skipped");
+        (Outcome::Skipped, Exit::OK)
+    }
+
+    fn approval(&self, findings: &str) -> Verdict {
+        let findings = presented(findings);
+        if self.options.approve == Approve::Yes {
+            self.note(findings);
+            return Verdict::Yes;
+        }
+        let terminal = Terminal::open();
+        text::tell(&findings);
+        if self.options.approve == Approve::No {
+            return Verdict::Abort;
+        }
+        self.session.record(Entry::Asking);
+        let Some(mut terminal) = terminal else { return Verdict::Later(None) };
+        terminal.echo(&findings);
+        terminal.verdict(self.work.may_replan())
+    }
+
+    pub(super) fn close(self, ending: anyhow::Result<Ending>) -> anyhow::Result<Finished> {
+        let failed = (Outcome::Aborted, Exit::Status(exit::GOV_FAILED));
+        let (outcome, exit) = *ending.as_ref().unwrap_or(&failed);
+        let ledger = self.session.close(outcome, Some(exit.code()));
+        ending.map(|_| Finished { ledger, exit })
+    }
+
+    /// Runs a command of the user's. Its output goes to stderr, since stdout is the agent's.
+    pub(super) fn shell(&self, script: &str) -> anyhow::Result<Ended> {
+        let mut command = self.session.command(&["sh", "-c", script].map(Into::into));
+        command.stdin(Stdio::null()).stdout(std::io::stderr());
+        Ok(self.session.run(command)?)
+    }
+
+    pub(super) fn save(&mut self, stage: Stage) -> anyhow::Result<()> {
+        (self.state.stage, self.state.job) = (stage, self.work.save()?);
+        self.state.run_dir = OsText::of(&self.session.run_dir().folder);
+        self.kept(self.state.save(&self.folder()))
+    }
+
+    /// Gathering alone can do without `GOV_DIR`, as a plain run can. A second phase cannot.
+    pub(super) fn kept(&self, stored: anyhow::Result<()>) -> anyhow::Result<()> {
+        match stored.context("cannot keep the findings in GOV_DIR") {
+            Err(error) if self.options.mode == Mode::Gather => {
+                text::tell(format_args!("{error:#}"));
+                Ok(())
+            }
+            stored => stored,
+        }
+    }
+
+    pub(super) fn folder(&self) -> PathBuf {
+        self.store.session_folder(&self.session.id)
+    }
+
+    pub(super) fn scope(&self) -> Scope {
+        scope::of(&self.session, &self.store, self.work.outputs())
+    }
+
+    pub(super) fn note(&self, message: impl std::fmt::Display) {
+        if !self.options.quiet {
+            text::tell(message);
+        }
+    }
+}
+
+/// Set off by a margin, so that no line of it can pass for one of `gov`'s, or for a command to a CI runner.
+fn presented(findings: &str) -> String {
+    if findings.trim().is_empty() {
+        return "no findings were reported".to_owned();
+    }
+    let lines: String = findings.trim().lines().map(|line| format!("\n  | {line}")).collect();
+    format!("findings and plan:{lines}")
+}

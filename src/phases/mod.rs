@@ -1,0 +1,23 @@
+//! Two-phase runs: gathering read-only, approval, execution from a checkpoint, and the way back.
+//!
+//! [`start`] and [`resume`] take any [`Work`] through the phases. [`CommandWork`] is the work of `gov run`.
+
+mod approval;
+pub mod auto;
+mod briefing;
+mod command;
+mod execute;
+pub mod find;
+mod flow;
+mod gather;
+mod resume;
+mod scope;
+mod state;
+pub mod undo;
+mod work;
+
+pub use command::CommandWork;
+pub use flow::{Approve, Finished, Mode, Options, start};
+pub use resume::{Paused, resume};
+pub use state::Job;
+pub use work::{Gathered, Order, Round, Work};

@@ -1,0 +1,149 @@
+//! `gov approve`: takes up a paused or reverted session, here or in another checkout.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+
+use super::find;
+use super::flow::{Finished, Flow, Options};
+use super::state::{self, Job, Stage, State};
+use super::work::{Order, Work};
+use crate::checkpoint::{Checkpoint, Direction, changed_since, some_of};
+use crate::git::Repository;
+use crate::ledger::{Ledger, Listed, Store, origin};
+use crate::live::{Session, Setup};
+use crate::storage::OsText;
+use crate::{agents, text};
+
+/// A session whose execution phase can be run.
+pub struct Paused {
+    pub setup: Setup,
+    pub ledger: Ledger,
+    store: Store,
+    listed: Listed,
+    state: State,
+}
+
+impl Paused {
+    /// Finds the session, checks that it may go on, and changes to the folder in which it is to.
+    /// `force` lets it go on at another commit than that of its findings.
+    pub fn open(session: Option<&str>, force: bool) -> anyhow::Result<Self> {
+        let store = Store::locate()?;
+        let here = origin::workspace()?;
+        let (listed, state) = find::resumable(&store, session, &here)?;
+        let id = &listed.header.session;
+        let checkpoint = Checkpoint::open(store.root(), &store.session_folder(id))?;
+        let ledger = Ledger::read(&listed.path)?;
+        if ledger.live {
+            bail!(
+                "session {id} is still running. Answer it at its terminal, or wait for it to end"
+            );
+        }
+        check_stage(id, state.stage, checkpoint.as_ref())?;
+
+        let theirs = state.workspace.path();
+        let workspace =
+            match find::is_checkout_of(&here, &store, &listed, &state) || !theirs.is_dir() {
+                true => here,
+                false => theirs.to_owned(),
+            };
+        let head = Repository::at(&workspace).and_then(|git| git.head());
+        let own_commit = match checkpoint.filter(Checkpoint::is_concluded) {
+            Some(checkpoint) => {
+                checkpoint.effects()?.moved_head.is_some_and(|(_, end)| end == head)
+            }
+            None => false,
+        };
+        if head != state.commit && !own_commit && !force {
+            let name = |commit: Option<&str>| {
+                commit.map_or("no commit".into(), |id| format!("commit {id}"))
+            };
+            bail!(
+                "the plan was made at {}, and {} is at {}. Check out that commit, gather again with \
+                 `gov run --reuse {id} -- …`, or pass --force",
+                name(state.commit.as_deref()),
+                workspace.display(),
+                name(head.as_deref()),
+            );
+        }
+        let folder = workspace.join(state.folder.path());
+        std::env::set_current_dir(&folder)
+            .with_context(|| format!("cannot go to {}, where the session ran", folder.display()))?;
+        let setup = Setup {
+            command: state.command.iter().map(|word| moved(word, theirs, &workspace)).collect(),
+            workspace,
+            settings: state.settings.clone(),
+            allow: state.allow.clone(),
+            agent: state.agent.as_deref().and_then(agents::named),
+        };
+        Ok(Self { setup, ledger, store, listed, state })
+    }
+
+    pub fn job(&self) -> &Job {
+        &self.state.job
+    }
+
+    /// Whether it goes on in another folder than the one in which it last ran.
+    pub fn has_moved(&self) -> bool {
+        self.state.workspace.path() != self.setup.workspace
+    }
+}
+
+fn check_stage(id: &str, stage: Stage, checkpoint: Option<&Checkpoint>) -> anyhow::Result<()> {
+    let reuse = format!("`gov run --reuse {id} -- …` starts a new session from its findings");
+    match (stage, checkpoint.map(|found| (found, found.latest_restore()))) {
+        (Stage::Gathered, _) => bail!("session {id} has no second phase to run. {reuse}"),
+        (Stage::Aborted, _) => bail!("session {id} was aborted. {reuse}"),
+        (Stage::Paused, _) | (_, None | Some((_, Some((Direction::Back, true))))) => Ok(()),
+        (_, Some((_, Some((_, false))))) => {
+            bail!("a revert of session {id} was cut short. Finish it with `gov revert {id}`")
+        }
+        // As after an agent that could not start.
+        (_, Some((checkpoint, _))) if checkpoint.effects()?.changes.is_empty() => Ok(()),
+        _ => bail!("session {id} has been executed. To run it again, first `gov revert {id}`"),
+    }
+}
+
+/// An argument that names something in the old workspace names it in the new one.
+fn moved(word: &OsText, old: &Path, new: &Path) -> OsString {
+    match word.path().strip_prefix(old) {
+        Ok(rest) if old != new => new.join(rest).components().collect::<PathBuf>().into(),
+        _ => word.0.clone(),
+    }
+}
+
+/// Runs the execution phase of `paused`, and closes the session again.
+pub fn resume(
+    paused: Paused,
+    note: Option<String>,
+    quiet: bool,
+    work: &mut dyn Work,
+) -> anyhow::Result<Finished> {
+    let Paused { setup, store, listed, mut state, .. } = paused;
+    let id = &listed.header.session;
+    let session =
+        Session::resume(setup, &listed.path).with_context(|| format!("cannot go on with {id}"))?;
+    // The ledger is locked only now, and another `gov approve` may have been quicker.
+    let unchanged = State::load(&store.session_folder(id))?.is_some_and(|now| now == state);
+    anyhow::ensure!(unchanged, "session {id} has just been taken up by another gov");
+
+    state.workspace = OsText::of(&session.setup.workspace);
+    state.command = session.setup.command.iter().map(OsText::of).collect();
+    state.kept_in = OsText::of(store.root());
+    let (findings, again) = (state.findings.clone(), state.stage == Stage::Executed);
+    let mut flow =
+        Flow { session, work, options: Options { quiet, ..Options::default() }, store, state };
+    flow.note(format_args!("session {id}, in {}", flow.session.setup.workspace.display()));
+    let changed = match findings {
+        Some(_) => changed_since(&flow.scope(), &state::listing(&flow.folder())),
+        None => Ok(Vec::new()),
+    };
+    let ending = changed.and_then(|changed| {
+        if !changed.is_empty() {
+            text::tell(format_args!("changed since the plan was made: {}", some_of(&changed, 20)));
+        }
+        flow.execute(Order { findings, note, changed, again, verify: None })
+    });
+    flow.close(ending)
+}

@@ -1,0 +1,111 @@
+//! What the phases need of the thing that they run: a command, or a playbook.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::state::Job;
+use crate::live::Session;
+use crate::process::Ended;
+use crate::sandbox::Confinement;
+
+pub trait Work {
+    /// What is asked for, if that is known. With the same task and workspace, `--reuse` skips gathering.
+    fn task(&self) -> Option<String>;
+
+    /// Looks, and changes nothing. Every child must go through [`Round::confine`].
+    fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered>;
+
+    /// Carries out the plan. Any status but 0 is a failure, which may be reverted.
+    fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended>;
+
+    /// All that `gov approve` needs to call [`Self::execute`] later, perhaps in another checkout.
+    fn save(&self) -> anyhow::Result<Job>;
+
+    /// Takes over what an earlier session with the same task gathered. False if that cannot be done.
+    fn adopt(&mut self, _earlier: &Job) -> bool {
+        true
+    }
+
+    /// What hooks tell a model at each prompt while gathering.
+    fn gathering_briefing(&self, _round: &Round) -> Option<String> {
+        None
+    }
+
+    /// The same, while executing.
+    fn execution_briefing(&self, _order: &Order) -> Option<String> {
+        None
+    }
+
+    /// The name of its own way to have the kernel keep the workspace read-only, in place of `gov`'s.
+    fn own_sandbox(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Files that it was told to report to, which are no change to the workspace.
+    fn outputs(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether another round of gathering, with a note, could give another plan.
+    fn may_replan(&self) -> bool {
+        true
+    }
+}
+
+/// One round of gathering.
+pub struct Round<'a> {
+    /// There will be no second phase.
+    pub alone: bool,
+    /// The kernel keeps the workspace read-only, so tests and checks may run.
+    pub confined: bool,
+    /// In a later round: the findings that were turned down, and what the person wants instead.
+    pub replan: Option<(&'a str, &'a str)>,
+    /// `--reuse`.
+    pub earlier: Option<&'a Earlier>,
+    pub(super) confinement: Option<&'a Confinement>,
+    /// For temporary files, where the usual folder cannot be written.
+    pub(super) scratch: Option<&'a Path>,
+}
+
+impl Round<'_> {
+    /// Makes `command` start with the workspace read-only.
+    pub fn confine(&self, command: &mut Command) {
+        // Else `git status` would refresh the index, or try to.
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+        command.envs(self.scratch.map(|folder| ("TMPDIR", folder)));
+        if let Some(confinement) = self.confinement {
+            confinement.apply(command);
+        }
+    }
+}
+
+/// The findings of another session.
+pub struct Earlier {
+    pub findings: String,
+    /// The files that have changed since, each with what happened to it.
+    pub changed: Vec<String>,
+}
+
+pub struct Gathered {
+    /// With any status but 0, the session ends here.
+    pub ended: Ended,
+    /// The findings and the plan, as a person should read them.
+    pub findings: String,
+    /// The user has seen them already, so they are shown again only for approval.
+    pub shown: bool,
+    pub nothing_to_do: bool,
+}
+
+/// What the execution phase is to do.
+#[derive(Default)]
+pub struct Order {
+    /// `None` in a run of one phase, where nothing was gathered.
+    pub findings: Option<String>,
+    pub note: Option<String>,
+    /// The files that have changed since the findings were made.
+    pub changed: Vec<String>,
+    /// An earlier attempt has been reverted.
+    pub again: bool,
+    /// The command that will judge the result.
+    pub verify: Option<String>,
+}

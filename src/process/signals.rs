@@ -1,0 +1,210 @@
+//! Catches signals while a child runs, and gives the child the caller's own mask and dispositions.
+//!
+//! `signal-hook` cannot put a default action back, which `gov` needs between two phases.
+
+use std::io::{self, Read};
+use std::mem::zeroed;
+use std::os::fd::IntoRawFd;
+use std::os::unix::net::UnixStream;
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
+use std::time::Duration;
+
+use libc::{
+    SIG_DFL, SIG_IGN, SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1,
+    SIGUSR2, c_int,
+};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::table::Pid;
+
+const CAUGHT: [c_int; 8] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCHLD];
+
+static MAILBOX: OnceLock<UnixStream> = OnceLock::new();
+static MAILBOX_SLOT: AtomicI32 = AtomicI32::new(-1);
+static CALLER_IGNORED_PIPE: AtomicBool = AtomicBool::new(false);
+
+/// Runs before Rust's runtime, which ignores SIGPIPE and so hides what the caller had chosen.
+#[used]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_pipe() {
+        CALLER_IGNORED_PIPE.store(action(SIGPIPE).sa_sigaction == SIG_IGN, Relaxed);
+    }
+    note_pipe
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Received {
+    pub signal: c_int,
+    /// It came from the terminal, which signals the whole process group, and not from a process.
+    pub from_terminal: bool,
+    pub sender: Option<Pid>,
+}
+
+/// While this lives, signals are queued for [`Self::wait`] instead of taking effect.
+pub struct Signals {
+    mailbox: &'static UnixStream,
+    caller: Caller,
+}
+
+/// The signal state that `gov` was started with.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    actions: [libc::sigaction; CAUGHT.len()],
+    mask: libc::sigset_t,
+}
+
+fn action(signal: c_int) -> libc::sigaction {
+    // SAFETY: all zeroes is a valid `sigaction`, and with a null new action the call only fills it in.
+    unsafe {
+        let mut old = zeroed();
+        libc::sigaction(signal, null(), &raw mut old);
+        old
+    }
+}
+
+fn set_action(signal: c_int, action: &libc::sigaction) {
+    // SAFETY: `action` came from the kernel or names `on_signal`, a default or an ignoring.
+    unsafe { libc::sigaction(signal, action, null_mut()) };
+}
+
+fn set_handler(signal: c_int, handler: libc::sighandler_t, flags: c_int) {
+    let mut new = action(signal);
+    (new.sa_sigaction, new.sa_flags) = (handler, flags);
+    set_action(signal, &new);
+}
+
+/// Blocks or unblocks signals in this thread, and returns the mask from before.
+fn change_mask(how: c_int, signals: &[c_int]) -> libc::sigset_t {
+    // SAFETY: both sets are initialised before they are read.
+    unsafe {
+        let (mut set, mut old) = (zeroed(), zeroed());
+        libc::sigemptyset(&raw mut set);
+        for &signal in signals {
+            libc::sigaddset(&raw mut set, signal);
+        }
+        libc::pthread_sigmask(how, &raw const set, &raw mut old);
+        old
+    }
+}
+
+fn post(note: [c_int; 3]) {
+    // SAFETY: `write` may be called in a handler, and reads only `note`. It does not block, and sets `errno`
+    // only when the mailbox is full.
+    unsafe { libc::write(MAILBOX_SLOT.load(Relaxed), note.as_ptr().cast(), size_of_val(&note)) };
+}
+
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+    // SAFETY: under SA_SIGINFO the kernel passes a valid `siginfo_t`.
+    let (code, sender) = unsafe { ((*info).si_code, (*info).si_pid()) };
+    // A sender outside this process namespace has no id either, but Linux gives it the code SI_USER, which is 0.
+    let from_terminal = if cfg!(target_os = "linux") { code > 0 } else { sender == 0 };
+    post([signal, from_terminal.into(), sender]);
+}
+
+/// Makes [`Signals::wait`] return, from any thread.
+pub fn wake() {
+    post([SIGCHLD, 0, 0]);
+}
+
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        let mailbox = match MAILBOX.get() {
+            Some(mailbox) => mailbox,
+            None => {
+                let (mailbox, slot) = UnixStream::pair()?;
+                mailbox.set_nonblocking(true)?;
+                slot.set_nonblocking(true)?;
+                MAILBOX_SLOT.store(slot.into_raw_fd(), Relaxed);
+                MAILBOX.get_or_init(|| mailbox)
+            }
+        };
+        let actions = CAUGHT.map(action);
+        for (signal, before) in CAUGHT.into_iter().zip(&actions) {
+            // What the caller ignores, as `nohup` does, stays ignored. A child's end must be heard all the same.
+            if before.sa_sigaction != SIG_IGN || signal == SIGCHLD {
+                set_handler(
+                    signal,
+                    on_signal as *const () as libc::sighandler_t,
+                    libc::SA_SIGINFO | libc::SA_RESTART,
+                );
+            }
+        }
+        Ok(Self {
+            mailbox,
+            caller: Caller { actions, mask: change_mask(libc::SIG_UNBLOCK, &CAUGHT) },
+        })
+    }
+
+    /// Holds signals back during `spawn`, so that none meets `gov`'s handler inside the new process.
+    pub fn around_spawn<T>(&self, spawn: impl FnOnce(Caller) -> T) -> T {
+        change_mask(libc::SIG_BLOCK, &CAUGHT);
+        let spawned = spawn(self.caller);
+        change_mask(libc::SIG_UNBLOCK, &CAUGHT);
+        spawned
+    }
+
+    /// The signals that have come, after waiting up to `patience` for one.
+    pub fn wait(&self, patience: Option<Duration>) -> Vec<Received> {
+        let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
+        let _ = poll(&mut [PollFd::new(self.mailbox, PollFlags::IN)], patience.as_ref());
+        let mut bytes = Vec::new();
+        let _ = { self.mailbox }.read_to_end(&mut bytes);
+        let numbers: Vec<c_int> =
+            bytes.as_chunks().0.iter().copied().map(c_int::from_ne_bytes).collect();
+        let note = |&[signal, terminal, sender]: &[c_int; 3]| Received {
+            signal,
+            from_terminal: terminal != 0,
+            sender: Pid::from_raw(sender.max(0)),
+        };
+        numbers.as_chunks().0.iter().map(note).collect()
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        self.caller.restore();
+    }
+}
+
+impl Caller {
+    fn restore(&self) {
+        CAUGHT
+            .into_iter()
+            .zip(&self.actions)
+            .for_each(|(signal, action)| set_action(signal, action));
+        // SAFETY: the mask came from the kernel.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.mask, null_mut()) };
+    }
+
+    /// For a child between fork and exec.
+    pub fn hand_on(&self) {
+        hand_on_pipe();
+        self.restore();
+    }
+}
+
+/// For just before an exec: SIGPIPE as the caller had it.
+pub fn hand_on_pipe() {
+    set_handler(SIGPIPE, if CALLER_IGNORED_PIPE.load(Relaxed) { SIG_IGN } else { SIG_DFL }, 0);
+}
+
+/// Lets a signal have its default effect on `gov`. It returns if that was only to stop it for a while.
+pub fn suffer(signal: c_int) {
+    let before = action(signal);
+    set_handler(signal, SIG_DFL, 0);
+    change_mask(libc::SIG_UNBLOCK, &[signal]);
+    // SAFETY: `raise` touches no memory.
+    unsafe { libc::raise(signal) };
+    set_action(signal, &before);
+}
+
+/// Ends `gov` as its child ended, so that a calling shell knows. The core dump was the child's to leave.
+pub fn die_by(signal: c_int) {
+    use rustix::process::{Resource, Rlimit, setrlimit};
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    suffer(signal);
+}

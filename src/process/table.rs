@@ -1,0 +1,63 @@
+//! Finds other processes: those above a hook, those below the child, and those that a run has left behind.
+
+#[cfg_attr(target_os = "linux", path = "table/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "table/portable.rs")]
+mod platform;
+
+pub use super::table::platform::{command_line, die_with_parent, is_at_terminal, peer};
+pub use rustix::process::Pid;
+use rustix::process::{Signal, kill_process};
+
+use crate::run_dir::RunDir;
+
+/// A process that is running. Its start time tells it from a later one with the same id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Process {
+    pub pid: Pid,
+    pub name: String,
+    parent: Option<Pid>,
+    started: String,
+}
+
+impl Process {
+    pub fn is_alive(&self) -> bool {
+        platform::find(self.pid).is_some_and(|now| now.started == self.started)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        if self.is_alive() {
+            let _ = kill_process(self.pid, signal);
+        }
+    }
+}
+
+/// `pid` and the processes above it, up to this one.
+pub fn ancestors(pid: Pid) -> Vec<Pid> {
+    let own = rustix::process::getpid();
+    std::iter::successors(Some(pid), |pid| platform::find(*pid)?.parent)
+        .take_while(|pid| *pid != own)
+        .take(64)
+        .collect()
+}
+
+pub fn descendants(pid: Pid) -> Vec<Process> {
+    let (mut rest, mut found) = (platform::all(), Vec::<Process>::new());
+    let mut next = Some(pid);
+    for at in 0.. {
+        let Some(parent) = next else { break };
+        found.extend(rest.extract_if(.., |process| process.parent == Some(parent)));
+        next = found.get(at).map(|process| process.pid);
+    }
+    found
+}
+
+/// Every process that has inherited a run's `PATH`, however it has detached itself since.
+pub fn started_under(run_dir: &RunDir) -> Vec<Process> {
+    let (mut all, own) = (platform::all(), rustix::process::getpid());
+    let mark = run_dir.bin();
+    let mark = memchr::memmem::Finder::new(mark.as_os_str().as_encoded_bytes());
+    all.retain(|process| {
+        process.pid != own && mark.find(&platform::environment(process.pid)).is_some()
+    });
+    all
+}

@@ -1,0 +1,67 @@
+//! The terminal that `gov` shares with its child.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+
+use rustix::termios::{self, LocalModes, OptionalActions, Termios};
+
+use super::table::{self, Pid};
+use crate::agents::{Agent, AgentCommand};
+
+/// Leaves the alternate screen, shows the cursor, and ends mouse, focus and paste reporting.
+const PLAIN_SCREEN: &[u8] = b"\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[0m";
+
+pub fn is_attached() -> bool {
+    io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
+}
+
+/// Whether the agent whose hook is process `hook` shows a full-screen interface.
+pub fn is_full(
+    agent: &dyn Agent,
+    started: Option<&(AgentCommand, Vec<OsString>)>,
+    hook: Option<Pid>,
+) -> bool {
+    let is_it = |command: &AgentCommand| command.agent.facts().name == agent.facts().name;
+    let above = hook.map(table::ancestors).unwrap_or_default();
+    // The nearest, since a full-screen agent may start a headless one.
+    let found = above.into_iter().find_map(|pid| {
+        let argv = table::command_line(pid);
+        let command = AgentCommand::find(&argv).filter(is_it)?;
+        Some(!agent.is_headless(command.args(&argv)) && table::is_at_terminal(pid))
+    });
+    found.unwrap_or_else(|| match started.filter(|(command, _)| is_it(command)) {
+        Some((command, argv)) => {
+            !agent.is_headless(command.args(argv))
+                && io::stdin().is_terminal()
+                && io::stdout().is_terminal()
+        }
+        None => {
+            Modes::save().0.is_some_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
+        }
+    })
+}
+
+/// The terminal's settings before a child could change them.
+pub struct Modes(Option<Termios>);
+
+impl Modes {
+    pub fn save() -> Self {
+        Self(termios::tcgetattr(io::stdin()).ok())
+    }
+
+    /// For after a child that was killed before it could tidy up.
+    pub fn restore(&self) {
+        let (Some(before), Self(Some(now))) = (&self.0, Self::save()) else { return };
+        // From the background, this would stop `gov`.
+        let in_front =
+            termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
+        if in_front
+            && (now.local_modes, now.output_modes) != (before.local_modes, before.output_modes)
+        {
+            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, before);
+            if io::stderr().is_terminal() {
+                let _ = io::stderr().write_all(PLAIN_SCREEN);
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! What an agent does, in words that are the same for every agent.
+//!
+//! Hooks, `gov step` and transcripts are all turned into these events, and the judge takes them in.
+
+use super::step::Status;
+use crate::kind::Kind;
+use crate::shell::FileChange;
+
+/// Who acts: a conversation, or a subagent of one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Actor {
+    /// The agent's own id for the conversation or subagent.
+    pub id: String,
+    /// The id of the actor that started this one.
+    pub parent: Option<String>,
+}
+
+impl Actor {
+    /// The actor of a `gov step` that names none.
+    pub const MAIN: &str = "main";
+    /// The environment variable that names another in its place.
+    pub const VARIABLE: &str = "GOV_ACTOR";
+
+    pub fn root(id: impl Into<String>) -> Self {
+        Self { id: id.into(), parent: None }
+    }
+
+    pub fn child(id: impl Into<String>, parent: impl Into<String>) -> Self {
+        Self { id: id.into(), parent: Some(parent.into()) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// A person spoke: a prompt, an answer, or a verdict on a plan. The text is never stored.
+    Prompt(String),
+    /// The actor wants to use a tool.
+    Call(Call),
+    /// A call is over.
+    Done(Done),
+    /// The agent asks a person for a permission, and waits.
+    Asking,
+    /// One reply of the model is over, with all of its calls. Only some agents mark this.
+    ReplyEnd,
+    /// The actor has finished its turn.
+    TurnEnd,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// The agent's id for the call, which [`Done`] repeats.
+    pub id: Option<String>,
+    /// The tool's name as the agent spells it.
+    pub tool: String,
+    pub action: Action,
+    /// The agent's own plan mode is on, so it may not execute.
+    pub plan_mode: bool,
+    /// A transcript shows that `gov` refused this call. Always `None` in a live run.
+    pub recorded: Option<Refusal>,
+}
+
+impl Call {
+    pub fn new(id: Option<String>, tool: impl Into<String>, action: Action) -> Self {
+        Self { id, tool: tool.into(), action, plan_mode: false, recorded: None }
+    }
+}
+
+/// Why `gov` refused a call.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    PlanningLoop,
+    ReadOnly,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Done {
+    /// The call that ended; `None` is the actor's latest.
+    pub call: Option<String>,
+    /// The agent's own permissions kept the call from running.
+    pub denied: bool,
+    /// How long the tool itself ran, where the agent says so.
+    pub ran_ms: Option<u64>,
+}
+
+/// What a call asks for. An agent's tool table makes these; settings and plan files are applied later.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// The plan tool sets the whole plan.
+    Plan(Vec<Item>),
+    /// The plan tool creates one task.
+    NewTask(String),
+    /// The plan tool changes one task. `text` describes any change other than to its status.
+    EditTask { id: String, text: Option<String>, status: Option<Status> },
+    /// A command line for a POSIX shell.
+    Shell(String),
+    /// Changes to files.
+    Files(Vec<FileChange>),
+    /// A read or search. `what` tells it from other reads; `path` is the file, if it reads just one.
+    Look { what: String, path: Option<String> },
+    /// A question to a person, or a plan put before one. Its end is their answer.
+    Ask,
+    /// A subagent is started.
+    Spawn(String),
+    /// Changes nothing and learns nothing: narration, waiting, listing the plan. Holds the reason.
+    Aside(&'static str),
+    /// A tool that is no more than its kind. `what` is a short description for the log.
+    Fixed { kind: Kind, reason: &'static str, what: String },
+    /// A tool that no table knows, such as one from an MCP server. Holds a fingerprint of its input.
+    Unknown(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub text: String,
+    pub status: Status,
+}

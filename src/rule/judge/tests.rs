@@ -1,0 +1,60 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::config::Settings;
+use crate::rule::record::Usage;
+
+fn event() -> impl Strategy<Value = Event> {
+    let call = |action| Event::Call(Call::new(None, "tool", action));
+    let shell = |command: &str| call(Action::Shell(command.into()));
+    prop::sample::select(vec![
+        call(Action::Plan(Vec::new())),
+        call(Action::Plan(Vec::new())),
+        call(Action::NewTask("a".into())),
+        call(Action::Ask),
+        shell("echo a > PLAN.md"),
+        shell("git status"),
+        shell("make"),
+        Event::Done(Done::default()),
+        Event::Done(Done { denied: true, ..Done::default() }),
+        Event::Asking,
+        Event::ReplyEnd,
+        Event::TurnEnd,
+    ])
+}
+
+/// The answers to events that each come at some time, after some tokens were spent.
+fn answers(events: impl Iterator<Item = (Event, i64, u64)>) -> Vec<Answer> {
+    let sorter = Arc::new(Sorter::new(&Settings::default(), Vec::new(), Vec::new()));
+    let mut judge = Judge::new(sorter, &Header { max_plan_updates: 2, ..Header::default() });
+    let hear = |(mut event, seconds, tokens)| {
+        let at = Time::from_timestamp_secs(seconds).unwrap();
+        let actor = judge.actor(at, Source::default(), &event::Actor::root("a"));
+        judge.record(at, Entry::Usage(Usage { input: tokens, output: tokens, ..Usage::default() }));
+        if let Event::Done(done) = &mut event {
+            done.ran_ms = Some(seconds.unsigned_abs());
+        }
+        judge.hear(at, actor, event)
+    };
+    events.map(hear).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_amount_of_time_or_tokens_changes_a_verdict(events in prop::collection::vec((event(), 0..100_000_000_000i64, any::<u64>()), 0..80)) {
+        let at_once_and_free = events.iter().map(|(event, ..)| (event.clone(), 0, 0));
+        prop_assert_eq!(answers(at_once_and_free), answers(events.clone().into_iter()));
+    }
+}
+
+#[test]
+fn gov_s_own_messages_are_known_again_in_a_transcript() {
+    let quoted =
+        |message: String| messages::refusal_in(&format!("Tool execution blocked: {message}"));
+    assert_eq!(quoted(messages::planning_loop(3, 2, false)), Some(Refusal::PlanningLoop));
+    assert_eq!(quoted(messages::read_only("it writes", true)), Some(Refusal::ReadOnly));
+    assert_eq!(quoted("error: no variable PLANNING_LOOP: see the docs".into()), None);
+}

@@ -1,0 +1,207 @@
+//! The lines of a ledger. This is a stored format: add fields and entries, never change or remove one.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::event::Refusal;
+use super::step::{OnLoop, Phase, Time};
+use crate::kind::Kind;
+
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The first line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// The format version. Its name is how a ledger is told from other JSON Lines files.
+    pub gov_ledger: u32,
+    pub session: String,
+    pub started_at: Time,
+    /// The agent that the command line names. [`Actor::agent`] tells which were really heard.
+    pub agent: Option<String>,
+    /// The program that was run, without its arguments, which hold the prompt.
+    pub program: Option<String>,
+    pub workspace: Option<String>,
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub user: Option<String>,
+    pub ci: Option<CiJob>,
+    pub max_plan_updates: u32,
+    pub on_loop: OnLoop,
+    /// The agent shows its interface at a terminal, so its idle time is spent on a person.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub full_screen: bool,
+}
+
+/// One attempt at one CI job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CiJob {
+    /// `github` or `gitlab`.
+    pub system: String,
+    pub run: String,
+    pub job: String,
+    pub attempt: Option<String>,
+    /// The runner, which tells the legs of a matrix job apart.
+    pub runner: Option<String>,
+}
+
+/// Every line after the first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Time,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+/// Actors are numbered from 0 in the order of their [`Entry::Actor`].
+pub type ActorNumber = u32;
+/// Steps are numbered from 1, refused ones included.
+pub type StepNumber = u32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// A conversation or subagent is heard for the first time. A live session with one is governed.
+    Actor(Actor),
+    /// A person spoke.
+    Prompt {
+        actor: ActorNumber,
+    },
+    Step(Step),
+    /// A step that was let through has ended. Not every step gets one.
+    Done {
+        step: StepNumber,
+        /// The agent's own permissions kept it from running.
+        #[serde(default, skip_serializing_if = "is_false")]
+        denied: bool,
+        /// How long the tool itself ran, where the agent says so.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ran_ms: Option<u64>,
+    },
+    /// From here the run waits for a person: for a permission, or for approval between the phases.
+    Asking,
+    /// An actor has finished its turn. After that of a conversation, the run is idle until the next prompt.
+    TurnEnd {
+        actor: ActorNumber,
+    },
+    /// The main agent's count of plan updates has changed. It starts at 0.
+    Count {
+        updates: u32,
+    },
+    Usage(Usage),
+    /// A phase begins. A session with no such entry has no phases.
+    Phase {
+        phase: Phase,
+        /// The layers that keep the workspace read-only.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        guards: Vec<String>,
+    },
+    /// The session goes on in this CI job, which is not the one in its header.
+    Job {
+        ci: CiJob,
+    },
+    /// `gov` missed something or could not govern, so the session cannot pass `gov check`.
+    Gap {
+        reason: String,
+    },
+    /// The tokens of some conversation could not be read, so the recorded ones are not all.
+    UsageUnknown {
+        reason: String,
+    },
+    /// The closing record. `gov approve` and `gov revert` append after it, and close again.
+    End {
+        outcome: Outcome,
+        exit_status: Option<i32>,
+    },
+    /// An entry from a later release.
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Actor {
+    pub actor: ActorNumber,
+    /// The agent's own id for the conversation or subagent.
+    pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<ActorNumber>,
+    /// `None` for a program that calls `gov step`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub step: StepNumber,
+    pub actor: ActorNumber,
+    pub kind: Kind,
+    pub tool: String,
+    /// Short and redacted: a command, a path, or the items of a plan.
+    pub summary: String,
+    pub reason: String,
+    /// The agent's id for the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<Refusal>,
+    /// With this refusal `gov` stopped the agent, or its turn.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub stopped: bool,
+    /// For a `plan` step: which update of its streak it is, or is a piece of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<u32>,
+    /// For a `plan` step: the first step of its streak.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub streak: Option<StepNumber>,
+    /// A later piece of an update that an earlier step began.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub piece: bool,
+    /// The update is past the limit. All such steps of one streak are one loop.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub over: bool,
+    /// The step is a question to a person, so its own time is waiting.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub asks: bool,
+}
+
+/// The tokens of one reply of a model. Its time is that of the reply, so it may be out of order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<ActorNumber>,
+    pub model: Option<String>,
+    /// The steps that the reply called; none for a reply that was only text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepNumber>,
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// The part of `cache_write` that is kept for an hour, at a higher price.
+    #[serde(default)]
+    pub cache_write_1h: u64,
+    pub output: u64,
+    /// The part of `output` that was reasoning, where the agent records it.
+    pub reasoning: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Running,
+    Finished,
+    Stopped,
+    Paused,
+    Aborted,
+    Skipped,
+    Reverted,
+    Interrupted,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

@@ -1,0 +1,55 @@
+//! The small types that describe a step: its time, its phase, and the status of a plan's item.
+
+use std::hash::{BuildHasher, Hash};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    /// Nothing may be changed.
+    Gather,
+    #[default]
+    Execute,
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gather => "gather",
+            Self::Execute => "execute",
+        }
+    }
+}
+
+/// What happens to a plan update that passes the limit.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum OnLoop {
+    /// Refuse it, and stop the agent at the fifth refusal in a row
+    #[default]
+    Refuse,
+    /// Stop the agent at the first loop
+    Stop,
+    /// Refuse nothing, and only record the loop
+    Report,
+}
+
+/// How far an item of a plan has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Status {
+    #[default]
+    Pending,
+    InProgress,
+    Done,
+}
+
+/// A 64-bit stand-in for a value that is only ever compared. It is never stored.
+pub fn fingerprint(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}

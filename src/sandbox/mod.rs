@@ -1,0 +1,111 @@
+//! Has the kernel keep the workspace read-only for a child and all that it starts.
+//!
+//! The child enters its confinement between `fork` and `exec`. No process stands between it and `gov`,
+//! so signals, job control and exit statuses work as they do without it.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod other;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::bail;
+
+#[cfg(target_os = "linux")]
+use self::linux::Cell;
+#[cfg(not(target_os = "linux"))]
+use self::other::Cell;
+use crate::git::Repository;
+
+/// Names the one method to try, or `none`.
+const CHOICE: &str = "GOV_CONFINE";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Bubblewrap,
+    Landlock,
+}
+
+impl Method {
+    /// The better one first: Landlock also bars new files in the folders above the workspace.
+    const ALL: [Self; 2] = [Self::Bubblewrap, Self::Landlock];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Landlock => "landlock",
+        }
+    }
+}
+
+/// What may not be written, and the exceptions within it. No path has a symbolic link in it.
+struct Bounds {
+    /// The workspace comes first.
+    read_only: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+}
+
+pub struct Confinement {
+    method: Method,
+    cell: Cell,
+}
+
+/// Why no method works here.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unconfined(String);
+
+impl Confinement {
+    /// The first method under which a trial process really cannot write to `workspace`.
+    /// The paths in `writable` stay so, wherever they lie, if they exist.
+    pub fn find(
+        workspace: &Path,
+        writable: &[PathBuf],
+    ) -> anyhow::Result<Result<Self, Unconfined>> {
+        let choice = std::env::var(CHOICE).unwrap_or_default().trim().to_lowercase();
+        if choice == "none" {
+            return Ok(Err(Unconfined(format!("{CHOICE} is none"))));
+        }
+        let mut methods = Method::ALL.to_vec();
+        methods.retain(|method| choice.is_empty() || choice == method.name());
+        if methods.is_empty() {
+            bail!("{CHOICE} is `{choice}`. Set it to bubblewrap, landlock or none, or unset it");
+        }
+        let bounds = Bounds::of(workspace, writable);
+        let mut reasons = Vec::new();
+        for method in methods {
+            match Cell::build(method, &bounds) {
+                Ok(cell) => return Ok(Ok(Self { method, cell })),
+                Err(error) => reasons.push(format!("{}: {error:#}", method.name())),
+            }
+        }
+        Ok(Err(Unconfined(reasons.join("; "))))
+    }
+
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// Makes `command` start confined. If it cannot be, it does not start.
+    pub fn apply(&self, command: &mut Command) {
+        self.cell.apply(command);
+    }
+}
+
+impl Bounds {
+    fn of(workspace: &Path, writable: &[PathBuf]) -> Self {
+        let mut read_only = vec![workspace.to_owned()];
+        // The history of a worktree or a submodule lies outside it.
+        for folder in Repository::at(workspace).into_iter().flat_map(|git| [git.common, git.own]) {
+            if !read_only.iter().any(|outer| folder.starts_with(outer)) {
+                read_only.push(folder);
+            }
+        }
+        let inside =
+            |path: &PathBuf| read_only.iter().any(|outer| path.starts_with(outer) && path != outer);
+        let writable = writable.iter().filter_map(|path| path.canonicalize().ok());
+        Self { writable: writable.filter(inside).collect(), read_only }
+    }
+}

@@ -1,0 +1,206 @@
+//! What only callers inside `gov` see. The kinds of commands are tested in `tests/cli/classify`.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::Change;
+use super::*;
+
+fn sorted(command: &str) -> Sorted {
+    classify(command, &Rules::default())
+}
+
+fn file(path: &str, change: Change) -> FileChange {
+    FileChange { path: path.to_owned(), change }
+}
+
+fn whole(text: &str) -> Change {
+    Change::Whole(Some(text.to_owned()))
+}
+
+fn edit(old: &str, new: &str) -> Change {
+    Change::Edit { old: old.to_owned(), new: new.to_owned() }
+}
+
+#[test]
+fn a_change_has_its_path_and_what_the_command_shows_of_its_text() {
+    for (command, path, change) in [
+        ("cat > p <<'E'\n$a\nE", "p", whole("$a\n")),
+        ("cat <<-E | tee p >/dev/null\n\ta\n\tE", "p", whole("a\n")),
+        ("mkdir -p docs && cd docs && echo -e 'a\\nb' > ./p", "docs/p", whole("a\nb\n")),
+        ("(cd a); cd b/c; printf '%s\\n' x y > ../p", "b/p", whole("x\ny\n")),
+        ("f=p; bash -c 'echo a' > $f", "p", whole("a\n")),
+        ("text='- [ ] use `a`'; echo \"$text\" > \"$HOME/p\"", "~/p", whole("- [ ] use `a`\n")),
+        ("ls > \"$dir/p\"", "$dir/p", Change::Whole(None)),
+        ("echo a 2> p", "p", Change::Whole(None)),
+        ("echo a > tmp && mv tmp p", "p", whole("a\n")),
+        ("cp a/p docs/", "docs/p", Change::Whole(None)),
+        ("echo a >> p", "p", edit("", "a\n")),
+        ("ls | tee -a p", "p", Change::Partial),
+        (r"sed -i 's/^- \[ \] a\./- [x] a./' p", "p", edit("- [ ] a.", "- [x] a.")),
+        (r"sed -i '' -e '/a/s|\[ \]|[x]|' p", "p", edit("[ ]", "[x]")),
+        (r"sed -Ei 's/\[ \] (a.*)/[x] \1/' p", "p", edit("[ ] a.*", "[x] a.*")),
+        (r"perl -pi -e 's/\[ \] (a)/[x] $1/g' p", "p", edit("[ ] a", "[x] a")),
+        ("sed -i 's/a.*/b/' p", "p", Change::Partial),
+        ("sed -i 's/a/b/;2d' p", "p", Change::Partial),
+        ("touch -d now p", "p", Change::Partial),
+        ("rm -f p", "p", Change::Delete),
+        ("cd a && apply_patch <<'E'\n*** Add File: p\n+x\nE", "a/p", whole("x\n")),
+    ] {
+        let Sorted { kind, changes, rest, .. } = sorted(command);
+        let expected = (Kind::Write, vec![file(path, change)], Kind::Read);
+        assert_eq!((kind, changes, rest), expected, "{command}");
+    }
+}
+
+#[test]
+fn the_rest_is_what_a_command_does_beside_its_changes() {
+    for (command, rest) in [
+        ("python3 a.py > p", Kind::Run),
+        ("perl -pi -e 's/a/`b`/e' p", Kind::Run),
+        ("echo a > p; git add p", Kind::Write),
+        ("mkdir doc; echo a > docs/p", Kind::Write),
+    ] {
+        assert_eq!(sorted(command).rest, rest, "{command}");
+    }
+}
+
+#[test]
+fn reads_are_files_and_not_patterns_or_counts() {
+    let command = "cd d; head -n 5 a; grep -A 2 x b; sed -n 1p c; wc -l < e; rg -e x /f; echo g";
+    assert_eq!(sorted(command).reads, ["d/a", "d/b", "d/c", "d/e", "/f"]);
+}
+
+#[test]
+fn a_patch_gives_each_file_and_hunk() {
+    let patch = "*** Begin Patch\r\n*** Add File: a\n+1\n+\n*** Delete File: b\n\
+        *** Update File: c\n@@ fn one\n *** Delete File: kept\n-2\n+3\n@@\n+4\n*** End of File\n\
+        *** Update File: d\n*** Move to: e\n@@\n-5\n*** End Patch\n";
+    let expected = [
+        file("a", whole("1\n\n")),
+        file("b", Change::Delete),
+        file("c", edit("*** Delete File: kept\n2\n", "*** Delete File: kept\n3\n")),
+        file("c", edit("", "4\n")),
+        file("d", Change::Delete),
+        file("e", Change::Whole(None)),
+    ];
+    assert_eq!(patch_changes(patch), expected);
+}
+
+#[test]
+fn only_checks_and_allowed_commands_are_confinable() {
+    let rules =
+        Rules { allow: vec!["python3".into(), "make docs".into(), "rm".into()], commands: vec![] };
+    let confinable = "cargo +nightly test -q 2>&1 | tail; cd a && go vet ./...; python -m unittest; \
+        PYTHONPATH=src timeout 60 .venv/bin/pytest; source .venv/bin/activate && uv run ruff check; \
+        npm run test:unit; pnpm --filter a lint; npx tsc --noEmit; make -j 4 test lint; \
+        ./gradlew test; env A=1 python3 -c 'open(1)'; make docs";
+    for command in confinable.split("; ") {
+        let sorted = classify(command, &rules);
+        assert_eq!((sorted.kind, sorted.confinable), (Kind::Run, true), "{command}");
+    }
+    let others = "./deploy.sh; cargo test && ./deploy.sh; cargo test > log; make; make test deploy; \
+        npm run test:deploy; npm run lint -- --fix; bun test.ts; mise run test ::: deploy; tsc; \
+        npx deploy; go test -exec ./deploy; PATH=. pytest; PYTHONPATH=. ls; scripts/pytest; \
+        python3 $(./deploy.sh); python3x; make docs-deploy; rm a; pytest '";
+    for command in others.split("; ") {
+        assert!(!classify(command, &rules).confinable, "{command}");
+    }
+}
+
+#[test]
+fn the_longest_rule_wins_over_the_table_and_through_wrappers() {
+    let commands = [("bd", Kind::Plan), ("bd show", Kind::Read), ("git log", Kind::Run)];
+    let commands = commands.map(|(words, kind)| (words.to_owned(), kind)).to_vec();
+    let rules = Rules { commands, allow: Vec::new() };
+    for (command, kind) in [
+        ("bd showx", Kind::Plan),
+        ("timeout 5 ~/bin/bd show 1", Kind::Read),
+        ("bash -c 'bd create'", Kind::Plan),
+        ("bd show $(./a)", Kind::Run),
+        ("bd show > a", Kind::Write),
+        ("git log", Kind::Run),
+        ("git status", Kind::Read),
+    ] {
+        assert_eq!(classify(command, &rules).kind, kind, "{command}");
+    }
+}
+
+/// Tests run on threads with a 2 MB stack, and unoptimised frames are the largest.
+#[test]
+fn deep_nesting_is_a_run_and_fits_the_stack() {
+    let pairs = [
+        ("( ", " )"),
+        ("{ ", "; }"),
+        ("echo $(", ")"),
+        ("echo \"$(ls | ", ")\""),
+        ("cat <(", ")"),
+        ("echo ${a:-", "}"),
+        ("echo $(( ", " ))"),
+        ("if ls; then ", "; fi"),
+        ("case a in a) ", ";; esac"),
+        ("f() { ", "; }"),
+        ("a=(", ")"),
+        ("cat <<E\n$(", ")\nE\n"),
+        ("env ", ""),
+        ("eval ", ""),
+        ("xargs ", ""),
+        ("find -exec ", ""),
+    ];
+    for (open, close) in pairs {
+        let nested =
+            |depth: usize| sorted(&format!("{}ls{}", open.repeat(depth), close.repeat(depth)));
+        assert_eq!(nested(1).kind, Kind::Read, "{open}");
+        assert_ne!(nested(99).kind, Kind::Write, "{open}");
+        let deep = nested(10_000);
+        assert!(
+            deep.kind == Kind::Run && deep.reason.contains("cannot be parsed"),
+            "{open}: {deep:?}"
+        );
+    }
+}
+
+#[test]
+fn a_here_document_of_a_megabyte_keeps_its_text() {
+    let text = "- [ ] it's `one` $(step)\n".repeat(42_000);
+    let sorted = sorted(&format!("cat <<'EOF' | tee PLAN.md\n{text}EOF"));
+    assert!(sorted.changes == [file("PLAN.md", whole(&text))] && sorted.rest == Kind::Read);
+}
+
+#[test]
+fn variables_that_double_are_cut_short() {
+    let doubling: String = (0..80).map(|n| format!("v{}=$v{n}$v{n}; ", n + 1)).collect();
+    assert!(sorted(&format!("v0=ab; {doubling}")).reason.contains("too large"));
+}
+
+const PIECES: &str = "ls·cat·sed ·awk ·find ·xargs ·git ·tar ·printf ·perl -pi -e ·bash -c ·eval ·cd ·\
+    if ·then ·fi·for a in ·do ·done·case ·in ·esac·[[ · ]]·{ ·}·(·)·((·))·$(·${·$((·$'·`·'·\"·\\·$a·a=·\
+    <·>·>>·<<·<<<·<(·>&·|·&·;·;;·\n· · · ·#·E·-·-i·--·=·s/·/·[·]·*·%·{}·é·😀·\0·1";
+
+fn shell_like() -> impl Strategy<Value = String> {
+    let piece = proptest::sample::select(PIECES.split('·').collect::<Vec<_>>());
+    proptest::collection::vec(piece, 0..14).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 5000,
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn any_text_gets_a_kind_and_a_reason_of_one_line(command in shell_like()) {
+        let sorted = sorted(&command);
+        prop_assert!(!sorted.reason.is_empty() && !sorted.reason.contains(char::is_control));
+        prop_assert!(sorted.rest <= sorted.kind);
+        prop_assert!(sorted.changes.is_empty() || sorted.kind == Kind::Write);
+    }
+
+    #[test]
+    fn no_text_after_a_write_makes_it_a_read(after in shell_like()) {
+        let sorted = sorted(&format!("rm a\n{after}"));
+        prop_assert!(sorted.kind >= Kind::Run && !sorted.confinable);
+    }
+}

@@ -1,0 +1,69 @@
+//! What `gov stats --json` prints for many sessions. The fields are a contract.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::groups::{By, Group};
+use super::session::Stats;
+use super::tally::{Figures, Tally};
+use super::{SCHEMA, prices};
+
+/// A selection of sessions.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Listing {
+    pub schema: u32,
+    /// In order of start.
+    pub sessions: Vec<Stats>,
+    pub totals: Totals,
+    pub by: Option<By>,
+    /// Empty without `--by`.
+    pub groups: Vec<Group>,
+    /// The source and date of the built-in price table.
+    pub prices: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Totals {
+    pub sessions: u64,
+    pub loops: u64,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The models whose tokens are left out of `cost_usd`.
+    pub unpriced_models: Vec<Option<String>>,
+    #[serde(skip)]
+    pub tally: Tally,
+}
+
+impl Listing {
+    pub fn new(sessions: Vec<Stats>, by: Option<By>, groups: Vec<Group>) -> Self {
+        Self {
+            schema: SCHEMA,
+            totals: Totals::of(&sessions),
+            sessions,
+            by,
+            groups,
+            prices: prices::SOURCE,
+        }
+    }
+}
+
+impl Totals {
+    pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Stats>) -> Self {
+        let (mut count, mut tally, mut unpriced) = (0, Tally::default(), BTreeSet::new());
+        for session in sessions {
+            count += 1;
+            tally += &session.tally;
+            let models = session.models.iter().filter(|used| used.cost_usd.is_none());
+            unpriced.extend(models.map(|used| &used.model));
+        }
+        Self {
+            sessions: count,
+            loops: tally.loops,
+            figures: tally.figures(),
+            unpriced_models: unpriced.into_iter().cloned().collect(),
+            tally,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! One flat row a step, for `gov log --json` and `gov export`. The columns are a contract.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::tally::seconds;
+use super::{Books, SCHEMA, Verdict};
+use crate::kind::{Activity, Kind};
+use crate::rule::event::Refusal;
+use crate::rule::record::StepNumber;
+use crate::rule::step::{Phase, Time};
+
+/// One step. `session` and `step` together are its key.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Row<'a> {
+    pub schema: u32,
+    pub session: &'a str,
+    /// From 1, refused steps included.
+    pub step: StepNumber,
+    pub at: Time,
+    pub kind: Kind,
+    pub activity: Activity,
+    pub verdict: Verdict,
+    pub refusal: Option<Refusal>,
+    /// `gov` let it through, and the agent's own permissions did not.
+    pub denied: bool,
+    pub tool: &'a str,
+    pub summary: &'a str,
+    /// Why the step has its kind.
+    pub reason: &'a str,
+    /// For a plan step: which update of its streak it is, or is a piece of.
+    pub plan_update: Option<u32>,
+    pub over_limit: bool,
+    /// True on one step of each loop: the first past the limit.
+    pub starts_loop: bool,
+    pub turn: u32,
+    pub phase: Option<Phase>,
+    /// The agent's id for the conversation or subagent.
+    pub actor: Option<&'a str>,
+    pub subagent: bool,
+    pub agent: Option<&'a str>,
+    pub model: Option<&'a str>,
+    /// The thinking that led to the step, and its share of the time while it ran. Null under `--follow`.
+    pub seconds: Option<f64>,
+    /// The step's even part of the reply that called it. Null if that reply is not known.
+    pub input_tokens: Option<u64>,
+    pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+    pub total_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    /// The whole session's figures, which include what belongs to no step. They repeat on each of its rows.
+    pub session_seconds: f64,
+    pub session_tokens: Option<u64>,
+    pub session_cost_usd: Option<f64>,
+    pub workspace: Option<&'a str>,
+    pub repo: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub user: Option<&'a str>,
+}
+
+impl<'a> Books<'a> {
+    pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        let (header, whole) = (&self.ledger.header, self.tally().figures());
+        self.lines.iter().map(move |line| {
+            let (step, actor) = (line.step, self.actors.get(&line.step.actor).copied());
+            let tokens = line.spend.map(|spend| spend.tokens);
+            Row {
+                schema: SCHEMA,
+                session: &header.session,
+                step: step.step,
+                at: line.place.at,
+                kind: step.kind,
+                activity: line.activity(),
+                verdict: line.verdict(),
+                refusal: step.refused,
+                denied: line.denied,
+                tool: &step.tool,
+                summary: &step.summary,
+                reason: &step.reason,
+                plan_update: step.update,
+                over_limit: step.over,
+                starts_loop: line.opens_loop,
+                turn: line.place.turn,
+                phase: line.place.phase,
+                actor: actor.map(|actor| actor.id.as_str()),
+                subagent: actor.is_some_and(|actor| actor.parent.is_some()),
+                agent: self.agent_of(step.actor),
+                model: line.model,
+                seconds: Some(seconds(line.millis)),
+                input_tokens: tokens.map(|tokens| tokens.input),
+                cache_read_tokens: tokens.map(|tokens| tokens.cache_read),
+                cache_write_tokens: tokens.map(|tokens| tokens.cache_write),
+                output_tokens: tokens.map(|tokens| tokens.output),
+                reasoning_tokens: tokens.and_then(|tokens| tokens.reasoning),
+                total_tokens: tokens.map(|tokens| tokens.total),
+                cost_usd: line.spend.and_then(|spend| spend.cost()),
+                session_seconds: whole.seconds.wall,
+                session_tokens: whole.tokens.map(|tokens| tokens.total),
+                session_cost_usd: whole.cost_usd,
+                workspace: header.workspace.as_deref(),
+                repo: header.repo.as_deref(),
+                branch: header.branch.as_deref(),
+                user: header.user.as_deref(),
+            }
+        })
+    }
+}

@@ -1,0 +1,267 @@
+//! What `gov stats --json` and `gov status --json` print for one session. The fields are a contract.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::groups::Group;
+use super::tally::{Figures, Tally};
+use super::tokens::{Spend, Tokens};
+use super::{Books, SCHEMA};
+use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome, StepNumber};
+use crate::rule::step::{Phase, Time};
+
+/// One session.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Stats {
+    pub schema: u32,
+    pub session: String,
+    /// Null for a program that calls `gov step`.
+    pub agent: Option<String>,
+    pub workspace: Option<String>,
+    pub started_at: Time,
+    pub outcome: Outcome,
+    pub exit_status: Option<i32>,
+    /// `gov` heard from a hook or from `gov step`. A transcript is not governed.
+    pub governed: bool,
+    pub loops: Vec<Loop>,
+    pub budget: Budget,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Plan updates, refused ones included. The pieces of one count once.
+    pub plan_updates: u64,
+    /// Most tokens first.
+    pub models: Vec<ModelUse>,
+    /// Empty for a session with no phases.
+    pub phases: Vec<PhaseUse>,
+    pub source: Source,
+    pub program: Option<String>,
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    pub user: Option<String>,
+    pub ci: Option<CiJob>,
+    /// Why the session is ungoverned, or what `gov` missed.
+    pub gaps: Vec<String>,
+    /// Why tokens could not be read.
+    pub token_gaps: Vec<String>,
+    pub damaged_lines: u64,
+    /// With `--by`, when one session is selected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<Group>>,
+    #[serde(skip)]
+    pub tally: Tally,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Ledger,
+    Transcript,
+}
+
+/// A streak of plan updates that passed the limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Loop {
+    /// The first step past the limit.
+    pub step: StepNumber,
+    pub at: Time,
+    /// How many updates the streak reached.
+    pub updates: u32,
+}
+
+/// The main agent's state at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Budget {
+    pub max_plan_updates: u32,
+    /// Plan updates since the last execution or prompt.
+    pub plan_iterations: u32,
+    pub executions: u64,
+    pub total_actions: u64,
+    /// `plan_iterations` over `total_actions`; 0 when there is none.
+    pub planning_ratio: f64,
+    pub current_streak: Streak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Streak {
+    Planning,
+    Executing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct ModelUse {
+    pub model: Option<String>,
+    pub tokens: Tokens,
+    /// Null for a model with no price.
+    pub cost_usd: Option<f64>,
+}
+
+/// All the rounds of one phase.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct PhaseUse {
+    pub phase: Phase,
+    /// The layers that kept the workspace read-only.
+    pub guards: Vec<String>,
+    pub loops: u64,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// Where a session stands now.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Status {
+    pub schema: u32,
+    pub session: String,
+    pub outcome: Outcome,
+    pub governed: bool,
+    pub phase: Phase,
+    pub updates_left: u32,
+    /// No update is left, or the budget's planning ratio is above 0.4.
+    pub should_execute: bool,
+    /// The budget's planning ratio is above 0.5.
+    pub planning_heavy: bool,
+    pub budget: Budget,
+}
+
+impl<'a> Books<'a> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        self.ledger.records.iter().map(|record| &record.entry)
+    }
+
+    pub(super) fn started_nothing(&self) -> bool {
+        self.actors.is_empty() && self.ledger.ending().0 == Outcome::Skipped
+    }
+
+    pub fn agent_of(&self, actor: ActorNumber) -> Option<&'a str> {
+        self.actors.get(&actor)?.agent.as_deref()
+    }
+
+    /// The agent that was heard first, else the one that the command line names.
+    pub fn agent(&self) -> Option<&'a str> {
+        let heard = self.actors.values().filter(|actor| actor.agent.is_some());
+        let first = heard.min_by_key(|actor| actor.actor).and_then(|actor| actor.agent.as_deref());
+        first.or(self.ledger.header.agent.as_deref())
+    }
+
+    fn models(&self) -> Vec<(Option<&'a str>, Spend)> {
+        let mut models = BTreeMap::<_, Spend>::new();
+        for charge in self.charges.iter().filter(|charge| charge.spend.tokens.total > 0) {
+            *models.entry(charge.model).or_default() += charge.spend;
+        }
+        let mut models = Vec::from_iter(models);
+        models.sort_by_key(|(_, spend)| std::cmp::Reverse(spend.tokens.total));
+        models
+    }
+
+    pub fn main_model(&self) -> Option<&'a str> {
+        self.models().first().and_then(|(model, _)| *model)
+    }
+
+    /// Each loop, with the first step of its streak.
+    pub(super) fn loops(&self) -> Vec<(Option<StepNumber>, Loop)> {
+        let (mut loops, mut places) = (Vec::new(), HashMap::default());
+        for line in self.lines.iter().filter(|line| line.step.over) {
+            let step = line.step;
+            let place = *places.entry(step.streak).or_insert_with(|| {
+                loops.push((step.streak, Loop { step: step.step, at: line.place.at, updates: 0 }));
+                loops.len() - 1
+            });
+            let updates = &mut loops[place].1.updates;
+            *updates = step.update.unwrap_or_default().max(*updates);
+        }
+        loops
+    }
+
+    fn budget(&self) -> Budget {
+        let total_actions = u64::from(self.updates) + self.executions;
+        Budget {
+            max_plan_updates: self.ledger.header.max_plan_updates,
+            plan_iterations: self.updates,
+            executions: self.executions,
+            total_actions,
+            planning_ratio: f64::from(self.updates) / total_actions.max(1) as f64,
+            current_streak: if self.updates > 0 { Streak::Planning } else { Streak::Executing },
+        }
+    }
+
+    fn phases(&self) -> Vec<PhaseUse> {
+        let Some(first) = self.marks.iter().find_map(|(place, _)| place.phase) else {
+            return Vec::new();
+        };
+        let tallies = self.tally_by(|about| about.place.phase.unwrap_or(first) == Phase::Execute);
+        let figures = |phase: Phase| {
+            let guards = self.entries().filter_map(|entry| match entry {
+                Entry::Phase { phase: begun, guards } if *begun == phase => Some(guards),
+                _ => None,
+            });
+            let guards = guards.last()?.clone();
+            let tally = tallies.get(&(phase == Phase::Execute)).copied().unwrap_or_default();
+            Some(PhaseUse { phase, guards, loops: tally.loops, figures: tally.figures() })
+        };
+        [Phase::Gather, Phase::Execute].into_iter().filter_map(figures).collect()
+    }
+
+    fn governed(&self) -> bool {
+        !self.replayed && !self.actors.is_empty()
+    }
+
+    pub fn stats(&self) -> Stats {
+        let (header, tally) = (&self.ledger.header, self.tally());
+        let (outcome, exit_status) = self.ledger.ending();
+        let unread = self.entries().filter_map(|entry| match entry {
+            Entry::UsageUnknown { reason } => Some(reason.clone()),
+            _ => None,
+        });
+        let model = |(model, spend): (Option<&str>, Spend)| ModelUse {
+            model: model.map(String::from),
+            tokens: spend.tokens,
+            cost_usd: spend.cost(),
+        };
+        Stats {
+            schema: SCHEMA,
+            session: header.session.clone(),
+            agent: self.agent().map(String::from),
+            workspace: header.workspace.clone(),
+            started_at: header.started_at,
+            outcome,
+            exit_status,
+            governed: self.governed(),
+            loops: self.loops().into_iter().map(|(_, found)| found).collect(),
+            budget: self.budget(),
+            figures: tally.figures(),
+            plan_updates: tally.updates,
+            models: self.models().into_iter().map(model).collect(),
+            phases: self.phases(),
+            source: if self.replayed { Source::Transcript } else { Source::Ledger },
+            program: header.program.clone(),
+            repo: header.repo.clone(),
+            branch: header.branch.clone(),
+            user: header.user.clone(),
+            ci: header.ci.clone(),
+            gaps: self.gaps(),
+            token_gaps: unread.collect::<BTreeSet<_>>().into_iter().collect(),
+            damaged_lines: self.ledger.damage.len() as u64,
+            groups: None,
+            tally,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let budget = self.budget();
+        let updates_left = budget.max_plan_updates.saturating_sub(budget.plan_iterations);
+        Status {
+            schema: SCHEMA,
+            session: self.ledger.header.session.clone(),
+            outcome: self.ledger.ending().0,
+            governed: self.governed(),
+            phase: self.marks.last().and_then(|(place, _)| place.phase).unwrap_or_default(),
+            updates_left,
+            should_execute: updates_left == 0 || budget.planning_ratio > 0.4,
+            planning_heavy: budget.planning_ratio > 0.5,
+            budget,
+        }
+    }
+}
