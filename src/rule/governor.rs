@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 
-use super::step::{OnLoop, Status};
+use super::step::{OnLoop, Status, Verdict};
 use crate::kind::Kind;
 
 /// Pieces in a row that make one update, and calls that move nothing that make one.
@@ -52,14 +52,6 @@ pub struct Context {
     pub may_not_execute: bool,
     /// A transcript shows that this update was refused, whatever the limit was then.
     pub was_refused: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Allow,
-    Refuse,
-    /// Refuse, and stop the agent.
-    Stop,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -220,7 +212,7 @@ impl Governor {
     }
 
     pub fn rule(&mut self, actor: usize, step: Move, context: Context) -> Ruling {
-        let allow = |kind| Ruling { kind, why: None, verdict: Verdict::Allow, update: None };
+        let allow = |kind| Ruling { kind, why: None, verdict: Verdict::Allowed, update: None };
         match step {
             Move::Read(what) => {
                 let actor = &mut self.actors[actor];
@@ -255,7 +247,7 @@ impl Governor {
         }
         if matches!(effect, Effect::Forward | Effect::Idle) && !context.was_refused {
             actor.apply(planning);
-            return Ruling { kind: Kind::Progress, why, verdict: Verdict::Allow, update: None };
+            return Ruling { kind: Kind::Progress, why, verdict: Verdict::Allowed, update: None };
         }
 
         let streak = &mut actor.streak;
@@ -271,16 +263,16 @@ impl Governor {
 
         if !(context.was_refused || over && self.on_loop != OnLoop::Report) {
             actor.apply(planning);
-            return Ruling { kind: Kind::Plan, why, verdict: Verdict::Allow, update };
+            return Ruling { kind: Kind::Plan, why, verdict: Verdict::Allowed, update };
         }
         if !actor.marks_replies || actor.refused_in_reply.is_multiple_of(LONGEST_REPLY) {
             streak.refusals = streak.refusals.saturating_add(1);
         }
         actor.refused_in_reply = actor.refused_in_reply.wrapping_add(1);
         let verdict = match self.on_loop {
-            OnLoop::Stop => Verdict::Stop,
-            OnLoop::Refuse if streak.refusals >= REFUSALS_BEFORE_STOP => Verdict::Stop,
-            OnLoop::Refuse | OnLoop::Report => Verdict::Refuse,
+            OnLoop::Stop => Verdict::Stopped,
+            OnLoop::Refuse if streak.refusals >= REFUSALS_BEFORE_STOP => Verdict::Stopped,
+            OnLoop::Refuse | OnLoop::Report => Verdict::Refused,
         };
         Ruling { kind: Kind::Plan, why, verdict, update }
     }

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::event::{self, Action, Call, Done, Event, Refusal};
-use super::governor::{Context, Governor, Move, Verdict};
+use super::governor::{Context, Governor, Move};
 use super::messages;
 use super::record::{self, ActorNumber, Entry, Header, Record, Step, StepNumber};
 use super::sort::Sorter;
 use super::sort::{Scene, Sorted};
-use super::step::Time;
+use super::step::{Time, Verdict};
 use crate::kind::{Activity, Kind};
 use crate::redact::summarise;
 
@@ -245,8 +245,8 @@ impl Judge {
                 (step.update, step.streak) = (Some(update.count), Some(update.streak));
                 (step.piece, step.over) = (update.piece, update.over);
             }
-            step.refused = (ruling.verdict != Verdict::Allow).then_some(Refusal::PlanningLoop);
-            step.stopped = ruling.verdict == Verdict::Stop;
+            step.refused = (ruling.verdict != Verdict::Allowed).then_some(Refusal::PlanningLoop);
+            step.stopped = ruling.verdict == Verdict::Stopped;
             let message = || {
                 messages::planning_loop(
                     step.update.unwrap_or_default(),
@@ -255,9 +255,9 @@ impl Judge {
                 )
             };
             match ruling.verdict {
-                Verdict::Allow => Answer::Allow,
-                Verdict::Refuse => Answer::Refuse(message()),
-                Verdict::Stop => Answer::Stop(message()),
+                Verdict::Allowed => Answer::Allow,
+                Verdict::Refused => Answer::Refuse(message()),
+                Verdict::Stopped => Answer::Stop(message()),
             }
         };
         if answer == Answer::Allow {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::event::Refusal;
-use super::step::{OnLoop, Phase, Time};
+use super::step::{OnLoop, Phase, Time, Verdict};
 use crate::kind::Kind;
 
 /// The format that this release writes, and the newest that it reads.
@@ -167,6 +167,16 @@ pub struct Step {
     /// The step is a question to a person, so its own time is waiting.
     #[serde(default, skip_serializing_if = "is_false")]
     pub asks: bool,
+}
+
+impl Step {
+    pub fn verdict(&self) -> Verdict {
+        match self.refused {
+            Some(_) if self.stopped => Verdict::Stopped,
+            Some(_) => Verdict::Refused,
+            None => Verdict::Allowed,
+        }
+    }
 }
 
 /// The tokens of one reply of a model. Its time is that of the reply, so it may be out of order.

@@ -40,6 +40,16 @@ pub enum OnLoop {
     Report,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    #[default]
+    Allowed,
+    Refused,
+    /// Refused, and the agent was stopped.
+    Stopped,
+}
+
 /// How far an item of a plan has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Status {

@@ -246,12 +246,12 @@ proptest! {
                 Happening::Move(step) => {
                     let is_piece = matches!(step, Move::NewTask | Move::Piece(_) | Move::SetStatus { .. });
                     let ruling = run.rule(actor, step);
-                    prop_assert!(ruling.verdict == Verdict::Allow || ruling.kind == Kind::Plan);
+                    prop_assert!(ruling.verdict == Verdict::Allowed || ruling.kind == Kind::Plan);
                     match ruling.kind {
                         Kind::Plan if is_piece && (1..20).contains(&pieces[actor]) => pieces[actor] += 1,
                         Kind::Plan => {
                             pieces[actor] = is_piece.into();
-                            through[actor] += u32::from(ruling.verdict == Verdict::Allow);
+                            through[actor] += u32::from(ruling.verdict == Verdict::Allowed);
                         }
                         Kind::Progress => {}
                         _ => pieces[actor] = 0,
@@ -276,6 +276,6 @@ proptest! {
     fn every_endless_run_of_planning_is_stopped(cycle in prop::collection::vec(planning(), 1..6)) {
         let mut run = Run::plain();
         let mut rulings = cycle.iter().cycle().take(1000).map(|step| run.rule(0, step.clone()));
-        prop_assert!(rulings.any(|ruling| ruling.verdict == Verdict::Stop));
+        prop_assert!(rulings.any(|ruling| ruling.verdict == Verdict::Stopped));
     }
 }
