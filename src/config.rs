@@ -1,4 +1,4 @@
-//! Settings: the workspace's `gov.toml` over the user's own. Flags are laid over both by `cli`.
+//! Settings: the workspace's `gov.toml` over the user's own. `cli` applies flags over both.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -72,7 +72,7 @@ impl Settings {
         let mut settings = Self::default();
         for path in Self::files(workspace) {
             if let Some(source) = read(&path)? {
-                settings.lay_over(&source).map_err(|(at, problem)| {
+                settings.merge(&source).map_err(|(at, problem)| {
                     let line = 1 + source.bytes().take(at).filter(|&byte| byte == b'\n').count();
                     Error::Invalid { path, line, problem }
                 })?;
@@ -89,7 +89,7 @@ impl Settings {
     }
 
     /// An error is a byte offset and what is wrong there.
-    fn lay_over(&mut self, source: &str) -> Result<(), (usize, String)> {
+    fn merge(&mut self, source: &str) -> Result<(), (usize, String)> {
         let file: File = toml::from_str(source).map_err(|error| {
             let at = error.span().map_or(0, |span| span.start);
             (at, explain(error.message()))
@@ -184,40 +184,40 @@ fn checked_glob(glob: Spanned<String>) -> Result<String, (usize, String)> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    max_plan_updates: Option<Word<u32>>,
-    on_loop: Option<Word<OnLoop>>,
+    max_plan_updates: Option<OneWord<u32>>,
+    on_loop: Option<OneWord<OnLoop>>,
     plan_files: Option<Vec<Spanned<String>>>,
     #[serde(default)]
-    tools: BTreeMap<Spanned<String>, Word<Kind>>,
+    tools: BTreeMap<Spanned<String>, OneWord<Kind>>,
     #[serde(default)]
-    commands: BTreeMap<Spanned<String>, Word<Kind>>,
+    commands: BTreeMap<Spanned<String>, OneWord<Kind>>,
     #[serde(default)]
     prices: BTreeMap<Spanned<String>, Price>,
 }
 
 /// A value that is one word, in any letter case.
-struct Word<T>(T);
+struct OneWord<T>(T);
 
-trait Spelt: Sized {
+trait FromWord: Sized {
     const CHOICES: &str;
     fn from_word(word: &str) -> Option<Self>;
 }
 
-impl Spelt for u32 {
+impl FromWord for u32 {
     const CHOICES: &str = "a whole number, such as 2";
     fn from_word(word: &str) -> Option<Self> {
         word.parse().ok()
     }
 }
 
-impl Spelt for OnLoop {
+impl FromWord for OnLoop {
     const CHOICES: &str = "\"refuse\", \"stop\" or \"report\"";
     fn from_word(word: &str) -> Option<Self> {
         Self::from_str(word, true).ok()
     }
 }
 
-impl Spelt for Kind {
+impl FromWord for Kind {
     const CHOICES: &str = "\"plan\", \"progress\", \"read\", \"write\" or \"run\"";
     fn from_word(word: &str) -> Option<Self> {
         let kinds = [Self::Plan, Self::Progress, Self::Read, Self::Write, Self::Run];
@@ -225,7 +225,7 @@ impl Spelt for Kind {
     }
 }
 
-impl<'de, T: Spelt> Deserialize<'de> for Word<T> {
+impl<'de, T: FromWord> Deserialize<'de> for OneWord<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(deserializer)?;
         let word = value.as_str().map_or_else(|| value.to_string(), |word| word.trim().to_owned());

@@ -1,6 +1,7 @@
-//! Keeps text from an agent or a user harmless where it is shown.
+//! Decodes text, and keeps what an agent or a user wrote harmless where it is shown.
 
 use std::borrow::Cow;
+use std::io::{Read, Write};
 
 /// Characters that move the cursor, start an escape sequence or reorder a line.
 fn is_unsafe(c: char) -> bool {
@@ -9,12 +10,12 @@ fn is_unsafe(c: char) -> bool {
 }
 
 fn replace_unsafe(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
-    let goes = |c: char| is_unsafe(c) && !keep(c);
-    if !text.contains(goes) {
+    let is_replaced = |c: char| is_unsafe(c) && !keep(c);
+    if !text.contains(is_replaced) {
         return Cow::Borrowed(text);
     }
-    let stand_in = |c: char| if c.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
-    Cow::Owned(text.chars().map(|c| if goes(c) { stand_in(c) } else { c }).collect())
+    let replacement = |c: char| if c.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
+    Cow::Owned(text.chars().map(|c| if is_replaced(c) { replacement(c) } else { c }).collect())
 }
 
 /// `text` as one line that a terminal shows and does not obey.
@@ -54,7 +55,6 @@ pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
 
 /// Tells the user something on stderr. Unlike `eprintln!`, it does not panic when stderr is closed.
 pub fn tell(message: impl std::fmt::Display) {
-    use std::io::Write;
     let _ =
         std::io::stderr().write_all(format!("gov: {}\n", logged(&message.to_string())).as_bytes());
 }
@@ -68,6 +68,11 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Cow<'_, str>> {
 
 pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     decode(bytes).unwrap_or_else(|text| text)
+}
+
+/// As [`decode`], for a stream. Bytes with no BOM pass unchecked.
+pub fn decoder(bytes: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 #[cfg(test)]

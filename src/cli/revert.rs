@@ -4,9 +4,9 @@ use anyhow::{Context, bail};
 
 use crate::checkpoint::Direction;
 use crate::exit::Exit;
-use crate::ledger::{Ledger, Store, Writer};
+use crate::ledger::Store;
+use crate::live::Recorder;
 use crate::phases::{find, undo};
-use crate::rule::record::{Entry, Outcome, Record};
 use crate::text;
 
 /// Take back what the execution phase changed
@@ -28,8 +28,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let (session, _) = find::checkpoint(&store, args.session.as_deref())?;
     let id = &session.header.session;
     // The lock on the ledger keeps out a live run and a second revert, so the checkpoint is read under it.
-    let mut writer =
-        Writer::reopen(&session.path).with_context(|| format!("cannot revert {id}"))?;
+    let mut recorder =
+        Recorder::reopen(&session.path).with_context(|| format!("cannot revert {id}"))?;
     let (_, mut checkpoint) = find::checkpoint(&store, Some(id))?;
     let direction = if args.undo { Direction::Forth } else { Direction::Back };
     if args.undo && checkpoint.latest_restore().is_none() {
@@ -49,35 +49,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             "it has been reverted already"
         });
     }
-    let closing = closing(&Ledger::read(&session.path)?.records, direction);
-    writer.append(&closing).and_then(|()| writer.sync()).context("cannot write the ledger")?;
+    recorder.set_reverted(!args.undo);
+    if let Some(cause) = recorder.failure() {
+        bail!("cannot write the ledger: {cause}");
+    }
     Ok(Exit::OK)
-}
-
-/// The records that give the session its new outcome, unless it has that already.
-fn closing(records: &[Record], direction: Direction) -> Vec<Record> {
-    // Only the closing records of the latest phase.
-    let ends = records.iter().rev().map_while(|record| match record.entry {
-        Entry::End { outcome, exit_status } => Some((outcome, exit_status)),
-        _ => None,
-    });
-    let ends: Vec<_> = ends.collect();
-    let mut entries = Vec::new();
-    if ends.is_empty() {
-        // A closing record alone would let a run that was killed pass `gov check`.
-        entries.push(Entry::Gap { reason: "gov was killed during the execution phase".into() });
-        entries.push(Entry::End { outcome: Outcome::Interrupted, exit_status: None });
-    }
-    let outcome = match direction {
-        Direction::Back => Outcome::Reverted,
-        Direction::Forth => {
-            let mut outcomes = ends.iter().map(|(outcome, _)| *outcome);
-            outcomes.find(|outcome| *outcome != Outcome::Reverted).unwrap_or(Outcome::Finished)
-        }
-    };
-    if ends.first().is_none_or(|(latest, _)| *latest != outcome) {
-        entries.push(Entry::End { outcome, exit_status: ends.first().and_then(|end| end.1) });
-    }
-    let at = chrono::Utc::now();
-    entries.into_iter().map(|entry| Record { at, entry }).collect()
 }

@@ -5,6 +5,6 @@ mod read;
 mod store;
 mod write;
 
-pub use read::{Damage, Error, Ledger};
+pub use read::{Damage, Ledger};
 pub use store::{Error as StoreError, Listed, Store};
 pub use write::Writer;

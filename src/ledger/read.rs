@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use crate::rule::record::{CiJob, Entry, FORMAT, Header, Outcome, Record, StepNumber};
+use crate::text;
 
 /// Far above any line that `gov` writes.
 const LONGEST_LINE: u64 = 1 << 20;
@@ -46,12 +47,12 @@ pub enum Error {
 impl Ledger {
     /// Whether the first bytes of a file are those of a ledger.
     pub fn recognises(start: &[u8]) -> bool {
-        let first_line = start.split(|&byte| byte == b'\n').find(|line| !content(line).is_empty());
-        first_line.is_some_and(|line| memchr::memmem::find(line, b"\"gov_ledger\":").is_some())
+        let text = text::decode_lossy(start);
+        text.trim_start().lines().next().is_some_and(|line| line.contains("\"gov_ledger\":"))
     }
 
     pub fn read_header(path: &Path) -> Result<Header, Error> {
-        Lines::open(path)?.header()
+        Lines::new(path, open(path)?).header()
     }
 
     /// Whether a `gov` process is writing to the ledger now.
@@ -60,13 +61,18 @@ impl Ledger {
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let mut lines = Lines::open(path)?;
+        let file = open(path)?;
         // Asked first: a session that ends during the read then has its closing record or counts as live.
-        let live = is_locked(lines.reader.get_ref());
-        let mut ledger = Self { header: lines.header()?, live, ..Self::default() };
+        let live = is_locked(&file);
+        Ok(Self { live, ..Self::read_from(path, file)? })
+    }
+
+    pub(super) fn read_from(path: &Path, file: File) -> Result<Self, Error> {
+        let mut lines = Lines::new(path, file);
+        let mut ledger = Self { header: lines.header()?, ..Self::default() };
         let mut last_step: StepNumber = 0;
         while lines.advance()? {
-            let cause = match serde_json::from_slice::<Record>(content(&lines.line)) {
+            let cause = match serde_json::from_slice::<Record>(&lines.line) {
                 Ok(record) => {
                     let step =
                         if let Entry::Step(step) = &record.entry { Some(step.step) } else { None };
@@ -115,22 +121,21 @@ fn is_locked(file: &File) -> bool {
     locked
 }
 
-fn content(line: &[u8]) -> &[u8] {
-    line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii()
+fn open(path: &Path) -> Result<File, Error> {
+    File::open(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })
 }
 
 struct Lines<'a> {
     path: &'a Path,
-    reader: BufReader<File>,
+    reader: BufReader<Box<dyn Read>>,
     line: Vec<u8>,
     number: u64,
 }
 
 impl<'a> Lines<'a> {
-    fn open(path: &'a Path) -> Result<Self, Error> {
-        let file =
-            File::open(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
-        Ok(Self { path, reader: BufReader::new(file), line: Vec::new(), number: 0 })
+    fn new(path: &'a Path, file: File) -> Self {
+        let reader = BufReader::new(Box::new(text::decoder(file)) as Box<dyn Read>);
+        Self { path, reader, line: Vec::new(), number: 0 }
     }
 
     fn unreadable(&self, cause: io::Error) -> Error {
@@ -147,7 +152,7 @@ impl<'a> Lines<'a> {
             if size as u64 == LONGEST_LINE && !self.line.ends_with(b"\n") {
                 self.reader.skip_until(b'\n').map_err(|cause| self.unreadable(cause))?;
             }
-            if size == 0 || !content(&self.line).is_empty() {
+            if size == 0 || !self.line.trim_ascii().is_empty() {
                 return Ok(size > 0);
             }
         }
@@ -170,10 +175,10 @@ impl<'a> Lines<'a> {
         self.advance()?;
         let not_a_ledger = |_| Error::NotALedger(self.path.into());
         let Version { gov_ledger: format } =
-            serde_json::from_slice(content(&self.line)).map_err(not_a_ledger)?;
+            serde_json::from_slice(&self.line).map_err(not_a_ledger)?;
         if format > FORMAT {
             return Err(Error::TooNew { path: self.path.into(), format });
         }
-        serde_json::from_slice(content(&self.line)).map_err(not_a_ledger)
+        serde_json::from_slice(&self.line).map_err(not_a_ledger)
     }
 }

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::{Ledger, Writer};
+use super::read::{self, Ledger};
+use super::write::Writer;
 use crate::config;
 use crate::rule::record::{Entry, Header, Record};
 
@@ -22,7 +23,7 @@ pub struct Listed {
 }
 
 /// A file among the ledgers whose first line could not be read.
-pub type Unreadable = (PathBuf, super::Error);
+pub type Unreadable = (PathBuf, read::Error);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -39,7 +40,7 @@ pub enum Error {
     #[error("no session has run in {}. Start one with `gov run -- AGENT`", .0.display())]
     NoSessionHere(PathBuf),
     #[error(transparent)]
-    Ledger(#[from] super::Error),
+    Ledger(#[from] read::Error),
 }
 
 impl Store {
@@ -75,7 +76,7 @@ impl Store {
         Writer::create(&self.ledger_path(&header.session), header)
     }
 
-    /// Leaves word in the temporary folder of a session whose ledger could not be kept here.
+    /// Leaves a note in the temporary folder for a session whose ledger could not be kept here.
     /// Otherwise `gov check` would judge the session before it, and pass.
     pub fn note_lost(&self, header: &Header, reason: String) -> io::Result<()> {
         let _ = DirBuilder::new().mode(0o700).create(self.lost_folder());

@@ -1,15 +1,17 @@
 //! Appends to a ledger. The writer holds a lock on the file, which is how readers know that a session is live.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::read::Ledger;
 use crate::rule::record::{Header, Record};
 
 #[derive(Debug)]
 pub struct Writer {
+    path: PathBuf,
     file: File,
     buffer: Vec<u8>,
 }
@@ -18,11 +20,15 @@ impl Writer {
     pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
         // Under another name until it is locked and has its header, so that no reader meets it half made.
         let unfinished = path.with_extension("new");
-        let file =
-            OpenOptions::new().append(true).create_new(true).mode(0o600).open(&unfinished)?;
+        let file = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&unfinished)?;
         // Without locks, as on some network mounts, a live session merely reads as interrupted.
         let _ = file.lock();
-        let mut writer = Self { file, buffer: Vec::new() };
+        let mut writer = Self { path: path.into(), file, buffer: Vec::new() };
         let made = writer.write_lines([header]).and_then(|()| std::fs::rename(&unfinished, path));
         if made.is_err() {
             let _ = std::fs::remove_file(&unfinished);
@@ -53,12 +59,19 @@ impl Writer {
         } else {
             file.set_len(whole as u64)?;
         }
-        Ok(Self { file, buffer: Vec::new() })
+        Ok(Self { path: path.into(), file, buffer: Vec::new() })
     }
 
     /// The records are with the kernel when this returns, so they outlive the process.
     pub fn append(&mut self, records: &[Record]) -> io::Result<()> {
         self.write_lines(records)
+    }
+
+    /// Reads through the open file, which works even if it has been deleted.
+    pub fn read(&self) -> io::Result<Ledger> {
+        let mut file = self.file.try_clone()?;
+        file.rewind()?;
+        Ledger::read_from(&self.path, file).map_err(io::Error::other)
     }
 
     /// Puts the ledger on the disk, and fails if it has been deleted.
@@ -78,6 +91,8 @@ impl Writer {
             serde_json::to_writer(&mut self.buffer, &line)?;
             self.buffer.push(b'\n');
         }
-        self.file.write_all(&self.buffer)
+        // All or nothing, so that the caller knows which records the file holds.
+        let length = self.file.seek(SeekFrom::End(0))?;
+        self.file.write_all(&self.buffer).inspect_err(|_| drop(self.file.set_len(length)))
     }
 }

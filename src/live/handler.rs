@@ -1,23 +1,19 @@
-//! Answers a live session's requests, one at a time, and is the only writer of its ledger.
+//! Judges and records a live session's requests, one at a time.
 
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
 
-use chrono::Utc;
 use foldhash::{HashMap, HashSet};
 
-use super::clock::Clock;
+use super::recorder::Recorder;
 use crate::agents::{self, Agent, AgentCommand, Fields, Listener, Reply};
-use crate::ledger::{Ledger, Writer};
 use crate::process::stop::StopOrder;
 use crate::process::table::Pid;
 use crate::process::terminal;
 use crate::redact::summarise;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::judge::{Answer, Judge, Source};
-use crate::rule::record::{ActorNumber, Entry, Record, StepNumber, Usage};
-use crate::rule::step::Time;
+use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
 use crate::run_dir::RunDir;
 use crate::socket::protocol::{self, StepRequest, StepWhat};
 
@@ -58,10 +54,7 @@ enum Reports {
 
 pub struct Handler {
     pub judge: Judge,
-    /// Everything recorded, also what could not be stored.
-    pub ledger: Ledger,
-    /// The writer, or why there is none. After one failed write nothing more is written, so no closing record.
-    pub writer: Result<Writer, String>,
+    pub recorder: Recorder,
     /// What each prompt tells the model.
     pub briefing: Option<String>,
     pub conversation: Option<Conversation>,
@@ -74,21 +67,13 @@ pub struct Handler {
     listeners: HashMap<&'static str, Box<dyn Listener>>,
     reports: HashMap<ActorNumber, Reports>,
     gaps: HashSet<String>,
-    clock: Clock,
 }
 
 impl Handler {
-    pub fn new(
-        judge: Judge,
-        ledger: Ledger,
-        writer: Result<Writer, String>,
-        run_dir: RunDir,
-    ) -> Self {
-        let latest = ledger.records.last().map_or(ledger.header.started_at, |record| record.at);
+    pub fn new(judge: Judge, recorder: Recorder, run_dir: RunDir) -> Self {
         Self {
             judge,
-            ledger,
-            writer,
+            recorder,
             briefing: None,
             conversation: None,
             started: None,
@@ -98,35 +83,17 @@ impl Handler {
             listeners: HashMap::default(),
             reports: HashMap::default(),
             gaps: HashSet::default(),
-            clock: Clock::after(latest, Instant::now()),
         }
-    }
-
-    fn now(&mut self) -> Time {
-        self.clock.read(Utc::now(), Instant::now())
     }
 
     pub fn record(&mut self, entry: Entry) {
-        let at = self.now();
-        self.store(vec![Record { at, entry }]);
+        self.flush();
+        self.recorder.record(entry);
     }
 
-    /// Appends the judge's records, and then `more`.
-    pub fn store(&mut self, more: Vec<Record>) {
-        let first = self.ledger.records.len();
-        self.ledger.records.extend(self.judge.records.drain(..).chain(more));
-        let new = &self.ledger.records[first..];
-        if let (Ok(writer), false) = (&mut self.writer, new.is_empty())
-            && let Err(error) = writer.append(new)
-        {
-            self.writer = Err(error.to_string());
-        }
-    }
-
-    pub fn sync(&mut self) {
-        if let Ok(Err(error)) = self.writer.as_ref().map(Writer::sync) {
-            self.writer = Err(error.to_string());
-        }
+    /// Writes the judge's new records to the ledger.
+    pub fn flush(&mut self) {
+        self.recorder.append(std::mem::take(&mut self.judge.records));
     }
 
     /// Records, once, a reason why the session cannot count as fully governed.
@@ -148,7 +115,7 @@ impl Handler {
         if self.closed {
             return None;
         }
-        let body = agents::lossy(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body));
+        let body = crate::text::decode_lossy(body);
         let answer = match topic.split_once(' ').unwrap_or((topic, "")) {
             (protocol::HOOK, name) => {
                 agents::named(name).and_then(|agent| self.hook(agent, &body, peer))
@@ -166,7 +133,7 @@ impl Handler {
             self.gap(&format!("a `gov {}` payload could not be understood", summarise(topic)));
         }
         // The verdict is in the ledger before the agent hears it.
-        self.store(Vec::new());
+        self.flush();
         answer
     }
 
@@ -226,7 +193,7 @@ impl Handler {
 
     /// The answer is that to the last event.
     pub fn hear(&mut self, source: Source<'_>, actor: &Actor, events: Vec<Event>) -> Answer {
-        let at = self.now();
+        let at = self.recorder.now();
         let number = self.judge.actor(at, source, actor);
         self.judge.halted = self.stop.is_given();
         let answer =
@@ -237,7 +204,7 @@ impl Handler {
 
     fn step(&mut self, request: StepRequest) -> String {
         let actor = Actor { id: request.actor, parent: request.parent };
-        let at = self.now();
+        let at = self.recorder.now();
         let number = self.judge.actor(at, Source::default(), &actor);
         let call = |action| Event::Call(Call::new(None, "step", action));
         let event = match request.what {

@@ -3,7 +3,9 @@
 mod clock;
 mod handler;
 mod monitor;
+mod recorder;
 mod server;
 mod session;
 
+pub use recorder::Recorder;
 pub use session::{Session, Setup};

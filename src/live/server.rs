@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use super::handler::SharedHandler;
 use crate::process::stop::StopOrder;
 use crate::process::table;
-use crate::socket::protocol::{self, ANSWERED, PATIENCE};
+use crate::socket::protocol::{self, ANSWERED, TIMEOUT};
 
 /// Each thread serves one client at a time, and another is started when all are busy, so that a silent
 /// client holds up nobody.
@@ -74,7 +74,7 @@ impl Pool {
             match accepted {
                 Ok((stream, _)) => pool.serve(&stream),
                 // Out of file descriptors, until a client is done.
-                Err(_) => std::thread::sleep(PATIENCE / 100),
+                Err(_) => std::thread::sleep(TIMEOUT / 100),
             }
         }
         pool.idle.fetch_sub(1, SeqCst);
@@ -82,12 +82,12 @@ impl Pool {
     }
 
     fn serve(&self, mut stream: &UnixStream) {
-        let _ = stream.set_read_timeout(Some(PATIENCE));
-        let _ = stream.set_write_timeout(Some(PATIENCE));
+        let _ = stream.set_read_timeout(Some(TIMEOUT));
+        let _ = stream.set_write_timeout(Some(TIMEOUT));
         let (topic, body) = match protocol::read_request(stream) {
             Ok(Some(request)) => request,
             Ok(None) => return,
-            // Most likely a hook that was killed with its call. One that lives on leaves word itself.
+            // Most likely a hook that was killed with its call. One that survives writes to the missed log itself.
             Err(error) => return tracing::debug!(%error, "a request could not be read"),
         };
         self.stop.hold_back();

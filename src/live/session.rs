@@ -12,12 +12,12 @@ use chrono::{SubsecRound, Utc};
 
 use super::handler::{Conversation, Handler, SharedHandler};
 use super::monitor::Monitor;
+use super::recorder::Recorder;
 use super::server::Server;
 use crate::agents::{self, Agent, AgentCommand};
 use crate::config::Settings;
 use crate::exit::Exit;
-use crate::history;
-use crate::ledger::{Ledger, Store, Writer, origin};
+use crate::ledger::{Ledger, Store, origin};
 use crate::process::ChildGroup;
 use crate::process::Signals;
 use crate::process::child::{self, Ended};
@@ -28,7 +28,7 @@ use crate::process::{environment, shim};
 use crate::redact::summarise;
 use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Access, Answer, Judge, Source};
-use crate::rule::record::{Entry, Outcome};
+use crate::rule::record::{Entry, Header, Outcome, Record};
 use crate::rule::sort::Sorter;
 use crate::rule::step::Phase;
 use crate::run_dir::RunDir;
@@ -65,11 +65,11 @@ pub struct Session {
     handler: SharedHandler,
     stop: Arc<StopOrder>,
     variables: Vec<(&'static str, OsString)>,
-    live: Live,
+    resources: Resources,
 }
 
-/// What ends with the session, in this order.
-struct Live {
+/// Dropped in this order when the session ends.
+struct Resources {
     _monitor: Option<Monitor>,
     _server: Server,
     _watchdog: Option<Watchdog>,
@@ -107,31 +107,28 @@ impl Session {
             .command
             .first()
             .and_then(|word| Some(summarise(&Path::new(word).file_name()?.to_string_lossy())));
-        let store = Store::locate().map_err(|error| error.to_string());
-        let writer = store.and_then(|store| {
-            store.create(&header).map_err(|error| format!("{}: {error}", store.root().display()))
-        });
-        if let Err(cause) = &writer {
+        let recorder = Recorder::create(header);
+        if let Some(cause) = recorder.failure() {
             text::tell(format_args!(
                 "cannot write the ledger ({cause}). The run is governed, but not recorded"
             ));
         }
-        Self::open(setup, Ledger { header, ..Ledger::default() }, writer)
+        Self::open(setup, recorder, &[])
     }
 
     /// Goes on with the stored session whose ledger is at `path`. Its closing record stays, and another follows.
     pub fn resume(setup: Setup, path: &Path) -> io::Result<Self> {
-        let writer = Writer::reopen(path)?;
-        let ledger = Ledger::read(path).map_err(io::Error::other)?;
+        let recorder = Recorder::reopen(path)?;
+        let ledger = recorder.ledger();
         let new_job = origin::ci_job().filter(|job| !ledger.ran_in(job));
-        let session = Self::open(setup, ledger, Ok(writer))?;
+        let session = Self::open(setup, recorder, &ledger.records)?;
         if let Some(ci) = new_job {
             session.record(Entry::Job { ci });
         }
         Ok(session)
     }
 
-    fn open(setup: Setup, ledger: Ledger, writer: Result<Writer, String>) -> io::Result<Self> {
+    fn open(setup: Setup, recorder: Recorder, earlier: &[Record]) -> io::Result<Self> {
         let is_script = setup.agent_in(&setup.command).is_none();
         let (run_dir, mut variables) =
             environment::create(&random_id(), &setup.workspace, is_script)?;
@@ -140,7 +137,7 @@ impl Session {
             .inspect_err(|error| tracing::warn!(%error, "no watchdog"))
             .ok();
 
-        let id = ledger.header.session.clone();
+        let id = recorder.header.session.clone();
         variables.push(("GOV_SESSION", id.clone().into()));
         // Absolute, so that `gov status` finds the session from any folder.
         variables.extend(
@@ -149,29 +146,27 @@ impl Session {
         let sorter = Sorter::new(&setup.settings, agents::plan_folders(), setup.allow.clone());
         // A paused session may go on in another checkout.
         let workspace = Some(setup.workspace.to_string_lossy().into_owned());
-        let mut judge = Judge::new(
-            Arc::new(sorter),
-            &crate::rule::record::Header { workspace, ..ledger.header.clone() },
-        );
-        judge.continue_after(&ledger.records, |name| {
+        let mut judge =
+            Judge::new(Arc::new(sorter), &Header { workspace, ..recorder.header.clone() });
+        judge.continue_after(earlier, |name| {
             agents::named(name).is_some_and(|agent| agent.facts().marks_replies)
         });
         judge.notes = Some(run_dir.0.notes());
 
-        let handler = Handler::new(judge, ledger, writer, run_dir.0.clone());
+        let handler = Handler::new(judge, recorder, run_dir.0.clone());
         let (stop, handler) = (Arc::clone(&handler.stop), SharedHandler::new(handler));
-        let live = Live {
+        let resources = Resources {
             _monitor: is_script.then(|| Monitor::start(run_dir.0.clone(), handler.clone())),
             _server: Server::start(&run_dir.0.socket(), handler.clone())?,
             _watchdog: watchdog,
             run_dir,
         };
-        Ok(Self { id, setup, phase: Phase::Execute, handler, stop, variables, live })
+        Ok(Self { id, setup, phase: Phase::Execute, handler, stop, variables, resources })
     }
 
     /// The run's private folder, which must stay writable for its children.
     pub fn run_dir(&self) -> &RunDir {
-        &self.live.run_dir.0
+        &self.resources.run_dir.0
     }
 
     /// A folder for `$GOV_FINDINGS` and `$GOV_FACTS`: a write to a file in it counts as none.
@@ -203,7 +198,7 @@ impl Session {
         let mut handler = self.handler.lock();
         (handler.judge.access, handler.briefing) = (access, briefing);
         handler.record(Entry::Phase { phase: self.phase, guards });
-        handler.sync();
+        handler.recorder.sync();
         Ok(())
     }
 
@@ -215,7 +210,7 @@ impl Session {
     pub fn handle(&self, actor: &Actor, event: Event) -> Answer {
         let mut handler = self.handler.lock();
         let answer = handler.hear(Source::default(), actor, vec![event]);
-        handler.store(Vec::new());
+        handler.flush();
         answer
     }
 
@@ -228,7 +223,7 @@ impl Session {
     pub fn hooked(&self, argv: &[OsString]) -> Vec<OsString> {
         let Some(command) = self.setup.agent_in(argv) else { return argv.to_vec() };
         let mut handler = self.handler.lock();
-        if let Some(reason) = shim::obstacle(command, argv, &self.setup.workspace) {
+        if let Some(reason) = shim::hooks_off(command, argv, &self.setup.workspace) {
             text::tell(&reason);
             handler.gap(&reason);
         }
@@ -267,24 +262,21 @@ impl Session {
     pub fn close(self, outcome: Outcome, exit_status: Option<i32>) -> Ledger {
         // A second Ctrl-C must not tear the ledger.
         let _held = Signals::catch();
-        let trouble = environment::trouble(self.run_dir());
+        let missed = environment::missed_hooks(self.run_dir());
         self.handler.lock().closed = true;
         // Before the tokens are read, since this may bring a transcript to its place.
-        drop(self.live);
+        drop(self.resources);
 
         let mut handler = self.handler.lock();
-        trouble.iter().for_each(|reason| handler.gap(reason));
-        let explained = |entry: &Entry| matches!(entry, Entry::Actor(_) | Entry::Gap { .. });
-        if outcome != Outcome::Skipped
-            && !handler.ledger.records.iter().any(|record| explained(&record.entry))
-        {
-            handler.gap(&silence(&self.setup, exit_status));
+        missed.iter().for_each(|reason| handler.gap(reason));
+        let explains =
+            |record: &Record| matches!(record.entry, Entry::Actor(_) | Entry::Gap { .. });
+        if outcome != Outcome::Skipped && !handler.recorder.ledger().records.iter().any(explains) {
+            handler.gap(&explain_silence(&self.setup, exit_status));
         }
-        let tokens = history::missing_usage(&handler.ledger);
-        handler.store(tokens);
-        handler.record(Entry::End { outcome, exit_status });
-        handler.sync();
-        if let Err(cause) = std::mem::replace(&mut handler.writer, Err(String::new())) {
+        let recorder = &mut handler.recorder;
+        recorder.close(outcome, exit_status);
+        if let Some(cause) = recorder.failure() {
             let reason = format!("its ledger could not be written ({cause})");
             text::tell(format_args!(
                 "this session cannot pass `gov check`: {reason}. Check GOV_DIR and the free space there"
@@ -292,15 +284,15 @@ impl Session {
             if let Ok(store) = Store::locate()
                 && !store.ledger_path(&self.id).exists()
             {
-                let _ = store.note_lost(&handler.ledger.header, reason);
+                let _ = store.note_lost(&recorder.header, reason);
             }
         }
-        std::mem::take(&mut handler.ledger)
+        recorder.finish()
     }
 }
 
 /// Why nothing was heard, as far as that can be told.
-fn silence(setup: &Setup, exit_status: Option<i32>) -> String {
+fn explain_silence(setup: &Setup, exit_status: Option<i32>) -> String {
     let program =
         summarise(&setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default());
     let never_ran = Exit::NEVER_RAN.map(|exit| Some(exit.code()));

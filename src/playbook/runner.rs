@@ -192,7 +192,7 @@ impl Runner<'_> {
             let has_room = group.size() < self.jobs && waiting.peek().is_some();
             let ended = match group.wait(if has_room { Duration::ZERO } else { TICK })? {
                 Waited::Ended(ended) => ended,
-                Waited::Cut(cut, jobs) => {
+                Waited::Interrupted(cut, jobs) => {
                     for job in jobs {
                         self.record_end(&job);
                         let headline = format!("stopped {}", job.label);

@@ -48,7 +48,7 @@ pub fn run(mut command: Command, stop: &StopOrder) -> io::Result<Ended> {
         // SAFETY: the closure only makes system calls that may be made after a fork.
         unsafe {
             command.pre_exec(move || {
-                caller.hand_on();
+                caller.restore_for_child();
                 table::die_with_parent(gov)
             })
         };
@@ -63,15 +63,20 @@ pub fn run(mut command: Command, stop: &StopOrder) -> io::Result<Ended> {
             });
         }
     };
-    let mut child =
-        Child { pid, doomed: Vec::new(), kill_at: None, asked_to_pause: false, interrupted: false };
+    let mut child = Child {
+        pid,
+        descendants: Vec::new(),
+        kill_at: None,
+        asked_to_pause: false,
+        interrupted: false,
+    };
     // Those that came before the child existed reached only `gov`, whoever sent them.
     for early in signals.wait(Some(Duration::ZERO)) {
         child.forward(Received { from_terminal: false, ..early });
     }
     let exit = child.wait(&signals, stop)?;
     if stop.is_given() {
-        end_all(&child.doomed);
+        end_all(&child.descendants);
     }
     if stop.is_given() || matches!(exit, Exit::Signal(_)) {
         modes.restore();
@@ -103,12 +108,12 @@ pub fn cannot_run(program: &std::ffi::OsStr, error: &io::Error) -> u8 {
 
 /// TERM, a grace period, KILL.
 pub fn end_all(processes: &[Process]) {
-    for (signal, patience) in [(Signal::TERM, GRACE), (Signal::KILL, GRACE)] {
+    for (signal, timeout) in [(Signal::TERM, GRACE), (Signal::KILL, GRACE)] {
         for process in processes {
             process.signal(signal);
             process.signal(Signal::CONT);
         }
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         while Instant::now() < deadline && processes.iter().any(Process::is_alive) {
             std::thread::sleep(Duration::from_millis(10));
         }
@@ -119,7 +124,7 @@ pub fn end_all(processes: &[Process]) {
 struct Child {
     pid: Pid,
     /// What ran below the child when the stop was ordered. It must not outlive it.
-    doomed: Vec<Process>,
+    descendants: Vec<Process>,
     kill_at: Option<Instant>,
     asked_to_pause: bool,
     interrupted: bool,
@@ -173,23 +178,23 @@ impl Child {
         }
     }
 
-    /// Carries a stop order one stage further if it is time, and returns when to look again.
+    /// Sends TERM or KILL if it is due, and returns when to look again.
     fn enforce(&mut self, term_at: Instant) -> Instant {
         let now = Instant::now();
         let below = table::descendants(self.pid);
-        self.doomed.retain(|process| !below.contains(process));
-        self.doomed.extend(below);
+        self.descendants.retain(|process| !below.contains(process));
+        self.descendants.extend(below);
         match self.kill_at {
             None if now < term_at => term_at,
             None => {
                 self.send_and_continue(Signal::TERM);
-                self.doomed.iter().for_each(|process| process.signal(Signal::TERM));
+                self.descendants.iter().for_each(|process| process.signal(Signal::TERM));
                 *self.kill_at.insert(now + GRACE)
             }
             Some(kill_at) if now < kill_at => kill_at,
             Some(_) => {
                 self.send(Signal::KILL);
-                self.doomed.iter().for_each(|process| process.signal(Signal::KILL));
+                self.descendants.iter().for_each(|process| process.signal(Signal::KILL));
                 now + GRACE
             }
         }

@@ -13,7 +13,7 @@ use crate::{config, text};
 /// A socket's path may have 104 bytes on macOS and 108 on Linux.
 const LONGEST_SOCKET_PATH: usize = 100;
 
-/// Returns the run_dir and the variables that a governed child needs.
+/// Returns the folder and the variables that a governed child needs.
 ///
 /// It is not under `GOV_DIR`, which may be too long for a socket, full or deleted, nor in the workspace.
 pub fn create(
@@ -58,7 +58,7 @@ pub fn create(
 fn fill(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<(&'static str, OsString)>> {
     let (bin, gov) = (run_dir.bin(), env::current_exe()?);
     fs::create_dir(&bin)?;
-    // A hard link keeps this very binary at hand if the installed one is replaced or removed during the run.
+    // A hard link keeps this binary available if the installed one is replaced or removed during the run.
     fs::hard_link(&gov, bin.join("gov")).or_else(|_| symlink(&gov, bin.join("gov")))?;
     let ours = env::join_paths(shim::install(run_dir, for_script)?).map_err(io::Error::other)?;
     let theirs = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
@@ -72,8 +72,8 @@ fn fill(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<(&'static str, OsS
     Ok(variables)
 }
 
-/// What shows that hooks went unheard during the run.
-pub fn trouble(run_dir: &RunDir) -> Vec<String> {
+/// The signs that some hook could not reach the run.
+pub fn missed_hooks(run_dir: &RunDir) -> Vec<String> {
     let missed = fs::read(run_dir.missed_log()).unwrap_or_default();
     let mut reasons: Vec<String> =
         String::from_utf8_lossy(&missed).lines().map(String::from).collect();

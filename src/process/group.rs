@@ -31,8 +31,8 @@ pub struct ChildGroup<'a, T> {
 pub enum Waited<T> {
     /// These children have ended; perhaps none.
     Ended(Vec<(T, Exit)>),
-    /// A signal or the governor has cut the run short. These children were running, and are no more.
-    Cut(Ended, Vec<T>),
+    /// A signal or the governor has cut the run short. These children were running, and have been ended.
+    Interrupted(Ended, Vec<T>),
 }
 
 impl<'a, T> ChildGroup<'a, T> {
@@ -50,7 +50,7 @@ impl<'a, T> ChildGroup<'a, T> {
             // SAFETY: the closure only makes system calls that may be made after a fork.
             unsafe {
                 command.pre_exec(move || {
-                    caller.hand_on();
+                    caller.restore_for_child();
                     table::die_with_parent(gov)
                 })
             };
@@ -60,9 +60,9 @@ impl<'a, T> ChildGroup<'a, T> {
         Ok(())
     }
 
-    /// Waits up to `patience` for something to happen.
-    pub fn wait(&mut self, patience: Duration) -> io::Result<Waited<T>> {
-        for received in self.signals.wait(Some(patience)) {
+    /// Waits up to `timeout` for something to happen.
+    pub fn wait(&mut self, timeout: Duration) -> io::Result<Waited<T>> {
+        for received in self.signals.wait(Some(timeout)) {
             match Signal::from_named_raw(received.signal) {
                 Some(signal @ (Signal::INT | Signal::QUIT | Signal::TERM | Signal::HUP)) => {
                     let ended = Ended {
@@ -72,7 +72,7 @@ impl<'a, T> ChildGroup<'a, T> {
                     };
                     let unsent = (!received.from_terminal).then_some(signal);
                     let deadline = Instant::now() + TIME_TO_CLEAN_UP;
-                    return Ok(Waited::Cut(ended, self.end(unsent, deadline)));
+                    return Ok(Waited::Interrupted(ended, self.end(unsent, deadline)));
                 }
                 Some(Signal::TSTP) => signals::suffer(received.signal),
                 _ => {}
@@ -91,7 +91,7 @@ impl<'a, T> ChildGroup<'a, T> {
         let Some(deadline) = self.stop.due() else { return Ok(Waited::Ended(ended)) };
         let mut tags: Vec<T> = ended.into_iter().map(|(tag, _)| tag).collect();
         tags.extend(self.end(None, deadline));
-        Ok(Waited::Cut(
+        Ok(Waited::Interrupted(
             Ended { exit: Exit::Status(exit::LOOP_STOPPED), stopped: true, ..Ended::OK },
             tags,
         ))

@@ -1,6 +1,6 @@
 //! Finds the real program behind a shim.
 //!
-//! That program may be a stand-in itself, as version managers and terminals install them, which starts the
+//! That program may be a wrapper itself, as version managers and terminals install them, which starts the
 //! first other program of its name on `PATH`. That is the shim again, which must then choose the next one.
 
 use std::ffi::{OsStr, OsString};
@@ -14,8 +14,8 @@ use crate::run_dir::RunDir;
 
 /// The id of the process that last was a shim, and then the programs that it and those before it chose.
 const VARIABLE: &str = "GOV_SHIM_TRAIL";
-/// Stand-ins that still come back after this many starts have nothing real behind them.
-const LONGEST_TRAIL: usize = 8;
+/// Wrappers that still come back after this many starts have nothing real behind them.
+const MOST_VISITED: usize = 8;
 
 /// The programs of this name on `PATH`, in order, without the shims.
 pub fn programs(name: &OsStr) -> impl Iterator<Item = PathBuf> {
@@ -38,9 +38,9 @@ pub fn is_in_project(name: &str) -> bool {
 
 /// The programs that were started on the way to this shim, and came back to it.
 #[derive(Default)]
-pub struct Trail(Vec<PathBuf>);
+pub struct Visited(Vec<PathBuf>);
 
-impl Trail {
+impl Visited {
     pub fn inherited() -> Self {
         let value = env::var_os(VARIABLE).unwrap_or_default();
         let mut parts = env::split_paths(&value);
@@ -53,12 +53,12 @@ impl Trail {
         if came_back { Self(chosen) } else { Self::default() }
     }
 
-    /// The first program of this name among those chosen least often, and the trail with it.
+    /// The first program of this name among those chosen least often, and this list with it added.
     pub fn next(mut self, name: &OsStr) -> Option<(PathBuf, Self)> {
         let times_chosen = |program: &PathBuf| self.0.iter().filter(|it| *it == program).count();
         let program = programs(name).min_by_key(times_chosen)?;
         self.0.push(program.clone());
-        (self.0.len() <= LONGEST_TRAIL).then_some((program, self))
+        (self.0.len() <= MOST_VISITED).then_some((program, self))
     }
 
     pub fn variable(&self) -> Option<(&'static str, OsString)> {

@@ -1,4 +1,4 @@
-//! Stands in on `PATH` for each agent and launcher, so that one that a script starts is governed too.
+//! Takes the place of each agent and launcher on `PATH`, so that one that a script starts is governed too.
 //!
 //! A shim is a link to `gov` under the program's name. It adds the flags that the agent needs, tells the run
 //! if the hooks are off, and becomes the real program.
@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use super::lookup::{self, Trail};
+use super::lookup::{self, Visited};
 use super::{child, signals};
 use crate::agents::{self, AgentCommand};
 use crate::run_dir::RunDir;
 use crate::socket::client::Client;
 use crate::socket::protocol;
 
-/// An agent from npm starts with `#!/usr/bin/env node`, so this shim meets it by whatever path it is called.
+/// An agent from npm starts with `#!/usr/bin/env node`, so this shim catches it by whatever path it is called.
 const NODE: &str = "node";
 
 fn names() -> impl Iterator<Item = &'static str> {
@@ -38,9 +38,9 @@ pub(super) fn install(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<Path
     for name in names().filter(|name| is_installed(name)) {
         symlink("gov", run_dir.bin().join(name))?;
     }
-    let is_at_hand = |name: &str| is_installed(name) || lookup::is_in_project(name);
+    let is_available = |name: &str| is_installed(name) || lookup::is_in_project(name);
     let mut all = agents::ALL.into_iter().map(|agent| agent.facts());
-    if for_script && all.any(|it| it.needs_flags && is_at_hand(it.name)) && is_installed(NODE) {
+    if for_script && all.any(|it| it.needs_flags && is_available(it.name)) && is_installed(NODE) {
         fs::create_dir(script_bin(run_dir))?;
         symlink("../gov", script_bin(run_dir).join(NODE))?;
         folders.push(script_bin(run_dir));
@@ -49,7 +49,7 @@ pub(super) fn install(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<Path
 }
 
 /// Why this command cannot be governed, if that can be told before it starts.
-pub fn obstacle(command: AgentCommand, argv: &[OsString], workspace: &Path) -> Option<String> {
+pub fn hooks_off(command: AgentCommand, argv: &[OsString], workspace: &Path) -> Option<String> {
     let args = command.args(argv);
     let reason =
         command.agent.hooks_off(args, workspace).filter(|_| !args.has(&["--version", "--help"]))?;
@@ -60,14 +60,14 @@ pub fn obstacle(command: AgentCommand, argv: &[OsString], workspace: &Path) -> O
 pub fn run(argv: &[OsString]) -> Option<u8> {
     let name = Path::new(argv.first()?).file_name()?;
     names().chain([NODE]).find(|shim| name == *shim)?;
-    let Some((program, trail)) = Trail::inherited().next(name) else {
+    let Some((program, visited)) = Visited::inherited().next(name) else {
         return Some(child::cannot_run(name, &io::ErrorKind::NotFound.into()));
     };
     let mut real = Command::new(program);
-    real.envs(trail.variable());
+    real.envs(visited.variable());
     match (AgentCommand::find(argv), Client::surrounding()) {
         (Some(command), Some(client)) => {
-            tell_of_obstacle(command, argv, &client);
+            report_hooks_off(command, argv, &client);
             real.args(&command.hooked(argv, &client.run_dir)[1..]).envs(agent_path(&client.run_dir))
         }
         _ => real.args(&argv[1..]),
@@ -75,16 +75,16 @@ pub fn run(argv: &[OsString]) -> Option<u8> {
     // SAFETY: the closure makes one system call, and no fork comes before it.
     unsafe {
         real.pre_exec(|| {
-            signals::hand_on_pipe();
+            signals::restore_sigpipe();
             Ok(())
         })
     };
     Some(child::cannot_run(name, &real.exec()))
 }
 
-fn tell_of_obstacle(command: AgentCommand, argv: &[OsString], client: &Client) {
+fn report_hooks_off(command: AgentCommand, argv: &[OsString], client: &Client) {
     let workspace = crate::ledger::origin::workspace().unwrap_or_default();
-    if let Some(reason) = obstacle(command, argv, &workspace)
+    if let Some(reason) = hooks_off(command, argv, &workspace)
         && client.ask(protocol::GAP, reason.as_bytes()).is_err()
     {
         client.note_missed(&reason);

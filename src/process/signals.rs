@@ -21,8 +21,8 @@ use super::table::Pid;
 
 const CAUGHT: [c_int; 8] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCHLD];
 
-static MAILBOX: OnceLock<UnixStream> = OnceLock::new();
-static MAILBOX_SLOT: AtomicI32 = AtomicI32::new(-1);
+static QUEUE: OnceLock<UnixStream> = OnceLock::new();
+static QUEUE_WRITER: AtomicI32 = AtomicI32::new(-1);
 static CALLER_IGNORED_PIPE: AtomicBool = AtomicBool::new(false);
 
 /// Runs before Rust's runtime, which ignores SIGPIPE and so hides what the caller had chosen.
@@ -30,10 +30,10 @@ static CALLER_IGNORED_PIPE: AtomicBool = AtomicBool::new(false);
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
 static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn note_pipe() {
+    extern "C" fn save_sigpipe() {
         CALLER_IGNORED_PIPE.store(action(SIGPIPE).sa_sigaction == SIG_IGN, Relaxed);
     }
-    note_pipe
+    save_sigpipe
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -46,13 +46,13 @@ pub struct Received {
 
 /// While this lives, signals are queued for [`Self::wait`] instead of taking effect.
 pub struct Signals {
-    mailbox: &'static UnixStream,
-    caller: Caller,
+    queue: &'static UnixStream,
+    caller: InheritedSignals,
 }
 
 /// The signal state that `gov` was started with.
 #[derive(Clone, Copy)]
-pub struct Caller {
+pub struct InheritedSignals {
     actions: [libc::sigaction; CAUGHT.len()],
     mask: libc::sigset_t,
 }
@@ -91,10 +91,10 @@ fn change_mask(how: c_int, signals: &[c_int]) -> libc::sigset_t {
     }
 }
 
-fn post(note: [c_int; 3]) {
+fn enqueue(note: [c_int; 3]) {
     // SAFETY: `write` may be called in a handler, and reads only `note`. It does not block, and sets `errno`
-    // only when the mailbox is full.
-    unsafe { libc::write(MAILBOX_SLOT.load(Relaxed), note.as_ptr().cast(), size_of_val(&note)) };
+    // only when the queue is full.
+    unsafe { libc::write(QUEUE_WRITER.load(Relaxed), note.as_ptr().cast(), size_of_val(&note)) };
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
@@ -102,29 +102,29 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc:
     let (code, sender) = unsafe { ((*info).si_code, (*info).si_pid()) };
     // A sender outside this process namespace has no id either, but Linux gives it the code SI_USER, which is 0.
     let from_terminal = if cfg!(target_os = "linux") { code > 0 } else { sender == 0 };
-    post([signal, from_terminal.into(), sender]);
+    enqueue([signal, from_terminal.into(), sender]);
 }
 
 /// Makes [`Signals::wait`] return, from any thread.
 pub fn wake() {
-    post([SIGCHLD, 0, 0]);
+    enqueue([SIGCHLD, 0, 0]);
 }
 
 impl Signals {
     pub fn catch() -> io::Result<Self> {
-        let mailbox = match MAILBOX.get() {
-            Some(mailbox) => mailbox,
+        let queue = match QUEUE.get() {
+            Some(queue) => queue,
             None => {
-                let (mailbox, slot) = UnixStream::pair()?;
-                mailbox.set_nonblocking(true)?;
-                slot.set_nonblocking(true)?;
-                MAILBOX_SLOT.store(slot.into_raw_fd(), Relaxed);
-                MAILBOX.get_or_init(|| mailbox)
+                let (queue, writer) = UnixStream::pair()?;
+                queue.set_nonblocking(true)?;
+                writer.set_nonblocking(true)?;
+                QUEUE_WRITER.store(writer.into_raw_fd(), Relaxed);
+                QUEUE.get_or_init(|| queue)
             }
         };
         let actions = CAUGHT.map(action);
         for (signal, before) in CAUGHT.into_iter().zip(&actions) {
-            // What the caller ignores, as `nohup` does, stays ignored. A child's end must be heard all the same.
+            // What the caller ignores, as `nohup` does, stays ignored. SIGCHLD is needed all the same.
             if before.sa_sigaction != SIG_IGN || signal == SIGCHLD {
                 set_handler(
                     signal,
@@ -134,25 +134,25 @@ impl Signals {
             }
         }
         Ok(Self {
-            mailbox,
-            caller: Caller { actions, mask: change_mask(libc::SIG_UNBLOCK, &CAUGHT) },
+            queue,
+            caller: InheritedSignals { actions, mask: change_mask(libc::SIG_UNBLOCK, &CAUGHT) },
         })
     }
 
     /// Holds signals back during `spawn`, so that none meets `gov`'s handler inside the new process.
-    pub fn around_spawn<T>(&self, spawn: impl FnOnce(Caller) -> T) -> T {
+    pub fn around_spawn<T>(&self, spawn: impl FnOnce(InheritedSignals) -> T) -> T {
         change_mask(libc::SIG_BLOCK, &CAUGHT);
         let spawned = spawn(self.caller);
         change_mask(libc::SIG_UNBLOCK, &CAUGHT);
         spawned
     }
 
-    /// The signals that have come, after waiting up to `patience` for one.
-    pub fn wait(&self, patience: Option<Duration>) -> Vec<Received> {
-        let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
-        let _ = poll(&mut [PollFd::new(self.mailbox, PollFlags::IN)], patience.as_ref());
+    /// The signals that have come, after waiting up to `timeout` for one.
+    pub fn wait(&self, timeout: Option<Duration>) -> Vec<Received> {
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        let _ = poll(&mut [PollFd::new(self.queue, PollFlags::IN)], timeout.as_ref());
         let mut bytes = Vec::new();
-        let _ = { self.mailbox }.read_to_end(&mut bytes);
+        let _ = { self.queue }.read_to_end(&mut bytes);
         let numbers: Vec<c_int> =
             bytes.as_chunks().0.iter().copied().map(c_int::from_ne_bytes).collect();
         let note = |&[signal, terminal, sender]: &[c_int; 3]| Received {
@@ -170,7 +170,7 @@ impl Drop for Signals {
     }
 }
 
-impl Caller {
+impl InheritedSignals {
     fn restore(&self) {
         CAUGHT
             .into_iter()
@@ -181,14 +181,14 @@ impl Caller {
     }
 
     /// For a child between fork and exec.
-    pub fn hand_on(&self) {
-        hand_on_pipe();
+    pub fn restore_for_child(&self) {
+        restore_sigpipe();
         self.restore();
     }
 }
 
 /// For just before an exec: SIGPIPE as the caller had it.
-pub fn hand_on_pipe() {
+pub fn restore_sigpipe() {
     set_handler(SIGPIPE, if CALLER_IGNORED_PIPE.load(Relaxed) { SIG_IGN } else { SIG_DFL }, 0);
 }
 
@@ -202,7 +202,7 @@ pub fn suffer(signal: c_int) {
     set_action(signal, &before);
 }
 
-/// Ends `gov` as its child ended, so that a calling shell knows. The core dump was the child's to leave.
+/// Ends `gov` as its child ended, so that a calling shell knows. It leaves no core dump of its own.
 pub fn die_by(signal: c_int) {
     use rustix::process::{Resource, Rlimit, setrlimit};
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });

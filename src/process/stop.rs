@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use super::signals;
 
 /// For an agent whose turn has been ended to save its transcript and leave by itself.
-const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
+const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 /// For any other program to show the refusal.
-const TIME_TO_HEAR: Duration = Duration::from_millis(500);
+const TIME_TO_SHOW_REFUSAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct StopOrder {
@@ -19,9 +19,9 @@ pub struct StopOrder {
 }
 
 impl StopOrder {
-    pub fn give(&self, leaves_by_itself: bool) {
-        let time = if leaves_by_itself { TIME_TO_LEAVE } else { TIME_TO_HEAR };
-        self.given.get_or_init(|| (Instant::now() + time, leaves_by_itself));
+    pub fn give(&self, exits_by_itself: bool) {
+        let time = if exits_by_itself { TIME_TO_EXIT } else { TIME_TO_SHOW_REFUSAL };
+        self.given.get_or_init(|| (Instant::now() + time, exits_by_itself));
         signals::wake();
     }
 
@@ -39,7 +39,7 @@ impl StopOrder {
     pub fn hold_back(&self) {
         let Some(&(due, false)) = self.given.get() else { return };
         self.held.fetch_add(1, SeqCst);
-        while self.held.load(SeqCst) == 1 && Instant::now() < due + TIME_TO_HEAR {
+        while self.held.load(SeqCst) == 1 && Instant::now() < due + TIME_TO_SHOW_REFUSAL {
             std::thread::sleep(Duration::from_millis(5));
         }
     }

@@ -3,6 +3,9 @@
 #[cfg_attr(target_os = "linux", path = "table/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "table/portable.rs")]
 mod platform;
+#[cfg(all(test, target_os = "linux"))]
+#[allow(dead_code)]
+mod portable;
 
 pub use super::table::platform::{command_line, die_with_parent, is_at_terminal, peer};
 pub use rustix::process::Pid;
@@ -16,7 +19,7 @@ pub struct Process {
     pub pid: Pid,
     pub name: String,
     parent: Option<Pid>,
-    started: String,
+    started: u64,
 }
 
 impl Process {

@@ -1,4 +1,4 @@
-//! The thin side of the socket, for `gov hook`, `gov step` and the shims.
+//! The client side of the socket, for `gov hook`, `gov step` and the shims.
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketType};
 
-use super::protocol::{self, ANSWERED, PATIENCE};
+use super::protocol::{self, ANSWERED, TIMEOUT};
 use crate::run_dir::RunDir;
 
 pub const SOCKET_VARIABLE: &str = "GOV_SOCKET";
@@ -20,7 +20,7 @@ impl Client {
         Some(Self { run_dir: RunDir { folder: socket.parent()?.to_owned() } })
     }
 
-    /// The run that this process is inside. Some agents clear every variable but `PATH`, so that tells too.
+    /// The run that this process is inside. Some agents clear every variable but `PATH`, so that is searched too.
     pub fn surrounding() -> Option<Self> {
         if let Some(socket) = std::env::var_os(SOCKET_VARIABLE).filter(|socket| !socket.is_empty())
         {
@@ -35,8 +35,8 @@ impl Client {
     pub fn ask(&self, topic: &str, body: &[u8]) -> io::Result<String> {
         let stream = UnixStream::from(net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?);
         // Set first, so that they also bound the wait for a place in the queue of a run that is stopped.
-        stream.set_write_timeout(Some(PATIENCE))?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_write_timeout(Some(TIMEOUT))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         let mut answer = String::new();
         let mut exchange = || {
             let address = SocketAddrUnix::new(self.run_dir.socket())?;
@@ -61,7 +61,7 @@ impl Client {
             || self.run_dir.gathering_mark().exists()
     }
 
-    /// Leaves word that something went unjudged, which the run finds when it ends.
+    /// Logs that something was not judged. The run reads that log when it ends.
     pub fn note_missed(&self, reason: &str) {
         let log =
             std::fs::OpenOptions::new().create(true).append(true).open(self.run_dir.missed_log());

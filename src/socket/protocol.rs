@@ -14,7 +14,7 @@ use crate::kind::Kind;
 /// Several times the largest file that a model can write or a tool can return in one call.
 pub const LARGEST_PAYLOAD: usize = 32 << 20;
 /// How long either side waits for the other.
-pub const PATIENCE: Duration = Duration::from_secs(3);
+pub const TIMEOUT: Duration = Duration::from_secs(3);
 pub const ANSWERED: &str = "ok\n";
 
 /// Followed by a space and the agent's name. The body is its payload, and the answer what the hook prints.

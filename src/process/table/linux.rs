@@ -19,12 +19,12 @@ pub fn find(pid: Pid) -> Option<Process> {
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let fields: Vec<&str> = rest.split(' ').collect();
     let (state, parent, started) =
-        (*fields.first()?, fields.get(1)?.parse().ok()?, *fields.get(19)?);
+        (*fields.first()?, fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?);
     (state != "Z").then(|| Process {
         pid,
         name: name.into(),
         parent: Pid::from_raw(parent),
-        started: started.into(),
+        started,
     })
 }
 

@@ -1,52 +1,53 @@
-//! Processes as `ps` shows them, for systems with no `/proc`.
+//! Processes on systems with no `/proc`, such as macOS. The tests run this code on Linux too.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
-use std::process::Command;
+
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::{Pid, Process};
 
-const COLUMNS: &str = "pid=,ppid=,state=,lstart=,ucomm=";
-
-fn ps(args: &[&str]) -> String {
-    Command::new("/bin/ps")
-        .args(args)
-        .output()
-        .map(|ps| String::from_utf8_lossy(&ps.stdout).into_owned())
-        .unwrap_or_default()
+fn read<T>(
+    pid: Option<Pid>,
+    details: ProcessRefreshKind,
+    convert: impl Fn(&sysinfo::Process) -> Option<T>,
+) -> Vec<T> {
+    let one = pid.map(|pid| [sysinfo::Pid::from_u32(pid.as_raw_pid().cast_unsigned())]);
+    let which = one.as_ref().map_or(ProcessesToUpdate::All, |one| ProcessesToUpdate::Some(one));
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    system.refresh_processes_specifics(which, true, details.without_tasks());
+    system.processes().values().filter_map(convert).collect()
 }
 
-fn parse(line: &str) -> Option<Process> {
-    let fields: Vec<&str> = line.split_whitespace().collect();
-    let [pid, parent, state, rest @ ..] = &fields[..] else { return None };
-    let (started, name) = rest.split_at_checked(5)?;
-    let (pid, parent) = (Pid::from_raw(pid.parse().ok()?)?, Pid::from_raw(parent.parse().ok()?));
-    (!state.starts_with('Z')).then(|| Process {
-        pid,
-        name: name.join(" "),
-        parent,
-        started: started.join(" "),
-    })
+fn running(process: &sysinfo::Process) -> Option<Process> {
+    let pid = |pid: sysinfo::Pid| Pid::from_raw(pid.as_u32().cast_signed());
+    let found = Process {
+        pid: pid(process.pid())?,
+        name: process.name().to_string_lossy().into_owned(),
+        parent: process.parent().and_then(pid),
+        started: process.start_time(),
+    };
+    (process.status() != ProcessStatus::Zombie).then_some(found)
 }
 
 pub fn find(pid: Pid) -> Option<Process> {
-    parse(&ps(&["-o", COLUMNS, "-p", &pid.as_raw_nonzero().to_string()]))
+    read(Some(pid), ProcessRefreshKind::nothing(), running).pop()
 }
 
 pub fn all() -> Vec<Process> {
-    ps(&["-x", "-o", COLUMNS]).lines().filter_map(parse).collect()
+    read(None, ProcessRefreshKind::nothing(), running)
 }
 
 pub fn environment(pid: Pid) -> Vec<u8> {
-    ps(&["-Eww", "-o", "command=", "-p", &pid.as_raw_nonzero().to_string()]).into_bytes()
+    let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    read(Some(pid), details, |it| Some(it.environ().join("\0".as_ref()).into_vec())).concat()
 }
 
 pub fn command_line(pid: Pid) -> Vec<OsString> {
-    ps(&["-ww", "-o", "command=", "-p", &pid.as_raw_nonzero().to_string()])
-        .split_whitespace()
-        .map(OsString::from)
-        .collect()
+    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    read(Some(pid), details, |it| Some(it.cmd().to_vec())).concat()
 }
 
 pub fn is_at_terminal(_pid: Pid) -> bool {
@@ -60,4 +61,30 @@ pub fn peer(_stream: &UnixStream) -> Option<Pid> {
 /// The kernel offers nothing for this, so it is left to the watchdog.
 pub fn die_with_parent(_parent: Pid) -> io::Result<()> {
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_child_is_found_with_its_exact_arguments_and_environment() {
+        let argv = ["sh", "-c", "echo; read line", "two words"];
+        let mut command = Command::new(argv[0]);
+        command.args(&argv[1..]).env("MARK", "a b").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let pid = Pid::from_child(&child);
+
+        let found = find(pid).unwrap();
+        assert_eq!(found.parent, Some(rustix::process::getpid()));
+        assert!(all().contains(&found));
+        assert_eq!(command_line(pid), argv);
+        assert!(environment(pid).split(|byte| *byte == 0).any(|it| it == b"MARK=a b"));
+        child.wait().unwrap();
+        assert_eq!(find(pid), None);
+    }
 }

@@ -4,6 +4,7 @@ mod approval;
 mod example;
 mod formats;
 mod read_only;
+mod reopening;
 mod revert;
 mod terminal;
 

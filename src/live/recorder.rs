@@ -1,0 +1,181 @@
+//! The life of a session. Whatever starts, continues or closes a ledger does it through a [`Recorder`].
+//!
+//! ```text
+//! create ──▶ open ── close ──▶ closed ── close: only the outcome changes
+//!             ▲ │                 │ ▲
+//!             └─│──── record ─────┘ │
+//!               └─ killed ─ reopen ─┘
+//! ```
+
+use std::io;
+use std::path::Path;
+use std::time::Instant;
+
+use chrono::Utc;
+
+use super::clock::Clock;
+use crate::history;
+use crate::ledger::{Ledger, Store, Writer};
+use crate::rule::record::{Entry, Header, Outcome, Record};
+use crate::rule::step::{Phase, Time};
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Open,
+    /// With the time of the closing record.
+    Closed(Time),
+}
+
+pub struct Recorder {
+    pub header: Header,
+    state: State,
+    writer: Option<Writer>,
+    /// Why the ledger could not be written. Nothing is written after that, so it gets no closing record.
+    failure: Option<String>,
+    /// The records since the failure.
+    unsaved: Vec<Record>,
+    clock: Clock,
+}
+
+impl Recorder {
+    /// Never fails, so that a run is governed even if it cannot be recorded. See [`Self::failure`].
+    pub fn create(header: Header) -> Self {
+        let writer = Store::locate().map_err(|error| error.to_string()).and_then(|store| {
+            store.create(&header).map_err(|error| format!("{}: {error}", store.root().display()))
+        });
+        let latest = header.started_at;
+        Self::new(header, writer, latest)
+    }
+
+    fn new(header: Header, writer: Result<Writer, String>, latest: Time) -> Self {
+        Self {
+            header,
+            state: State::Open,
+            failure: writer.as_ref().err().cloned(),
+            writer: writer.ok(),
+            unsaved: Vec::new(),
+            clock: Clock::after(latest, Instant::now()),
+        }
+    }
+
+    /// Locks a session that is not running. One whose `gov` was killed is first closed where it broke off.
+    pub fn reopen(path: &Path) -> io::Result<Self> {
+        let writer = Writer::reopen(path)?;
+        let ledger = writer.read()?;
+        // The time of a reply is the agent's, and says nothing of the run.
+        let own = ledger
+            .records
+            .iter()
+            .rfind(|record| !matches!(record.entry, Entry::Usage(_) | Entry::Other));
+        let latest = own.map_or(ledger.header.started_at, |record| record.at);
+        let mut recorder = Self::new(ledger.header.clone(), Ok(writer), latest);
+        if own.is_some_and(|record| matches!(record.entry, Entry::End { .. })) {
+            recorder.state = State::Closed(latest);
+            return Ok(recorder);
+        }
+        if !waited_for_approval(&ledger) {
+            // A closing record alone would let the killed run pass `gov check`.
+            let gap = Entry::Gap { reason: "gov was killed during the execution phase".into() };
+            recorder.append(vec![Record { at: latest, entry: gap }]);
+        }
+        recorder.append(history::missing_usage(&ledger));
+        recorder.end(latest, Outcome::Interrupted, None);
+        Ok(recorder)
+    }
+
+    pub fn now(&mut self) -> Time {
+        self.clock.read(Utc::now(), Instant::now())
+    }
+
+    pub fn record(&mut self, entry: Entry) {
+        let at = self.now();
+        self.append(vec![Record { at, entry }]);
+    }
+
+    pub fn append(&mut self, records: Vec<Record>) {
+        if records.is_empty() {
+            return;
+        }
+        self.state = State::Open;
+        self.write(|writer| writer.append(&records));
+        if self.failure.is_some() {
+            self.unsaved.extend(records);
+        }
+    }
+
+    pub fn sync(&mut self) {
+        self.write(|writer| writer.sync());
+    }
+
+    fn write(&mut self, write: impl FnOnce(&mut Writer) -> io::Result<()>) {
+        if let (Some(writer), None) = (&mut self.writer, &self.failure) {
+            self.failure = write(writer).err().map(|error| error.to_string());
+        }
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
+
+    /// Everything recorded so far. It is read back, so that a long run holds no records in memory.
+    pub fn ledger(&self) -> Ledger {
+        let stored = self.writer.as_ref().and_then(|writer| writer.read().ok());
+        let mut records = stored.map(|ledger| ledger.records).unwrap_or_default();
+        records.extend(self.unsaved.iter().cloned());
+        Ledger { header: self.header.clone(), records, ..Ledger::default() }
+    }
+
+    /// Saves the tokens and writes the closing record. A session that is closed already keeps its time.
+    pub fn close(&mut self, outcome: Outcome, exit_status: Option<i32>) {
+        let at = match self.state {
+            State::Closed(at) => at,
+            State::Open => {
+                self.append(history::missing_usage(&self.ledger()));
+                self.now()
+            }
+        };
+        self.end(at, outcome, exit_status);
+    }
+
+    /// Releases the lock, and returns everything recorded.
+    pub fn finish(&mut self) -> Ledger {
+        let ledger = self.ledger();
+        self.writer = None;
+        ledger
+    }
+
+    /// Gives a closed session the outcome `reverted`, or takes that back.
+    pub fn set_reverted(&mut self, reverted: bool) {
+        let ledger = self.ledger();
+        let (current, exit_status) = ledger.ending();
+        let mut latest_outcomes = ledger.records.iter().rev().map_while(|it| match it.entry {
+            Entry::End { outcome, .. } => Some(outcome),
+            _ => None,
+        });
+        let outcome = match reverted {
+            true => Outcome::Reverted,
+            false => {
+                latest_outcomes.find(|it| *it != Outcome::Reverted).unwrap_or(Outcome::Finished)
+            }
+        };
+        if outcome != current {
+            self.close(outcome, exit_status);
+        }
+    }
+
+    fn end(&mut self, at: Time, outcome: Outcome, exit_status: Option<i32>) {
+        self.append(vec![Record { at, entry: Entry::End { outcome, exit_status } }]);
+        self.state = State::Closed(at);
+        self.sync();
+    }
+}
+
+/// No agent runs between the phases, so a kill there loses no step.
+fn waited_for_approval(ledger: &Ledger) -> bool {
+    let mut entries = ledger.records.iter().rev().map(|record| &record.entry);
+    let phase = |entry: &Entry| match entry {
+        Entry::Phase { phase, .. } => Some(*phase),
+        _ => None,
+    };
+    entries.next() == Some(&Entry::Asking) && entries.find_map(phase) != Some(Phase::Execute)
+}
