@@ -26,7 +26,10 @@ impl Run {
         let closes = |record: &Record| matches!(record.entry, Entry::End { .. });
         ledger.records.split_inclusive(closes).enumerate().filter_map(move |(number, records)| {
             // A reply's time is the agent's, and says nothing of the run.
-            let mut own = records.iter().filter(|record| !matches!(record.entry, Entry::Usage(_)));
+            // Nor does the closing record with no status that a killed run gets when it is reopened.
+            let mut own = records.iter().filter(|record| {
+                !matches!(record.entry, Entry::Usage(_) | Entry::End { exit_status: None, .. })
+            });
             let (first, last) = (own.clone().next()?, own.next_back()?);
             let start = if number == 0 { ledger.header.started_at } else { first.at };
             let end = match last.entry {
