@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::output;
-use super::stats::accountant;
+use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::config::path_variable;
 use crate::exit::Exit;
@@ -48,9 +48,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let in_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
     let usual = if in_github { Format::Github } else { Format::Text };
     let format = args.format.unwrap_or(if args.json { Format::Json } else { usual });
-    let selection = accountant().and_then(|accountant| {
+    let selection = aggregator().and_then(|aggregator| {
         args.which.select(Needs { summaries: true, ci_job: true }, |session| {
-            accountant.books(&session.ledger, session.replayed).judge()
+            aggregator.breakdown(&session.ledger, session.replayed).check()
         })
     });
     let check = match (selection, format) {
@@ -78,7 +78,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Status(check.exit_status))
 }
 
-/// The verdict does not depend on it, so a failure is only told.
+/// The result does not depend on the summary, so a failure to write it is only a warning.
 fn add_job_summary(check: &Check) {
     let Some(path) = path_variable("GITHUB_STEP_SUMMARY") else { return };
     let file = std::fs::OpenOptions::new().create(true).append(true).open(&path);

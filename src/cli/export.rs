@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::anyhow;
 
 use super::destination;
-use super::stats::accountant;
+use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::{self, BadInput, Exit};
 use crate::report::otlp::{Receiver, Tracer};
@@ -62,13 +62,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         return send(&args.which, tracer, &receiver);
     }
 
-    let accountant = accountant()?;
+    let aggregator = aggregator()?;
     let selection = args.which.select(NEEDS, |session| {
-        let (books, mut bytes) = (accountant.books(&session.ledger, session.replayed), Vec::new());
+        let (breakdown, mut bytes) =
+            (aggregator.breakdown(&session.ledger, session.replayed), Vec::new());
         let written = match &tracer {
-            Some(tracer) => json::lines(&mut bytes, tracer.requests(&books)),
-            None if format == Format::Csv => csv::steps(&mut bytes, books.rows()),
-            None => json::lines(&mut bytes, books.rows()),
+            Some(tracer) => json::lines(&mut bytes, tracer.requests(&breakdown)),
+            None if format == Format::Csv => csv::steps(&mut bytes, breakdown.rows()),
+            None => json::lines(&mut bytes, breakdown.rows()),
         };
         (session.path.clone(), written.map(|()| bytes))
     })?;
@@ -77,7 +78,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let path = args.output.as_deref().unwrap_or(Path::new("-"));
     destination::write(path, sources.iter().map(PathBuf::as_path), |out| {
         if format == Format::Csv {
-            csv::step_heads(out)?;
+            csv::step_header(out)?;
         }
         parts.into_iter().try_for_each(|part: io::Result<Vec<u8>>| out.write_all(&part?))
     })?;
@@ -85,11 +86,11 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn send(which: &Which, tracer: &Tracer, receiver: &Receiver) -> anyhow::Result<Exit> {
-    let accountant = accountant()?;
+    let aggregator = aggregator()?;
     let selection = which.select(NEEDS, |session| {
-        let books = accountant.books(&session.ledger, session.replayed);
+        let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let encoded = |request| Ok((receiver.encode(&request)?, request.spans()));
-        tracer.requests(&books).map(encoded).collect::<io::Result<Vec<_>>>()
+        tracer.requests(&breakdown).map(encoded).collect::<io::Result<Vec<_>>>()
     })?;
     let exit = selection.tell_problems();
     let (mut taken, mut rejected) = (0, 0);

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 
 use super::output;
-use super::stats::accountant;
+use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::{BadInput, Exit};
 use crate::ledger::Ledger;
 use crate::report;
 use crate::rule::record::StepNumber;
-use crate::stats::{Accountant, Row};
+use crate::stats::{Aggregator, Row};
 
 /// List every step, with its kind, reason and verdict
 #[derive(Debug, clap::Args)]
@@ -36,16 +36,16 @@ pub struct Args {
 const POLL: Duration = Duration::from_millis(100);
 
 pub fn run(Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
-    let accountant = accountant()?;
+    let aggregator = aggregator()?;
     let selection = which.select(Needs { summaries: true, ci_job: false }, |session| {
-        let books = accountant.books(&session.ledger, session.replayed);
+        let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let mut text = Vec::new();
         if !json {
-            report::log::heading(&mut text, &books)?;
+            report::log::heading(&mut text, &breakdown)?;
         }
         let follows = follow && session.ledger.live;
-        write(&mut text, books.rows(), json, follows)?;
-        let last = books.lines.last().map_or(0, |line| line.step.step);
+        write(&mut text, breakdown.rows(), json, follows)?;
+        let last = breakdown.steps.last().map_or(0, |timed| timed.step.step);
         io::Result::Ok((text, follows.then(|| (session.path.clone(), last))))
     })?;
     if follow && selection.sessions.len() > 1 {
@@ -60,7 +60,7 @@ pub fn run(Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
             }
             out.write_all(&text)?;
             if let Some((path, last)) = running {
-                follow_ledger(out, &accountant, &path, last, json)?;
+                follow_ledger(out, &aggregator, &path, last, json)?;
             }
         }
         Ok(())
@@ -88,7 +88,7 @@ fn write<'a>(
 
 fn follow_ledger(
     mut out: &mut dyn Write,
-    accountant: &Accountant,
+    aggregator: &Aggregator,
     path: &Path,
     mut last: StepNumber,
     json: bool,
@@ -103,9 +103,9 @@ fn follow_ledger(
         }
         let began = Instant::now();
         let ledger = Ledger::read(path).map_err(io::Error::other)?;
-        let books = accountant.books(&ledger, false);
-        write(&mut out, books.rows().filter(|row| row.step > last), json, true)?;
-        last = books.lines.last().map_or(last, |line| line.step.step);
+        let breakdown = aggregator.breakdown(&ledger, false);
+        write(&mut out, breakdown.rows().filter(|row| row.step > last), json, true)?;
+        last = breakdown.steps.last().map_or(last, |timed| timed.step.step);
         if !ledger.live {
             return Ok(());
         }

@@ -2,30 +2,27 @@
 
 use std::io::{self, Write};
 
-use clap::CommandFactory;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use super::{Cli, output};
+use super::output;
 use crate::exit::Exit;
 
 /// Print the manual page
 #[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub struct Args {}
-
-const EXAMPLES: &str = "\
+#[command(after_help = "\
 Examples:
   gov man | man -l -
-  gov man > ~/.local/share/man/man1/gov.1";
+  gov man > ~/.local/share/man/man1/gov.1")]
+pub struct Args {}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    output::print_data(page)?;
+pub fn run(gov: clap::Command) -> anyhow::Result<Exit> {
+    output::print_data(|out| page(out, gov))?;
     Ok(Exit::OK)
 }
 
-fn page(out: &mut dyn Write) -> io::Result<()> {
-    let mut gov = Cli::command().disable_help_subcommand(true);
+fn page(out: &mut dyn Write, gov: clap::Command) -> io::Result<()> {
+    let mut gov = gov.disable_help_subcommand(true);
     gov.build();
     let man = Man::new(gov.clone());
     man.render_title(out)?;

@@ -29,7 +29,7 @@ mod which;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::exit::{self, BadInput, Exit};
 use crate::process::{self, shim, watchdog};
@@ -90,8 +90,8 @@ impl Command {
             Self::Doctor(args) => doctor::run(args),
             Self::Prune(args) => prune::run(args),
             Self::Schema(args) => schema::run(args),
-            Self::Completions(args) => completions::run(args),
-            Self::Man(args) => man::run(args),
+            Self::Completions(args) => completions::run(args, Cli::command()),
+            Self::Man(_) => man::run(Cli::command()),
         }
     }
 }

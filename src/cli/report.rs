@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use anyhow::anyhow;
 
 use super::destination;
-use super::stats::accountant;
+use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::{BadInput, Exit};
-use crate::report::html::{self, Digest};
+use crate::report::html::{self, SessionSummary};
 use crate::text;
 
 /// Write one self-contained HTML page
@@ -27,23 +27,23 @@ pub struct Args {
 }
 
 pub fn run(Args { which, output }: Args) -> anyhow::Result<Exit> {
-    let accountant = accountant()?;
+    let aggregator = aggregator()?;
     // Only one session is kept whole, in case it turns out to be the only one.
     let first = OnceLock::new();
     let selection = which.select(Needs { summaries: true, ci_job: false }, |session| {
-        let digest = Digest::of(&accountant.books(&session.ledger, session.replayed));
+        let summary = SessionSummary::of(&aggregator.breakdown(&session.ledger, session.replayed));
         let path = session.path.clone();
         let _ = first.set(session);
-        (path, digest)
+        (path, summary)
     })?;
     let (exit, unread) = (selection.tell_problems(), selection.problems.len() as u64);
-    let (sources, digests): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
-    let count = digests.len();
+    let (sources, summaries): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
+    let count = summaries.len();
     let page = match first.get() {
         Some(session) if count == 1 => {
-            html::session(&accountant.books(&session.ledger, session.replayed), unread)
+            html::session(&aggregator.breakdown(&session.ledger, session.replayed), unread)
         }
-        Some(_) => html::overview(digests, unread),
+        Some(_) => html::overview(summaries, unread),
         None => {
             let error = anyhow!("there is no session to report. Try --history, or other dates");
             return Err(BadInput::wrap(error));

@@ -6,7 +6,7 @@ use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
 use crate::ledger::origin;
 use crate::report;
-use crate::stats::Accountant;
+use crate::stats::Aggregator;
 use crate::stats::groups::{self, By};
 use crate::stats::listing::Listing;
 
@@ -31,17 +31,17 @@ pub struct Args {
     by: Option<By>,
 }
 
-/// Counts with the prices of this workspace's settings.
-pub(super) fn accountant() -> anyhow::Result<Accountant> {
+/// An aggregator with the prices from this workspace's settings.
+pub(super) fn aggregator() -> anyhow::Result<Aggregator> {
     let settings = Settings::load(&origin::workspace()?).map_err(BadInput::wrap)?;
-    Ok(Accountant::new(&settings, chrono::Utc::now()))
+    Ok(Aggregator::new(&settings, chrono::Utc::now()))
 }
 
 pub fn run(Args { which, json, csv, by }: Args) -> anyhow::Result<Exit> {
-    let accountant = accountant()?;
+    let aggregator = aggregator()?;
     let mut selection = which.select(Needs::default(), |session| {
-        let books = accountant.books(&session.ledger, session.replayed);
-        (books.stats(), by.map(|by| books.parts(by)).unwrap_or_default())
+        let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
+        (breakdown.stats(), by.map(|by| breakdown.parts(by)).unwrap_or_default())
     })?;
     let mut parts = Vec::new();
     // Collected in place, so that a long history is not held twice.
@@ -49,7 +49,7 @@ pub fn run(Args { which, json, csv, by }: Args) -> anyhow::Result<Exit> {
         parts.extend(its_parts);
         stats
     });
-    let mut listing = Listing::new(sessions.collect(), by, groups::gather(parts));
+    let mut listing = Listing::new(sessions.collect(), by, groups::merge(parts));
     match (listing.sessions.as_mut_slice(), by) {
         (_, Some(by)) if csv => {
             output::print_data(|out| report::csv::groups(out, by, &listing.groups))

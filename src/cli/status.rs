@@ -5,7 +5,7 @@ use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
 use crate::ledger::{Ledger, Store, origin};
 use crate::report;
-use crate::stats::Accountant;
+use crate::stats::Aggregator;
 
 /// Show in one line where a run stands
 #[derive(Debug, clap::Args)]
@@ -24,8 +24,8 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let ledger = find(args.session).map_err(BadInput::wrap)?;
     // A status has no prices in it, so a settings file that is being edited cannot break it.
-    let accountant = Accountant::new(&Settings::default(), chrono::Utc::now());
-    let status = accountant.books(&ledger, false).status();
+    let aggregator = Aggregator::new(&Settings::default(), chrono::Utc::now());
+    let status = aggregator.breakdown(&ledger, false).status();
     output::print_data(|out| match args.json {
         true => report::json::lines(out, [&status]),
         false => writeln!(out, "{}", report::status(&status)),

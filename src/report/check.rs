@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::format::{self, BAD, BOLD, GOOD, WARN, count, paint};
 use super::table::Table;
-use crate::stats::check::{Check, Judged, LoopDetail, Update};
+use crate::stats::check::{Check, LoopDetail, SessionCheck, Update};
 
-/// Of a longer loop, the first updates are shown. JSON has all.
+/// A longer loop is cut to this many updates, except in JSON.
 const UPDATES_SHOWN: usize = 20;
 
 pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
@@ -36,14 +36,14 @@ pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         writeln!(out, "{} {}", paint(BAD, "cannot judge:"), format::plain(problem))?;
     }
     let style = if check.passed { GOOD } else { BAD };
-    writeln!(out, "{}: {}", paint(style, result(check)), tally(check))
+    writeln!(out, "{}: {}", paint(style, result(check)), counts(check))
 }
 
-/// The verdict in one line, with the first thing that could not be judged.
+/// The result in one line, with the first thing that could not be judged.
 pub fn brief(check: &Check) -> String {
     let problems = check.sessions.iter().flat_map(|session| &session.problems);
     let why = check.problems.iter().chain(problems).next();
-    let why = why.map_or_else(|| tally(check), |problem| format::plain(problem));
+    let why = why.map_or_else(|| counts(check), |problem| format::plain(problem));
     format!("{}: {why}", result(check).to_lowercase())
 }
 
@@ -55,7 +55,7 @@ pub(super) fn result(check: &Check) -> &'static str {
     }
 }
 
-pub(super) fn tally(check: &Check) -> String {
+pub(super) fn counts(check: &Check) -> String {
     let allowed =
         if check.max_loops > 0 { format!(" ({} allowed)", check.max_loops) } else { String::new() };
     format!(
@@ -66,12 +66,12 @@ pub(super) fn tally(check: &Check) -> String {
     )
 }
 
-pub(super) fn name(session: &Judged) -> String {
+pub(super) fn name(session: &SessionCheck) -> String {
     let agent = session.agent.as_ref().map(|agent| format!(" ({})", format::short(agent, 40)));
     format!("Session {}{}", format::short(&session.session, 60), agent.unwrap_or_default())
 }
 
-pub(super) fn headline(session: &Judged, found: &LoopDetail) -> String {
+pub(super) fn headline(session: &SessionCheck, found: &LoopDetail) -> String {
     format!(
         "{} without execution (max {}) at step {}. They took {}",
         count(found.found.updates.into(), "plan update"),
@@ -88,7 +88,7 @@ pub(super) fn took(found: &LoopDetail) -> String {
     took
 }
 
-pub(super) const HEADS: [&str; 7] = ["update", "step", "at", "took", "tokens", "verdict", "plan"];
+pub(super) const HEADERS: [&str; 7] = ["update", "step", "at", "took", "tokens", "verdict", "plan"];
 
 /// The rows of a loop's table, and a line about those that are left out.
 pub(super) fn rows(found: &LoopDetail) -> (impl Iterator<Item = [String; 7]>, Option<String>) {
@@ -110,14 +110,14 @@ pub(super) fn rows(found: &LoopDetail) -> (impl Iterator<Item = [String; 7]>, Op
 }
 
 fn updates(out: &mut dyn Write, found: &LoopDetail, indent: &str) -> io::Result<()> {
-    let (mut table, (rows, more)) = (Table::new(">><>><<", &HEADS), rows(found));
+    let (mut table, (rows, more)) = (Table::new(">><>><<", &HEADERS), rows(found));
     rows.for_each(|row| table.row(row));
     table.write(out, indent)?;
     more.into_iter().try_for_each(|more| writeln!(out, "{indent}{more}"))
 }
 
 /// A loop with its updates, without colour.
-pub(super) fn described(session: &Judged, found: &LoopDetail) -> String {
+pub(super) fn described(session: &SessionCheck, found: &LoopDetail) -> String {
     let mut table = Vec::new();
     // Writing to memory cannot fail.
     let _ = updates(&mut table, found, "");

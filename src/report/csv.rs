@@ -6,11 +6,11 @@ use super::format::{plain, word};
 use crate::stats::Row;
 use crate::stats::groups::{By, Group};
 use crate::stats::session::Stats;
-use crate::stats::tally::Figures;
+use crate::stats::sums::Figures;
 
-/// Text that a spreadsheet shows and does not compute.
-fn cell(foreign: &str) -> String {
-    let line = plain(foreign);
+/// Escapes text so that a spreadsheet does not run it as a formula.
+fn cell(untrusted: &str) -> String {
+    let line = plain(untrusted);
     let is_formula = line.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if is_formula { format!("'{line}") } else { line }
 }
@@ -73,9 +73,9 @@ const FIGURES: &[Column<Figures>] = &[
 ];
 
 pub fn sessions(out: &mut dyn Write, sessions: &[Stats]) -> io::Result<()> {
-    let heads = SESSION.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let headers = SESSION.iter().map(|(name, _)| (*name).to_owned()).collect();
     let row = |stats: &Stats| SESSION.iter().map(|(_, fill)| fill(stats)).collect();
-    with_figures(out, heads, sessions.iter().map(|stats| (row(stats), &stats.figures)))
+    with_figures(out, headers, sessions.iter().map(|stats| (row(stats), &stats.figures)))
 }
 
 pub fn groups(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
@@ -84,18 +84,18 @@ pub fn groups(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
         let whose = group.session.as_deref().map_or_else(|| group.sessions.to_string(), cell);
         vec![named(&group.key), whose, group.loops.to_string()]
     };
-    let heads = vec![word(by), whose.into(), "loops".into()];
-    with_figures(out, heads, groups.iter().map(|group| (row(group), &group.figures)))
+    let headers = vec![word(by), whose.into(), "loops".into()];
+    with_figures(out, headers, groups.iter().map(|group| (row(group), &group.figures)))
 }
 
 fn with_figures<'a>(
     out: &mut dyn Write,
-    heads: Vec<String>,
+    headers: Vec<String>,
     rows: impl Iterator<Item = (Vec<String>, &'a Figures)>,
 ) -> io::Result<()> {
     // Through memory, since the csv crate would hide a closed pipe inside an error of its own.
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(heads.iter().map(String::as_str).chain(FIGURES.iter().map(|it| it.0)))?;
+    writer.write_record(headers.iter().map(String::as_str).chain(FIGURES.iter().map(|it| it.0)))?;
     for (start, figures) in rows {
         writer
             .write_record(start.into_iter().chain(FIGURES.iter().map(|(_, fill)| fill(figures))))?;
@@ -105,7 +105,7 @@ fn with_figures<'a>(
 }
 
 /// The fields of [`Row`], in its order.
-const STEP_HEADS: &str = "\
+const STEP_HEADER: &str = "\
     schema,session,step,at,kind,activity,verdict,\
     refusal,denied,tool,summary,reason,plan_update,over_limit,\
     starts_loop,turn,phase,actor,subagent,agent,model,\
@@ -113,11 +113,11 @@ const STEP_HEADS: &str = "\
     cost_usd,session_seconds,session_tokens,session_cost_usd,workspace,repo,branch,\
     user\n";
 
-pub fn step_heads(out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(STEP_HEADS.as_bytes())
+pub fn step_header(out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(STEP_HEADER.as_bytes())
 }
 
-/// Rows without heads, so that those of several sessions can be joined.
+/// Rows without a header, so that those of several sessions can be joined.
 pub fn steps<'a>(out: &mut Vec<u8>, rows: impl Iterator<Item = Row<'a>>) -> io::Result<()> {
     let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     for row in rows {

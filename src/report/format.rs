@@ -6,7 +6,7 @@ use chrono::Local;
 use crate::kind::Activity;
 use crate::rule::step::Time;
 use crate::stats::Tokens;
-use crate::stats::tally::{Figures, Steps};
+use crate::stats::sums::{Figures, Steps};
 use crate::text;
 
 /// Stands for a figure that is not known.
@@ -33,19 +33,19 @@ pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// The word that JSON has for a value.
+/// A value as JSON spells it, without the quotes.
 pub fn word(value: impl serde::Serialize) -> String {
     serde_json::to_string(&value).unwrap_or_default().replace('"', "")
 }
 
-/// Text from an agent or a user, as one line that neither a terminal nor a CI runner obeys.
-pub fn plain(foreign: &str) -> String {
-    text::logged(&text::line(foreign))
+/// Text from an agent or a user, as one line with no terminal escapes or CI workflow commands.
+pub fn plain(untrusted: &str) -> String {
+    text::logged(&text::line(untrusted))
 }
 
 /// As [`plain`], in at most `most` characters.
-pub fn short(foreign: &str, most: usize) -> String {
-    plain(&text::shorten(foreign, most))
+pub fn short(untrusted: &str, most: usize) -> String {
+    plain(&text::shorten(untrusted, most))
 }
 
 /// Enough of a session's id to find it by. Those of transcripts are long.

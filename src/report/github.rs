@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::check::{self, HEADS};
+use super::check::{self, HEADERS};
 use super::format;
 use crate::stats::check::Check;
 
@@ -40,7 +40,7 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
 pub fn job_summary(check: &Check) -> String {
     let mark = if check.passed { "✅" } else { "❌" };
     let result = check::result(check).to_lowercase();
-    let mut lines = vec![format!("## {mark} gov check: {result}\n\n{}.\n", check::tally(check))];
+    let mut lines = vec![format!("## {mark} gov check: {result}\n\n{}.\n", check::counts(check))];
     lines.extend(check.problems.iter().map(|it| format!("- **Cannot judge:** {}\n", escaped(it))));
     for session in &check.sessions {
         lines.push(format!(
@@ -57,10 +57,10 @@ pub fn job_summary(check: &Check) -> String {
             .extend(session.warnings.iter().map(|it| format!("- `{}`: {}\n", it.code, it.message)));
         for found in &session.loops {
             lines.push(format!("**`PLANNING_LOOP`**: {}\n", check::headline(session, found)));
-            lines.push(format!("| {} |\n|--:|--:|---|--:|--:|---|---|", HEADS.join(" | ")));
+            lines.push(format!("| {} |\n|--:|--:|---|--:|--:|---|---|", HEADERS.join(" | ")));
             let (rows, more) = check::rows(found);
             lines.extend(rows.map(|mut row| {
-                row[HEADS.len() - 1] = escaped(&row[HEADS.len() - 1]);
+                row[HEADERS.len() - 1] = escaped(&row[HEADERS.len() - 1]);
                 format!("| {} |", row.join(" | "))
             }));
             lines.push(more.map(|more| format!("\n{more}\n")).unwrap_or_default());
@@ -77,9 +77,9 @@ pub fn job_summary(check: &Check) -> String {
 }
 
 /// Text that Markdown shows as it is. Entities also keep addresses from becoming links.
-fn escaped(foreign: &str) -> String {
+fn escaped(untrusted: &str) -> String {
     let mut text = String::new();
-    for c in format::plain(foreign).chars() {
+    for c in format::plain(untrusted).chars() {
         match c {
             '<' => text.push_str("&lt;"),
             '>' => text.push_str("&gt;"),

@@ -21,8 +21,8 @@ pub fn lines(out: impl Write, values: impl IntoIterator<Item = impl Serialize>) 
     })
 }
 
-/// Escapes what JSON allows in a string but a terminal or a CI runner obeys: C1 controls, and `##[`.
-/// Serde hands over each run of a string's characters in one piece.
+/// Escapes what JSON allows in a string but a terminal or a CI runner would interpret: C1 controls, and `##[`.
+/// Serde writes each unescaped run of a string in one call, so such a pair of bytes is never split.
 struct Escaping<W>(W);
 
 impl<W: Write> Write for Escaping<W> {
@@ -31,8 +31,8 @@ impl<W: Write> Write for Escaping<W> {
     }
 
     fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        let obeyed = |pair: &[u8]| matches!(pair, [0xc2, 0x80..=0x9f] | b"#[");
-        while let Some(at) = bytes.windows(2).position(obeyed) {
+        let is_special = |pair: &[u8]| matches!(pair, [0xc2, 0x80..=0x9f] | b"#[");
+        while let Some(at) = bytes.windows(2).position(is_special) {
             self.0.write_all(&bytes[..at + usize::from(bytes[at] == b'#')])?;
             write!(self.0, "\\u{:04x}", bytes[at + 1])?;
             bytes = &bytes[at + 2..];

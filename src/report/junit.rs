@@ -6,7 +6,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{check, format};
-use crate::stats::check::{Check, Judged};
+use crate::stats::check::{Check, SessionCheck};
 
 pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     let mut suite = TestSuite::new("gov check");
@@ -21,7 +21,7 @@ pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
 }
 
-fn case(session: &Judged, loops_fail: bool) -> TestCase {
+fn case(session: &SessionCheck, loops_fail: bool) -> TestCase {
     let loops: Vec<_> = session.loops.iter().map(|it| check::described(session, it)).collect();
     let mut notes = vec![format::count(session.plan_updates, "plan update")];
     notes.extend(session.warnings.iter().map(|it| format!("{}: {}", it.code, it.message)));

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use super::format::{self, BAD, BOLD, DIM, WARN, paint};
 use crate::rule::event::Refusal;
-use crate::stats::{Books, Row, Verdict};
+use crate::rule::step::Verdict;
+use crate::stats::{Breakdown, Row};
 
-pub fn heading(out: &mut dyn Write, books: &Books<'_>) -> io::Result<()> {
-    let header = &books.ledger.header;
-    let agent = books.agent().or(header.program.as_deref());
+pub fn heading(out: &mut dyn Write, breakdown: &Breakdown<'_>) -> io::Result<()> {
+    let header = &breakdown.ledger.header;
+    let agent = breakdown.agent().or(header.program.as_deref());
     writeln!(
         out,
         "Session {} · {}{}",

@@ -1,4 +1,4 @@
-//! Shows what `account` has added up: one file or folder a format.
+//! Renders the figures from `stats`: one file or folder a format.
 
 pub mod check;
 pub mod csv;

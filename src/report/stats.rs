@@ -8,10 +8,10 @@ use crate::kind::Activity;
 use crate::stats::groups::{By, Group};
 use crate::stats::listing::{Listing, Totals};
 use crate::stats::session::{Source, Stats};
-use crate::stats::tally::{Figures, PLANNING_GUIDE};
+use crate::stats::sums::{Figures, PLANNING_GUIDE};
 
 const BAR_WIDTH: usize = 40;
-/// Told apart without colour too.
+/// Each activity has its own shade, so that the bar can be read without colour.
 const SHADES: [&str; 3] = ["█", "░", "▒"];
 const SESSIONS_SHOWN: usize = 10;
 const LOOPS_SHOWN: usize = 3;
@@ -80,12 +80,13 @@ pub fn many(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
     if let Some(by) = listing.by {
         return grouped(out, by, &listing.groups);
     }
-    let heads = ["session", "started", "agent", "steps", "loops", "time", "plan", "tokens", "cost"];
-    let mut table = Table::new("<<<>>>>>>", &heads);
+    let headers =
+        ["session", "started", "agent", "steps", "loops", "time", "plan", "tokens", "cost"];
+    let mut table = Table::new("<<<>>>>>>", &headers);
     let earlier = listing.sessions.len().saturating_sub(SESSIONS_SHOWN);
     for stats in &listing.sessions[earlier..] {
         let mut row = cells(format::id(&stats.session), stats.loops.len() as u64, &stats.figures);
-        let agent = stats.agent.as_deref().or(stats.program.as_deref()).unwrap_or(format::UNKNOWN);
+        let agent = stats.agent_or_program().unwrap_or(format::UNKNOWN);
         row.splice(1..1, [format::day_and_time(stats.started_at), format::short(agent, 12)]);
         table.row(row);
     }
@@ -107,7 +108,7 @@ pub(super) fn description(stats: &Stats) -> Vec<String> {
         (_, outcome, None) => format::word(outcome),
     };
     let model = stats.models.first().and_then(|used| used.model.as_deref());
-    let names = [stats.agent.as_deref().or(stats.program.as_deref()), model];
+    let names = [stats.agent_or_program(), model];
     names.into_iter().flatten().map(|name| format::short(name, 40)).chain([ending]).collect()
 }
 
@@ -168,7 +169,7 @@ fn split(out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
     let by_activity = by_activity.map(|by| [by.planning, by.gathering, by.execution, by.other]);
     let spent = |index: usize, activity: Option<Activity>| {
         let tokens = format::maybe(by_activity.map(|tokens| tokens[index].total));
-        [tokens, format::dollars(totals.tally.cost_of(activity))]
+        [tokens, format::dollars(totals.sums.cost_of(activity))]
     };
     let mut table = Table::new("<>>>>", &["", "time", "share", "tokens", "cost"]);
     for (index, activity) in ACTIVITIES.into_iter().enumerate() {
@@ -187,14 +188,14 @@ fn split(out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
 
     writeln!(out)?;
     field(out, "Tokens", &figures.tokens.as_ref().map_or("unknown".into(), format::token_kinds))?;
-    for note in left_out(totals) {
+    for note in omissions(totals) {
         field(out, "Partial", &note)?;
     }
     Ok(())
 }
 
 /// What the tokens and the cost leave out.
-pub(super) fn left_out(totals: &Totals) -> Vec<String> {
+pub(super) fn omissions(totals: &Totals) -> Vec<String> {
     let mut notes = Vec::new();
     if totals.figures.tokens_partial {
         notes.push("some tokens could not be read, so tokens and cost are at least this".into());

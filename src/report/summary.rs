@@ -4,12 +4,12 @@ use super::format::{self, count, duration};
 use crate::config::Settings;
 use crate::ledger::Ledger;
 use crate::rule::record::Outcome;
-use crate::stats::Accountant;
+use crate::stats::Aggregator;
 use crate::stats::session::Status;
 
 /// Lines for [`crate::text::tell`]: no colour, and no line feed at the end.
 pub fn summary(ledger: &Ledger, settings: &Settings) -> String {
-    let stats = Accountant::new(settings, chrono::Utc::now()).books(ledger, false).stats();
+    let stats = Aggregator::new(settings, chrono::Utc::now()).breakdown(ledger, false).stats();
     let (figures, seconds) = (&stats.figures, stats.figures.seconds);
     let mut lines = vec![format!(
         "session {} {} after {}",

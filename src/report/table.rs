@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::format::DIM;
 
-/// Cells may hold colour. Text from outside must have been made plain.
+/// Cells may hold colour. Untrusted text must go through [`super::format::plain`] first.
 pub struct Table {
     /// For each column, `<` to align it left or `>` to align it right.
     aligns: &'static str,
@@ -14,9 +14,9 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(aligns: &'static str, heads: &[&str]) -> Self {
+    pub fn new(aligns: &'static str, headers: &[&str]) -> Self {
         let head = |head: &&str| format!("{DIM}{head}{DIM:#}");
-        Self { aligns, rows: vec![heads.iter().map(head).collect()] }
+        Self { aligns, rows: vec![headers.iter().map(head).collect()] }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {

@@ -1,15 +1,15 @@
-//! The verdict of `gov check`. It rests on loops, and on whether `gov` saw everything: never on time or tokens.
+//! The result of `gov check`. It depends on loops, and on whether `gov` saw everything: never on time or tokens.
 
 use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::session::{Loop, Stats};
-use super::tally::{PLANNING_GUIDE, seconds};
-use super::tokens::Spend;
-use super::{Books, Line, SCHEMA, Verdict};
+use super::sums::{PLANNING_GUIDE, seconds};
+use super::tokens::PricedTokens;
+use super::{Breakdown, SCHEMA, TimedStep};
 use crate::rule::record::{Entry, Outcome, StepNumber};
-use crate::rule::step::Time;
+use crate::rule::step::{Time, Verdict};
 use crate::{exit, text};
 
 /// What `gov check --format json` prints.
@@ -23,13 +23,14 @@ pub struct Check {
     pub loops: u64,
     pub max_loops: u64,
     pub plan_updates: u64,
-    pub sessions: Vec<Judged>,
+    pub sessions: Vec<SessionCheck>,
     /// Files that could not be read, damaged lines, or the lack of any session.
     pub problems: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Judged {
+#[schemars(rename = "Judged")]
+pub struct SessionCheck {
     pub session: String,
     pub agent: Option<String>,
     pub started_at: Time,
@@ -77,7 +78,7 @@ pub struct Warning {
 }
 
 impl Check {
-    pub fn new(sessions: Vec<Judged>, mut problems: Vec<String>, max_loops: u64) -> Self {
+    pub fn new(sessions: Vec<SessionCheck>, mut problems: Vec<String>, max_loops: u64) -> Self {
         if sessions.is_empty() && problems.is_empty() {
             problems.push(
                 "there is no session to judge. Start the agent with `gov run -- AGENT`, or name a ledger or transcript"
@@ -85,8 +86,8 @@ impl Check {
             );
         }
         let loops = sessions.iter().map(|session| session.loops.len() as u64).sum();
-        let blind = !problems.is_empty() || sessions.iter().any(|it| !it.problems.is_empty());
-        let exit_status = match (blind, loops > max_loops) {
+        let incomplete = !problems.is_empty() || sessions.iter().any(|it| !it.problems.is_empty());
+        let exit_status = match (incomplete, loops > max_loops) {
             (true, _) => exit::BAD_INPUT,
             (false, true) => exit::FAILED,
             (false, false) => exit::OK,
@@ -108,7 +109,7 @@ impl Check {
     }
 }
 
-impl Books<'_> {
+impl Breakdown<'_> {
     /// Why the session is not governed, or not fully.
     pub fn gaps(&self) -> Vec<String> {
         let unheard = !self.replayed && self.actors.is_empty() && !self.started_nothing();
@@ -126,7 +127,7 @@ impl Books<'_> {
     }
 
     /// Why the session cannot pass, whatever its loops.
-    pub fn blind_spots(&self, stats: &Stats) -> Vec<String> {
+    pub fn problems(&self, stats: &Stats) -> Vec<String> {
         let mut problems = stats.gaps.clone();
         match stats.outcome {
             _ if self.replayed => {}
@@ -143,22 +144,22 @@ impl Books<'_> {
         problems
     }
 
-    pub fn judge(&self) -> Judged {
+    pub fn check(&self) -> SessionCheck {
         let stats = self.stats();
         let share = stats.figures.planning_share;
         let warning = share.filter(|share| *share > PLANNING_GUIDE).map(|share| Warning {
             code: "SESSION_PLANNING_EXCESSIVE",
             message: format!(
                 "planning took {:.0}% of the working time, and the guide is {:.0}%",
-                // Upward, so that it never reads as equal to the guide.
+                // At least one point above, so that it never reads as equal to the guide.
                 (share * 100.0).max(PLANNING_GUIDE * 100.0 + 1.0),
                 PLANNING_GUIDE * 100.0
             ),
         });
-        Judged {
-            problems: self.blind_spots(&stats),
+        SessionCheck {
+            problems: self.problems(&stats),
+            agent: stats.agent_or_program().map(String::from),
             session: stats.session,
-            agent: stats.agent.or(stats.program),
             started_at: stats.started_at,
             outcome: stats.outcome,
             seconds: stats.figures.seconds.wall,
@@ -173,46 +174,46 @@ impl Books<'_> {
 
     pub fn loop_details(&self) -> Vec<LoopDetail> {
         let loops = self.loops();
-        let mut streaks: HashMap<_, Vec<&Line<'_>>> =
+        let mut streaks: HashMap<_, Vec<&TimedStep<'_>>> =
             loops.iter().map(|(streak, _)| (*streak, Vec::new())).collect();
-        for line in self.lines.iter().filter(|line| line.step.update.is_some()) {
-            streaks.entry(line.step.streak).and_modify(|lines| lines.push(line));
+        for timed in self.steps.iter().filter(|timed| timed.step.update.is_some()) {
+            streaks.entry(timed.step.streak).and_modify(|steps| steps.push(timed));
         }
         let detail = |(streak, found)| {
-            let lines = streaks.remove(&streak).unwrap_or_default();
-            let (seconds, spend) = took(&lines);
+            let steps = streaks.remove(&streak).unwrap_or_default();
+            let (seconds, used) = total(&steps);
             LoopDetail {
                 found,
                 seconds,
-                tokens: spend.map(|spend| spend.tokens.total),
-                cost_usd: spend.filter(|spend| !spend.unpriced).and_then(|spend| spend.cost()),
-                steps: lines.chunk_by(|_, next| next.step.piece).map(update).collect(),
+                tokens: used.map(|used| used.tokens.total),
+                cost_usd: used.filter(|used| !used.unpriced).and_then(|used| used.cost()),
+                steps: steps.chunk_by(|_, next| next.step.piece).map(update).collect(),
             }
         };
         loops.into_iter().map(detail).collect()
     }
 }
 
-fn update(pieces: &[&Line<'_>]) -> Update {
-    let (first, (seconds, spend)) = (pieces[0], took(pieces));
+fn update(pieces: &[&TimedStep<'_>]) -> Update {
+    let (first, (seconds, used)) = (pieces[0], total(pieces));
     let summaries: Vec<&str> = pieces.iter().map(|piece| piece.step.summary.as_str()).collect();
     Update {
         step: first.step.step,
-        at: first.place.at,
+        at: first.position.at,
         update: first.step.update.unwrap_or_default(),
-        verdict: pieces[pieces.len() - 1].verdict(),
+        verdict: pieces[pieces.len() - 1].step.verdict(),
         tool: first.step.tool.clone(),
         summary: summaries.join("; "),
         seconds,
-        tokens: spend.map(|spend| spend.tokens.total),
+        tokens: used.map(|used| used.tokens.total),
     }
 }
 
-/// The tokens are unknown if those of any step are.
-fn took(lines: &[&Line<'_>]) -> (f64, Option<Spend>) {
-    let spend = lines.iter().try_fold(Spend::default(), |mut sum, line| {
-        sum += line.spend?;
+/// The total seconds and tokens. The tokens are unknown if those of any step are.
+fn total(steps: &[&TimedStep<'_>]) -> (f64, Option<PricedTokens>) {
+    let used = steps.iter().try_fold(PricedTokens::default(), |mut sum, timed| {
+        sum += timed.used?;
         Some(sum)
     });
-    (seconds(lines.iter().map(|line| line.millis).sum()), spend)
+    (seconds(steps.iter().map(|timed| timed.millis).sum()), used)
 }

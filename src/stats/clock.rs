@@ -1,77 +1,44 @@
-//! Shares out a session's time: each millisecond goes to one step, to waiting, or to nothing.
+//! Divides a session's time: each millisecond goes to one step, to "waiting" or to "other".
 //!
-//! Steps that run at once share the time evenly. While none runs, time gathers in a pool, and what comes next
-//! decides whose it was: a step takes it as its thinking, a prompt as waiting, and an ending leaves it as other.
+//! Steps that run at once share the time evenly. While none runs, time is pending, and the next record decides
+//! what it was: thinking if that is a step, waiting if it is a prompt, and other if it is an ending.
 //! `docs/stats.md` states the rules for users.
 
 use std::collections::BTreeSet;
 
-use super::books::{Line, Rest};
-use super::tally::Place;
+use super::breakdown::{Interval, Position, State, TimedStep};
 use crate::kind::Activity;
 use crate::rule::step::Time;
 
-/// The wall clock, made to run forward only.
-pub struct Elapsed {
-    pub millis: u64,
-    last: i64,
-    replayed: bool,
-}
-
-impl Elapsed {
-    pub fn new(start: Time, replayed: bool) -> Self {
-        Self { millis: 0, last: start.timestamp_millis(), replayed }
-    }
-
-    /// Returns the time that has passed. A ledger's records are in order, so an earlier time there means that the
-    /// clock was set back, and time goes on from it. A transcript's are merely out of order.
-    fn advance(&mut self, to: Time) -> u64 {
-        let to = to.timestamp_millis();
-        let passed = u64::try_from(to - self.last).unwrap_or(0);
-        self.last = if self.replayed { self.last.max(to) } else { to };
-        let before = self.millis;
-        self.millis = before.saturating_add(passed);
-        self.millis - before
-    }
-}
-
-/// Where a step stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum State {
-    #[default]
-    Over,
-    /// Since [`Clock::share`] was this.
-    Working(u64),
-    /// It waits for a person, since [`Clock::waited`] was this.
-    Blocked(u64),
-    /// It started a subagent, whose steps take the time.
-    Hosting,
-}
-
 pub struct Clock<'a> {
-    pub elapsed: Elapsed,
-    pub lines: Vec<Line<'a>>,
-    pub rests: Vec<Rest>,
+    /// The time since the session's start. It never decreases.
+    pub millis: u64,
+    /// The Unix time, in milliseconds, from which the next tick is measured.
+    last_tick: i64,
+    replayed: bool,
+    pub steps: Vec<TimedStep<'a>>,
+    pub intervals: Vec<Interval>,
     /// The turn, phase and time of the latest record.
-    pub place: Place,
+    pub position: Position,
     /// A person is being asked something that belongs to no step, or the session is paused.
     pub asking: bool,
     working: BTreeSet<usize>,
     blocked: usize,
-    /// What a step that had worked all along would have been given. It makes a tick cost the same for any number of steps.
+    /// The time that a step would have got by running since the start. A step gets the growth of this while it runs,
+    /// so a tick need not visit every running step.
     share: u64,
-    /// What could not yet be shared evenly.
+    /// Milliseconds left over from dividing time among the running steps.
     remainder: u64,
-    pool: u64,
-    /// All waiting so far, and the part of it that is not yet in `rests`.
+    pending: u64,
+    /// All waiting so far, and the part of it that is not yet in `intervals`.
     waited: u64,
-    unbooked: u64,
+    unflushed: u64,
     /// Every step before this is over.
     first_open: usize,
 }
 
 /// A transcript records no permission prompt, so an edit that is approved the next morning seems to run all night.
-/// A silence of more milliseconds than this is taken for a person's absence.
+/// A silence of more milliseconds than this is counted as waiting.
 const LONGEST_SILENCE: u64 = 30 * 60 * 1000;
 
 /// How far back among the running steps to look for the one that a record is about.
@@ -80,32 +47,39 @@ const CANDIDATES: usize = 64;
 impl<'a> Clock<'a> {
     pub fn new(start: Time, replayed: bool, steps: usize) -> Self {
         Self {
-            elapsed: Elapsed::new(start, replayed),
-            lines: Vec::with_capacity(steps),
-            rests: Vec::new(),
-            place: Place { at: start, turn: 1, phase: None },
+            millis: 0,
+            last_tick: start.timestamp_millis(),
+            replayed,
+            steps: Vec::with_capacity(steps),
+            intervals: Vec::new(),
+            position: Position { at: start, turn: 1, phase: None },
             asking: false,
             working: BTreeSet::new(),
             blocked: 0,
             share: 0,
             remainder: 0,
-            pool: 0,
+            pending: 0,
             waited: 0,
-            unbooked: 0,
+            unflushed: 0,
             first_open: 0,
         }
     }
 
+    /// Advances to `at`. A ledger's records are in order, so an earlier time there means that the system clock was
+    /// set back, and counting restarts from it. In a transcript it only means that a record is out of order.
     pub fn tick(&mut self, at: Time) {
-        let passed = self.elapsed.advance(at);
-        self.place.at = at;
+        let to = at.timestamp_millis();
+        let passed = u64::try_from(to - self.last_tick).unwrap_or(0).min(u64::MAX - self.millis);
+        self.last_tick = if self.replayed { self.last_tick.max(to) } else { to };
+        self.millis += passed;
+        self.position.at = at;
         match self.working.len() as u64 {
-            _ if self.elapsed.replayed && passed > LONGEST_SILENCE => self.book(passed, true),
+            _ if self.replayed && passed > LONGEST_SILENCE => self.add_interval(passed, true),
             0 if self.blocked > 0 || self.asking => {
                 self.waited += passed;
-                self.unbooked += passed;
+                self.unflushed += passed;
             }
-            0 => self.pool += passed,
+            0 => self.pending += passed,
             steps => {
                 let due = self.remainder + passed;
                 (self.share, self.remainder) = (self.share + due / steps, due % steps);
@@ -113,24 +87,24 @@ impl<'a> Clock<'a> {
         }
     }
 
-    /// Adds a step, which takes the pool as its thinking. One that `runs` stays open until it is ended.
-    pub fn begin(&mut self, mut line: Line<'a>, runs: bool) {
-        line.millis = std::mem::take(&mut self.pool);
-        (line.began, line.ended) = (self.elapsed.millis, self.elapsed.millis);
-        line.thought = line.millis;
-        if runs && line.step.asks {
+    /// Adds a step, which gets the pending time as its thinking. One that `runs` stays open until it is ended.
+    pub fn begin(&mut self, mut timed: TimedStep<'a>, runs: bool) {
+        timed.millis = std::mem::take(&mut self.pending);
+        (timed.began, timed.ended) = (self.millis, self.millis);
+        timed.thinking = timed.millis;
+        if runs && timed.step.asks {
             self.blocked += 1;
-            line.state = State::Blocked(self.waited);
+            timed.state = State::Blocked(self.waited);
         } else if runs {
-            self.working.insert(self.lines.len());
-            line.state = State::Working(self.share);
+            self.working.insert(self.steps.len());
+            timed.state = State::Working(self.share);
         }
-        self.lines.push(line);
+        self.steps.push(timed);
     }
 
-    /// Takes a step out of its state, and returns the time that it has earned there.
+    /// Changes a step's state, and returns the time that it is due for the old state.
     fn release(&mut self, index: usize, next: State) -> u64 {
-        match std::mem::replace(&mut self.lines[index].state, next) {
+        match std::mem::replace(&mut self.steps[index].state, next) {
             State::Working(since) => {
                 self.working.remove(&index);
                 self.share - since + std::mem::take(&mut self.remainder)
@@ -139,92 +113,93 @@ impl<'a> Clock<'a> {
                 self.blocked -= 1;
                 0
             }
-            State::Hosting => std::mem::take(&mut self.pool),
+            State::Delegating => std::mem::take(&mut self.pending),
             State::Over => 0,
         }
     }
 
-    /// `ran` is how long the tool itself ran, which tells it from the wait for its permission.
+    /// `ran` is how long the tool itself ran, which separates that from the wait for permission.
     pub fn end(&mut self, index: usize, ran: Option<u64>) {
-        let line = &mut self.lines[index];
-        match (line.state, ran) {
+        let timed = &mut self.steps[index];
+        match (timed.state, ran) {
             (State::Over, _) => return,
-            (State::Blocked(since), Some(ran)) if !line.step.asks => {
-                let ran = ran.min(self.waited - since).min(self.unbooked);
-                self.unbooked -= ran;
-                line.millis += ran;
+            (State::Blocked(since), Some(ran)) if !timed.step.asks => {
+                let ran = ran.min(self.waited - since).min(self.unflushed);
+                self.unflushed -= ran;
+                timed.millis += ran;
             }
             _ => {}
         }
-        line.ended = self.elapsed.millis;
-        self.lines[index].millis += self.release(index, State::Over);
+        timed.ended = self.millis;
+        self.steps[index].millis += self.release(index, State::Over);
         if self.blocked == 0 {
-            self.book_waiting();
+            self.flush_waiting();
         }
     }
 
-    /// Ends a step and puts its running time in the pool, since nothing tells how much of that was its own.
+    /// Ends a step and makes its running time pending again, since it is unknown how long it really ran.
     pub fn abandon(&mut self, index: usize) {
-        if let State::Working(_) = self.lines[index].state {
-            let earned = self.release(index, State::Over);
-            self.pool += earned;
+        if let State::Working(_) = self.steps[index].state {
+            let due = self.release(index, State::Over);
+            self.pending += due;
         }
         self.end(index, None);
     }
 
     pub fn end_all(&mut self) {
-        for index in std::mem::replace(&mut self.first_open, self.lines.len())..self.lines.len() {
+        for index in std::mem::replace(&mut self.first_open, self.steps.len())..self.steps.len() {
             self.end(index, None);
         }
-        self.book_waiting();
+        self.flush_waiting();
     }
 
-    fn latest_working(&self, fits: impl Fn(&Line<'a>) -> bool) -> Option<usize> {
-        self.working.iter().rev().take(CANDIDATES).copied().find(|&index| fits(&self.lines[index]))
+    fn latest_working(&self, fits: impl Fn(&TimedStep<'a>) -> bool) -> Option<usize> {
+        self.working.iter().rev().take(CANDIDATES).copied().find(|&index| fits(&self.steps[index]))
     }
 
     /// A person is asked for a permission. It is most likely for the latest execution.
     pub fn ask(&mut self) {
-        let executing = self.latest_working(|line| line.activity() == Activity::Execution);
+        let executing = self.latest_working(|timed| timed.activity() == Activity::Execution);
         match executing.or_else(|| self.latest_working(|_| true)) {
             Some(index) => {
-                self.lines[index].millis += self.release(index, State::Blocked(self.waited));
+                self.steps[index].millis += self.release(index, State::Blocked(self.waited));
                 self.blocked += 1;
             }
             None if self.blocked == 0 => {
-                self.rest(false);
+                self.flush_pending(false);
                 self.asking = true;
             }
             None => {}
         }
     }
 
-    /// A subagent of `parent` is heard. The time since it was started is the thinking before its first step.
-    pub fn host(&mut self, parent: u32) {
-        let started_it =
-            |line: &Line<'a>| line.step.actor == parent && line.activity() == Activity::Gathering;
+    /// A subagent of `parent` has appeared. The time since its launch counts as the thinking before its first step.
+    pub fn delegate(&mut self, parent: u32) {
+        let started_it = |timed: &TimedStep<'a>| {
+            timed.step.actor == parent && timed.activity() == Activity::Gathering
+        };
         if let Some(index) = self.latest_working(started_it) {
-            let earned = self.release(index, State::Hosting);
-            self.pool += earned;
+            let due = self.release(index, State::Delegating);
+            self.pending += due;
         }
     }
 
-    /// Books the pool, which led to no step.
-    pub fn rest(&mut self, waiting: bool) {
-        let millis = std::mem::take(&mut self.pool);
-        self.book(millis, waiting);
+    /// Stores the pending time as an interval, since it led to no step.
+    pub fn flush_pending(&mut self, waiting: bool) {
+        let millis = std::mem::take(&mut self.pending);
+        self.add_interval(millis, waiting);
     }
 
-    pub fn book_waiting(&mut self) {
-        let millis = std::mem::take(&mut self.unbooked);
-        self.book(millis, true);
+    pub fn flush_waiting(&mut self) {
+        let millis = std::mem::take(&mut self.unflushed);
+        self.add_interval(millis, true);
     }
 
-    fn book(&mut self, millis: u64, waiting: bool) {
+    fn add_interval(&mut self, millis: u64, waiting: bool) {
         if millis > 0 {
-            self.rests.push(Rest {
-                place: self.place,
-                ended: self.elapsed.millis,
+            self.intervals.push(Interval {
+                position: self.position,
+                ended: self.millis,
                 millis,
                 waiting,
             });

@@ -1,4 +1,4 @@
-//! `--by`: the charges of sessions, sorted into groups. A session may fall into several.
+//! `--by`: the time and tokens of sessions, split into groups. A session may fall into several.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,8 @@ use chrono::{Datelike, IsoWeek, Local, NaiveDate};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Books;
-use super::tally::{Figures, Place, Tally};
+use super::breakdown::{Breakdown, Position};
+use super::sums::{Figures, Sums};
 use crate::rule::record::{ActorNumber, Entry};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, clap::ValueEnum)]
@@ -42,13 +42,13 @@ pub struct Group {
 pub struct Part {
     key: Option<String>,
     session: Option<String>,
-    tally: Tally,
+    sums: Sums,
 }
 
-/// What is known of one charge.
+/// What a step, an interval or a token share can be grouped by.
 #[derive(Clone, Copy)]
-pub(super) struct About<'a> {
-    pub place: Place,
+pub(super) struct Labels<'a> {
+    pub position: Position,
     pub actor: Option<ActorNumber>,
     pub model: Option<&'a str>,
 }
@@ -61,62 +61,66 @@ enum Key<'a> {
     Name(Option<&'a str>),
 }
 
-impl<'a> Books<'a> {
-    /// A tally with nothing in it but what is known of the session's tokens.
-    fn blank(&self) -> Tally {
+impl<'a> Breakdown<'a> {
+    /// Zero sums, with the flags that say whether the session's tokens are known and complete.
+    fn empty_sums(&self) -> Sums {
         let unread = self.entries().any(|entry| matches!(entry, Entry::UsageUnknown { .. }));
-        let mut tally = Tally::default();
-        tally.tokens_known = !self.charges.is_empty();
-        let spent_nothing = self.started_nothing() || self.replayed && self.lines.is_empty();
-        tally.tokens_missing = unread || self.charges.is_empty() && !spent_nothing;
-        tally
+        let mut sums = Sums::default();
+        sums.tokens_known = !self.token_shares.is_empty();
+        let spent_nothing = self.started_nothing() || self.replayed && self.steps.is_empty();
+        sums.tokens_missing = unread || self.token_shares.is_empty() && !spent_nothing;
+        sums
     }
 
-    pub fn tally(&self) -> Tally {
-        let mut tally = self.blank();
-        self.lines.iter().for_each(|line| tally.add_line(line));
-        self.rests.iter().for_each(|rest| tally.add_rest(rest));
-        self.charges.iter().for_each(|charge| tally.add_charge(charge));
-        tally
+    pub fn sums(&self) -> Sums {
+        let mut sums = self.empty_sums();
+        self.steps.iter().for_each(|timed| sums.add_step(timed));
+        self.intervals.iter().for_each(|interval| sums.add_interval(interval));
+        self.token_shares.iter().for_each(|share| sums.add_tokens(share));
+        sums
     }
 
-    /// What no reply accounts for goes to the model that spent most.
-    pub(super) fn tally_by<K: Ord>(&self, key: impl Fn(About<'a>) -> K) -> BTreeMap<K, Tally> {
-        let (blank, usual) = (self.blank(), self.main_model());
-        let mut tallies = BTreeMap::new();
-        for line in &self.lines {
-            let model = if line.spend.is_some() { line.model } else { usual };
-            let about = About { place: line.place, actor: Some(line.step.actor), model };
-            tallies.entry(key(about)).or_insert(blank).add_line(line);
+    /// Time that belongs to no reply is put under the model that used the most tokens.
+    pub(super) fn sums_by<K: Ord>(&self, key: impl Fn(Labels<'a>) -> K) -> BTreeMap<K, Sums> {
+        let (empty_sums, main_model) = (self.empty_sums(), self.main_model());
+        let mut by_key = BTreeMap::new();
+        for timed in &self.steps {
+            let model = if timed.used.is_some() { timed.model } else { main_model };
+            let labels = Labels { position: timed.position, actor: Some(timed.step.actor), model };
+            by_key.entry(key(labels)).or_insert(empty_sums).add_step(timed);
         }
-        for rest in &self.rests {
-            let about = About { place: rest.place, actor: None, model: usual };
-            tallies.entry(key(about)).or_insert(blank).add_rest(rest);
+        for interval in &self.intervals {
+            let labels = Labels { position: interval.position, actor: None, model: main_model };
+            by_key.entry(key(labels)).or_insert(empty_sums).add_interval(interval);
         }
-        for charge in self.charges.iter().filter(|charge| charge.spend.tokens.total > 0) {
-            let about = About { place: charge.place, actor: charge.actor, model: charge.model };
-            tallies.entry(key(about)).or_insert(blank).add_charge(charge);
+        for share in self.token_shares.iter().filter(|share| share.used.tokens.total > 0) {
+            let labels =
+                Labels { position: share.position, actor: share.actor, model: share.model };
+            by_key.entry(key(labels)).or_insert(empty_sums).add_tokens(share);
         }
-        if tallies.is_empty() {
-            tallies.insert(key(About { place: self.marks[0].0, actor: None, model: usual }), blank);
+        if by_key.is_empty() {
+            by_key.insert(
+                key(Labels { position: self.boundaries[0].0, actor: None, model: main_model }),
+                empty_sums,
+            );
         }
-        tallies
+        by_key
     }
 
     pub fn parts(&self, by: By) -> Vec<Part> {
         let (header, agent) = (&self.ledger.header, self.agent());
-        let day = |about: About<'_>| about.place.at.with_timezone(&Local).date_naive();
-        let tallies = self.tally_by(|about| match by {
-            By::Turn => Key::Turn(about.place.turn),
-            By::Day => Key::Day(day(about)),
-            By::Week => Key::Week(day(about).iso_week()),
-            By::Agent => Key::Name(about.actor.and_then(|actor| self.agent_of(actor)).or(agent)),
-            By::Model => Key::Name(about.model),
+        let day = |labels: Labels<'_>| labels.position.at.with_timezone(&Local).date_naive();
+        let by_key = self.sums_by(|labels| match by {
+            By::Turn => Key::Turn(labels.position.turn),
+            By::Day => Key::Day(day(labels)),
+            By::Week => Key::Week(day(labels).iso_week()),
+            By::Agent => Key::Name(labels.actor.and_then(|actor| self.agent_of(actor)).or(agent)),
+            By::Model => Key::Name(labels.model),
             By::Repo => Key::Name(header.repo.as_deref().or(header.workspace.as_deref())),
             By::Branch => Key::Name(header.branch.as_deref()),
             By::User => Key::Name(header.user.as_deref()),
         });
-        let part = |(key, tally)| Part {
+        let part = |(key, sums)| Part {
             key: match key {
                 Key::Turn(turn) => Some(turn.to_string()),
                 Key::Day(day) => Some(day.to_string()),
@@ -124,32 +128,32 @@ impl<'a> Books<'a> {
                 Key::Name(name) => name.map(String::from),
             },
             session: (by == By::Turn).then(|| header.session.clone()),
-            tally,
+            sums,
         };
-        tallies.into_iter().map(part).collect()
+        by_key.into_iter().map(part).collect()
     }
 }
 
 /// Turns stay in their order. Other groups are in order of their keys, the unknown one last.
-pub fn gather(parts: impl IntoIterator<Item = Part>) -> Vec<Group> {
+pub fn merge(parts: impl IntoIterator<Item = Part>) -> Vec<Group> {
     let mut groups = Vec::new();
-    let mut sums = BTreeMap::<_, (u64, Tally)>::new();
-    let group = |key, session, sessions, tally: Tally| Group {
+    let mut by_key = BTreeMap::<_, (u64, Sums)>::new();
+    let group = |key, session, sessions, sums: Sums| Group {
         key,
         session,
         sessions,
-        loops: tally.loops,
-        figures: tally.figures(),
+        loops: sums.loops,
+        figures: sums.figures(),
     };
-    for Part { key, session, tally } in parts {
+    for Part { key, session, sums } in parts {
         if session.is_some() {
-            groups.push(group(key, session, 1, tally));
+            groups.push(group(key, session, 1, sums));
         } else {
-            let (sessions, sum) = sums.entry((key.is_none(), key)).or_default();
+            let (sessions, sum) = by_key.entry((key.is_none(), key)).or_default();
             *sessions += 1;
-            *sum += &tally;
+            *sum += &sums;
         }
     }
-    groups.extend(sums.into_iter().map(|((_, key), (count, sum))| group(key, None, count, sum)));
+    groups.extend(by_key.into_iter().map(|((_, key), (count, sum))| group(key, None, count, sum)));
     groups
 }

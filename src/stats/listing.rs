@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::groups::{By, Group};
 use super::session::Stats;
-use super::tally::{Figures, Tally};
+use super::sums::{Figures, Sums};
 use super::{SCHEMA, prices};
 
 /// A selection of sessions.
@@ -33,7 +33,7 @@ pub struct Totals {
     /// The models whose tokens are left out of `cost_usd`.
     pub unpriced_models: Vec<Option<String>>,
     #[serde(skip)]
-    pub tally: Tally,
+    pub sums: Sums,
 }
 
 impl Listing {
@@ -51,19 +51,19 @@ impl Listing {
 
 impl Totals {
     pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Stats>) -> Self {
-        let (mut count, mut tally, mut unpriced) = (0, Tally::default(), BTreeSet::new());
+        let (mut count, mut sums, mut unpriced) = (0, Sums::default(), BTreeSet::new());
         for session in sessions {
             count += 1;
-            tally += &session.tally;
+            sums += &session.sums;
             let models = session.models.iter().filter(|used| used.cost_usd.is_none());
             unpriced.extend(models.map(|used| &used.model));
         }
         Self {
             sessions: count,
-            loops: tally.loops,
-            figures: tally.figures(),
+            loops: sums.loops,
+            figures: sums.figures(),
             unpriced_models: unpriced.into_iter().cloned().collect(),
-            tally,
+            sums,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a reply costs: the built-in price table, under the user's `[prices]`.
+//! What a reply costs: the user's `[prices]`, else the built-in price table.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -13,12 +13,12 @@ pub const SOURCE: &str = "LiteLLM 1.114.2, 2026-12-25";
 
 /// A model's prices, each with the size of prompt above which it applies, smallest first.
 #[derive(Clone, Debug, Default)]
-pub struct Tariff(Vec<(u64, Price)>);
+pub struct PriceTiers(Vec<(u64, Price)>);
 
-static TABLE: LazyLock<HashMap<String, Tariff>> = LazyLock::new(|| {
-    let mut table = HashMap::<String, Tariff>::default();
+static TABLE: LazyLock<HashMap<String, PriceTiers>> = LazyLock::new(|| {
+    let mut table = HashMap::<String, PriceTiers>::default();
     for (model, tier) in rows().flatten() {
-        table.entry(spelling(&model)).or_default().0.push(tier);
+        table.entry(normalize(&model)).or_default().0.push(tier);
     }
     table
 });
@@ -34,18 +34,19 @@ fn rows() -> impl Iterator<Item = csv::Result<(String, (u64, Price))>> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Prices {
-    own: HashMap<String, Tariff>,
+    own: HashMap<String, PriceTiers>,
 }
 
 impl Prices {
     pub fn new(own: &BTreeMap<String, Price>) -> Self {
-        let tariff = |(model, price): (&String, _)| (spelling(model), Tariff(vec![(0, price)]));
-        Self { own: own.keys().zip(own.values().copied()).map(tariff).collect() }
+        let own =
+            own.iter().map(|(model, price)| (normalize(model), PriceTiers(vec![(0, *price)])));
+        Self { own: own.collect() }
     }
 
-    /// Never a guess: `gpt-5-turbo` does not get the price of `gpt-5`.
-    pub fn of(&self, model: &str) -> Option<&Tariff> {
-        let whole = spelling(model);
+    /// A similar name is no match: `gpt-5-turbo` must not get the price of `gpt-5`.
+    pub fn find(&self, model: &str) -> Option<&PriceTiers> {
+        let whole = normalize(model);
         let dated = without_provider(&whole);
         let names = [whole.as_str(), dated, without_date(dated)];
         let own = names.iter().find_map(|name| self.own.get(*name));
@@ -54,7 +55,7 @@ impl Prices {
 }
 
 /// Providers write `claude-sonnet-4.5` and `claude-sonnet-4-5@20250929` too.
-fn spelling(model: &str) -> String {
+fn normalize(model: &str) -> String {
     model.trim().to_ascii_lowercase().replace(['.', '@'], "-")
 }
 
@@ -76,7 +77,7 @@ fn without_date(model: &str) -> &str {
     ["-20######", "-20##-##-##", "-latest"].into_iter().find_map(cut).unwrap_or(model)
 }
 
-impl Tariff {
+impl PriceTiers {
     /// In US dollars. A kind of token with no price of its own costs what input does.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let prompt = usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
@@ -99,7 +100,7 @@ mod tests {
     use super::*;
 
     fn cost(prices: &Prices, model: &str, usage: Usage) -> Option<f64> {
-        prices.of(model)?.cost(&usage)
+        prices.find(model)?.cost(&usage)
     }
 
     fn output(output: u64) -> Usage {
@@ -109,7 +110,7 @@ mod tests {
     #[test]
     fn every_row_of_the_table_is_read_and_its_source_is_the_one_shown() {
         assert_eq!(rows().find_map(Result::err).map(|error| error.to_string()), None);
-        for (model, Tariff(tiers)) in TABLE.iter() {
+        for (model, PriceTiers(tiers)) in TABLE.iter() {
             assert!(tiers[0].0 == 0 && tiers.is_sorted_by(|a, b| a.0 < b.0), "{model}");
         }
         assert!(SOURCE.split(", ").all(|part| include_str!("prices.csv").contains(part)));

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::tally::seconds;
-use super::{Books, SCHEMA, Verdict};
+use super::sums::seconds;
+use super::{Breakdown, SCHEMA};
 use crate::kind::{Activity, Kind};
 use crate::rule::event::Refusal;
 use crate::rule::record::StepNumber;
-use crate::rule::step::{Phase, Time};
+use crate::rule::step::{Phase, Time, Verdict};
 
 /// One step. `session` and `step` together are its key.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -60,42 +60,42 @@ pub struct Row<'a> {
     pub user: Option<&'a str>,
 }
 
-impl<'a> Books<'a> {
+impl<'a> Breakdown<'a> {
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
-        let (header, whole) = (&self.ledger.header, self.tally().figures());
-        self.lines.iter().map(move |line| {
-            let (step, actor) = (line.step, self.actors.get(&line.step.actor).copied());
-            let tokens = line.spend.map(|spend| spend.tokens);
+        let (header, whole) = (&self.ledger.header, self.sums().figures());
+        self.steps.iter().map(move |timed| {
+            let (step, actor) = (timed.step, self.actors.get(&timed.step.actor).copied());
+            let tokens = timed.used.map(|used| used.tokens);
             Row {
                 schema: SCHEMA,
                 session: &header.session,
                 step: step.step,
-                at: line.place.at,
+                at: timed.position.at,
                 kind: step.kind,
-                activity: line.activity(),
-                verdict: line.verdict(),
+                activity: timed.activity(),
+                verdict: step.verdict(),
                 refusal: step.refused,
-                denied: line.denied,
+                denied: timed.denied,
                 tool: &step.tool,
                 summary: &step.summary,
                 reason: &step.reason,
                 plan_update: step.update,
                 over_limit: step.over,
-                starts_loop: line.opens_loop,
-                turn: line.place.turn,
-                phase: line.place.phase,
+                starts_loop: timed.starts_loop,
+                turn: timed.position.turn,
+                phase: timed.position.phase,
                 actor: actor.map(|actor| actor.id.as_str()),
                 subagent: actor.is_some_and(|actor| actor.parent.is_some()),
                 agent: self.agent_of(step.actor),
-                model: line.model,
-                seconds: Some(seconds(line.millis)),
+                model: timed.model,
+                seconds: Some(seconds(timed.millis)),
                 input_tokens: tokens.map(|tokens| tokens.input),
                 cache_read_tokens: tokens.map(|tokens| tokens.cache_read),
                 cache_write_tokens: tokens.map(|tokens| tokens.cache_write),
                 output_tokens: tokens.map(|tokens| tokens.output),
                 reasoning_tokens: tokens.and_then(|tokens| tokens.reasoning),
                 total_tokens: tokens.map(|tokens| tokens.total),
-                cost_usd: line.spend.and_then(|spend| spend.cost()),
+                cost_usd: timed.used.and_then(|used| used.cost()),
                 session_seconds: whole.seconds.wall,
                 session_tokens: whole.tokens.map(|tokens| tokens.total),
                 session_cost_usd: whole.cost_usd,

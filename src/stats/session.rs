@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::groups::Group;
-use super::tally::{Figures, Tally};
-use super::tokens::{Spend, Tokens};
-use super::{Books, SCHEMA};
+use super::sums::{Figures, Sums};
+use super::tokens::{PricedTokens, Tokens};
+use super::{Breakdown, SCHEMA};
 use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome, StepNumber};
 use crate::rule::step::{Phase, Time};
 
@@ -51,7 +51,13 @@ pub struct Stats {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
     #[serde(skip)]
-    pub tally: Tally,
+    pub sums: Sums,
+}
+
+impl Stats {
+    pub fn agent_or_program(&self) -> Option<&str> {
+        self.agent.as_deref().or(self.program.as_deref())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -126,7 +132,7 @@ pub struct Status {
     pub budget: Budget,
 }
 
-impl<'a> Books<'a> {
+impl<'a> Breakdown<'a> {
     pub(super) fn entries(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
         self.ledger.records.iter().map(|record| &record.entry)
     }
@@ -139,20 +145,20 @@ impl<'a> Books<'a> {
         self.actors.get(&actor)?.agent.as_deref()
     }
 
-    /// The agent that was heard first, else the one that the command line names.
+    /// The agent that called a hook first, else the one that the command line names.
     pub fn agent(&self) -> Option<&'a str> {
         let heard = self.actors.values().filter(|actor| actor.agent.is_some());
         let first = heard.min_by_key(|actor| actor.actor).and_then(|actor| actor.agent.as_deref());
         first.or(self.ledger.header.agent.as_deref())
     }
 
-    fn models(&self) -> Vec<(Option<&'a str>, Spend)> {
-        let mut models = BTreeMap::<_, Spend>::new();
-        for charge in self.charges.iter().filter(|charge| charge.spend.tokens.total > 0) {
-            *models.entry(charge.model).or_default() += charge.spend;
+    fn models(&self) -> Vec<(Option<&'a str>, PricedTokens)> {
+        let mut models = BTreeMap::<_, PricedTokens>::new();
+        for share in self.token_shares.iter().filter(|share| share.used.tokens.total > 0) {
+            *models.entry(share.model).or_default() += share.used;
         }
         let mut models = Vec::from_iter(models);
-        models.sort_by_key(|(_, spend)| std::cmp::Reverse(spend.tokens.total));
+        models.sort_by_key(|(_, used)| std::cmp::Reverse(used.tokens.total));
         models
     }
 
@@ -162,14 +168,17 @@ impl<'a> Books<'a> {
 
     /// Each loop, with the first step of its streak.
     pub(super) fn loops(&self) -> Vec<(Option<StepNumber>, Loop)> {
-        let (mut loops, mut places) = (Vec::new(), HashMap::default());
-        for line in self.lines.iter().filter(|line| line.step.over) {
-            let step = line.step;
-            let place = *places.entry(step.streak).or_insert_with(|| {
-                loops.push((step.streak, Loop { step: step.step, at: line.place.at, updates: 0 }));
+        let (mut loops, mut indexes) = (Vec::new(), HashMap::default());
+        for timed in self.steps.iter().filter(|timed| timed.step.over) {
+            let step = timed.step;
+            let index = *indexes.entry(step.streak).or_insert_with(|| {
+                loops.push((
+                    step.streak,
+                    Loop { step: step.step, at: timed.position.at, updates: 0 },
+                ));
                 loops.len() - 1
             });
-            let updates = &mut loops[place].1.updates;
+            let updates = &mut loops[index].1.updates;
             *updates = step.update.unwrap_or_default().max(*updates);
         }
         loops
@@ -188,18 +197,19 @@ impl<'a> Books<'a> {
     }
 
     fn phases(&self) -> Vec<PhaseUse> {
-        let Some(first) = self.marks.iter().find_map(|(place, _)| place.phase) else {
+        let Some(first) = self.boundaries.iter().find_map(|(position, _)| position.phase) else {
             return Vec::new();
         };
-        let tallies = self.tally_by(|about| about.place.phase.unwrap_or(first) == Phase::Execute);
+        let by_phase =
+            self.sums_by(|labels| labels.position.phase.unwrap_or(first) == Phase::Execute);
         let figures = |phase: Phase| {
             let guards = self.entries().filter_map(|entry| match entry {
                 Entry::Phase { phase: begun, guards } if *begun == phase => Some(guards),
                 _ => None,
             });
             let guards = guards.last()?.clone();
-            let tally = tallies.get(&(phase == Phase::Execute)).copied().unwrap_or_default();
-            Some(PhaseUse { phase, guards, loops: tally.loops, figures: tally.figures() })
+            let sums = by_phase.get(&(phase == Phase::Execute)).copied().unwrap_or_default();
+            Some(PhaseUse { phase, guards, loops: sums.loops, figures: sums.figures() })
         };
         [Phase::Gather, Phase::Execute].into_iter().filter_map(figures).collect()
     }
@@ -209,16 +219,16 @@ impl<'a> Books<'a> {
     }
 
     pub fn stats(&self) -> Stats {
-        let (header, tally) = (&self.ledger.header, self.tally());
+        let (header, sums) = (&self.ledger.header, self.sums());
         let (outcome, exit_status) = self.ledger.ending();
         let unread = self.entries().filter_map(|entry| match entry {
             Entry::UsageUnknown { reason } => Some(reason.clone()),
             _ => None,
         });
-        let model = |(model, spend): (Option<&str>, Spend)| ModelUse {
+        let model = |(model, used): (Option<&str>, PricedTokens)| ModelUse {
             model: model.map(String::from),
-            tokens: spend.tokens,
-            cost_usd: spend.cost(),
+            tokens: used.tokens,
+            cost_usd: used.cost(),
         };
         Stats {
             schema: SCHEMA,
@@ -231,8 +241,8 @@ impl<'a> Books<'a> {
             governed: self.governed(),
             loops: self.loops().into_iter().map(|(_, found)| found).collect(),
             budget: self.budget(),
-            figures: tally.figures(),
-            plan_updates: tally.updates,
+            figures: sums.figures(),
+            plan_updates: sums.updates,
             models: self.models().into_iter().map(model).collect(),
             phases: self.phases(),
             source: if self.replayed { Source::Transcript } else { Source::Ledger },
@@ -245,7 +255,7 @@ impl<'a> Books<'a> {
             token_gaps: unread.collect::<BTreeSet<_>>().into_iter().collect(),
             damaged_lines: self.ledger.damage.len() as u64,
             groups: None,
-            tally,
+            sums,
         }
     }
 
@@ -257,7 +267,11 @@ impl<'a> Books<'a> {
             session: self.ledger.header.session.clone(),
             outcome: self.ledger.ending().0,
             governed: self.governed(),
-            phase: self.marks.last().and_then(|(place, _)| place.phase).unwrap_or_default(),
+            phase: self
+                .boundaries
+                .last()
+                .and_then(|(position, _)| position.phase)
+                .unwrap_or_default(),
             updates_left,
             should_execute: updates_left == 0 || budget.planning_ratio > 0.4,
             planning_heavy: budget.planning_ratio > 0.5,

@@ -1,4 +1,4 @@
-//! What holds for any records at all. Worked examples are among the tests of the commands.
+//! Properties that hold for any records. Worked examples are among the tests of the commands.
 
 use chrono::TimeDelta;
 use clap::ValueEnum;
@@ -6,12 +6,14 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::groups::{self, By};
-use super::tally::{Figures, Seconds};
+use super::sums::{Figures, Seconds};
 use super::*;
+use crate::config::Settings;
 use crate::kind::Kind;
+use crate::ledger::Ledger;
 use crate::rule::event::Refusal;
 use crate::rule::record::{Actor, Entry, Outcome, Record, Step, Usage};
-use crate::rule::step::Phase;
+use crate::rule::step::{Phase, Time};
 
 fn step() -> impl Strategy<Value = Entry> {
     let kinds = vec![Kind::Plan, Kind::Progress, Kind::Read, Kind::Write, Kind::Run];
@@ -87,6 +89,11 @@ fn ledger(least: i64) -> impl Strategy<Value = Ledger> {
             ledger.header.full_screen = full_screen;
             let (mut at, mut steps) = (ledger.header.started_at, 0);
             for (gap, mut entry) in entries {
+                // A repeated closing record takes no time, and has a test of its own.
+                let last = ledger.records.iter().rfind(|it| !matches!(it.entry, Entry::Usage(_)));
+                if matches!(entry, Entry::End { .. }) && last.is_some_and(|it| it.entry == entry) {
+                    continue;
+                }
                 if let Entry::Step(step) = &mut entry {
                     steps += 1;
                     step.step = steps;
@@ -99,8 +106,8 @@ fn ledger(least: i64) -> impl Strategy<Value = Ledger> {
     )
 }
 
-fn books(ledger: &Ledger, replayed: bool) -> Books<'_> {
-    Accountant::new(&Settings::default(), Time::default()).books(ledger, replayed)
+fn breakdown(ledger: &Ledger, replayed: bool) -> Breakdown<'_> {
+    Aggregator::new(&Settings::default(), Time::default()).breakdown(ledger, replayed)
 }
 
 fn millis(seconds: f64) -> i64 {
@@ -131,9 +138,24 @@ fn a_night_of_silence_in_a_transcript_is_waiting_and_in_a_ledger_is_work() {
         {"at": "1970-01-01T08:00:05Z", "type": "done", "step": 1}
     ]"#;
     let ledger = Ledger { records: serde_json::from_str(records).unwrap(), ..Ledger::default() };
-    let split = |replayed| parts(books(&ledger, replayed).stats().figures.seconds);
+    let split = |replayed| parts(breakdown(&ledger, replayed).stats().figures.seconds);
     assert_eq!(split(true), [0, 0, 5000, 28_800_000, 0]);
     assert_eq!(split(false), [0, 0, 28_805_000, 0, 0]);
+}
+
+#[test]
+fn closing_a_session_again_changes_its_outcome_and_not_its_time() {
+    let records = r#"[
+        {"at": "1970-01-01T00:00:05Z", "type": "end", "outcome": "finished"},
+        {"at": "1970-01-02T00:00:00Z", "type": "usage_unknown", "reason": ""},
+        {"at": "1970-01-02T00:00:00Z", "type": "gap", "reason": ""},
+        {"at": "1970-01-02T00:00:00Z", "type": "end", "outcome": "reverted"}
+    ]"#;
+    let ledger = Ledger { records: serde_json::from_str(records).unwrap(), ..Ledger::default() };
+    let breakdown = breakdown(&ledger, false);
+    let stats = breakdown.stats();
+    assert_eq!((stats.outcome, breakdown.millis), (Outcome::Reverted, 5000));
+    assert_eq!(parts(stats.figures.seconds), [0, 0, 0, 0, 5000]);
 }
 
 proptest! {
@@ -149,7 +171,7 @@ proptest! {
         let timed = ledger.records.iter().filter(|record| !matches!(record.entry, Entry::Usage(_)));
         let times: Vec<Time> = [ledger.header.started_at].into_iter().chain(timed.map(|it| it.at)).collect();
         let passed: i64 = times.windows(2).map(|pair| (pair[1] - pair[0]).num_milliseconds().max(0)).sum();
-        let seconds = books(&ledger, false).stats().figures.seconds;
+        let seconds = breakdown(&ledger, false).stats().figures.seconds;
         prop_assert_eq!((parts(seconds).iter().sum::<i64>(), millis(seconds.wall)), (passed, passed));
     }
 
@@ -157,7 +179,7 @@ proptest! {
     fn a_transcript_lasts_until_its_latest_record_whatever_their_order(ledger in ledger(-3000)) {
         let start = ledger.header.started_at;
         let latest = ledger.records.iter().map(|record| record.at).fold(start, Time::max);
-        let seconds = books(&ledger, true).stats().figures.seconds;
+        let seconds = breakdown(&ledger, true).stats().figures.seconds;
         prop_assert_eq!(parts(seconds).iter().sum::<i64>(), (latest - start).num_milliseconds());
     }
 
@@ -171,24 +193,24 @@ proptest! {
             _ => None,
         }));
         let kinds = |it: Tokens| it.kinds().into_iter().chain(it.reasoning).map(|n| n as i64).collect();
-        let books = books(&ledger, false);
-        let figures = books.stats().figures;
+        let breakdown = breakdown(&ledger, false);
+        let figures = breakdown.stats().figures;
         let by = figures.tokens_by_activity;
         let all = by.iter().flat_map(|by| [by.planning, by.gathering, by.execution, by.other]);
         prop_assert!(all.clone().all(|tokens| tokens.reasoning <= Some(tokens.output)));
         prop_assert_eq!(&sum(all.map(kinds)), &billed);
         prop_assert_eq!(figures.tokens.map(kinds), billed);
-        let in_rows: u64 = books.rows().filter_map(|row| row.total_tokens).sum();
+        let in_rows: u64 = breakdown.rows().filter_map(|row| row.total_tokens).sum();
         prop_assert_eq!(by.map(|by| by.other.total + in_rows), figures.tokens.map(|it| it.total));
     }
 
     #[test]
     fn groups_and_phases_add_up_to_the_session(ledger in ledger(0)) {
-        let books = books(&ledger, false);
-        let stats = books.stats();
+        let breakdown = breakdown(&ledger, false);
+        let stats = breakdown.stats();
         let whole = Some(additive(&stats.figures, stats.loops.len() as u64));
         for by in By::value_variants() {
-            let groups = groups::gather(books.parts(*by));
+            let groups = groups::merge(breakdown.parts(*by));
             prop_assert_eq!(&sum(groups.iter().map(|it| additive(&it.figures, it.loops))), &whole);
         }
         if !stats.phases.is_empty() {
@@ -197,7 +219,7 @@ proptest! {
     }
 
     #[test]
-    fn no_amount_of_time_or_tokens_changes_what_the_gate_finds(ledger in ledger(0)) {
+    fn no_amount_of_time_or_tokens_changes_the_result_of_a_check(ledger in ledger(0)) {
         let mut slow = ledger.clone();
         for record in &mut slow.records {
             record.at += (record.at - ledger.header.started_at) * 1000;
@@ -206,7 +228,7 @@ proptest! {
             }
         }
         let [before, after] = [&ledger, &slow].map(|ledger| {
-            let check = check::Check::new(vec![books(ledger, false).judge()], Vec::new(), 0);
+            let check = check::Check::new(vec![breakdown(ledger, false).check()], Vec::new(), 0);
             (check.exit_status, check.loops)
         });
         prop_assert_eq!(before, after);

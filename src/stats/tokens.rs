@@ -47,16 +47,16 @@ impl AddAssign for Tokens {
 
 /// The tokens of some replies, or of parts of them, and their cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Spend {
+pub struct PricedTokens {
     pub tokens: Tokens,
-    /// Of the tokens that have a price.
+    /// The cost of those tokens that have a price.
     dollars: f64,
     priced: bool,
     /// Some of the tokens have no price.
     pub unpriced: bool,
 }
 
-impl Spend {
+impl PricedTokens {
     pub fn of(usage: &Usage, cost: Option<f64>) -> Self {
         let reasoning = usage.reasoning.or((usage.output == 0).then_some(0));
         let tokens = Tokens::new(
@@ -89,7 +89,7 @@ impl Spend {
     }
 }
 
-impl AddAssign for Spend {
+impl AddAssign for PricedTokens {
     fn add_assign(&mut self, other: Self) {
         self.tokens += other.tokens;
         self.dollars += other.dollars;

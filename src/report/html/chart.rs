@@ -7,7 +7,7 @@ use std::fmt::Write;
 use maud::{Markup, html};
 
 use crate::report::format::percent;
-use crate::stats::tally::PLANNING_GUIDE;
+use crate::stats::sums::PLANNING_GUIDE;
 
 pub type Label = (f64, String);
 

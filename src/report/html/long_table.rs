@@ -12,9 +12,9 @@ use maud::{Markup, PreEscaped, html};
 /// Rows that are shown at once.
 const PAGE: usize = 100;
 
-/// A filter is a word of the rows' `data-is`, and its name. No row may hold a line feed.
+/// Each filter is a word to find in a row's `data-is`, and a label. No row may hold a line feed.
 pub fn long_table(
-    heads: Markup,
+    headers: Markup,
     filters: &[(&str, &str)],
     rows: impl Iterator<Item = Markup>,
 ) -> Markup {
@@ -25,7 +25,7 @@ pub fn long_table(
         if count <= PAGE {
             shown.push_str(&row);
         }
-        let (shape, texts) = take_apart(&row);
+        let (shape, texts) = split_row(&row);
         let next = numbers.len();
         let number = *numbers.entry(shape).or_insert_with_key(|shape| {
             shapes.extend([shape, "\n"]);
@@ -42,7 +42,7 @@ pub fn long_table(
                 button type="button" value="-1" aria-label="Previous page" { "‹" }
                 button type="button" value="1" aria-label="Next page" { "›" }
             }
-            table { thead { tr { (heads) } } tbody { (PreEscaped(shown)) } }
+            table { thead { tr { (headers) } } tbody { (PreEscaped(shown)) } }
             @if count > PAGE {
                 noscript { p .note { "These are the first " (PAGE) " rows. Allow scripts to see the rest." } }
             }
@@ -53,10 +53,10 @@ pub fn long_table(
 }
 
 /// A row's shape, and its runs of text, each after a `>`.
-fn take_apart(row: &str) -> (String, String) {
+fn split_row(row: &str) -> (String, String) {
     let (mut shape, mut texts) = (String::with_capacity(row.len()), String::new());
-    for piece in row.split_inclusive('>') {
-        let (text, tag) = piece.split_at(piece.find('<').unwrap_or(piece.len()));
+    for chunk in row.split_inclusive('>') {
+        let (text, tag) = chunk.split_at(chunk.find('<').unwrap_or(chunk.len()));
         if !text.is_empty() {
             shape.push_str("<>");
             texts.extend([">", text]);

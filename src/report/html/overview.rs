@@ -3,35 +3,37 @@
 use maud::{Markup, html};
 
 use super::long_table::long_table;
-use super::parts::{self, Waste};
+use super::page::page;
+use super::parts;
 use super::trend::trend;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, word};
-use crate::stats::Books;
+use crate::stats::Breakdown;
+use crate::stats::check::LoopDetail;
 use crate::stats::groups::{self, By, Group, Part};
 use crate::stats::listing::Totals;
 use crate::stats::session::Stats;
-use crate::stats::tally::PLANNING_GUIDE;
+use crate::stats::sums::PLANNING_GUIDE;
 
 const WORST_SHOWN: usize = 10;
 const GROUPS_SHOWN: usize = 20;
 
 /// What the page needs of one session.
-pub struct Digest {
+pub struct SessionSummary {
     stats: Stats,
-    waste: Waste,
+    loops: Vec<LoopDetail>,
     /// `gov` did not see all of it.
-    blind: bool,
+    incomplete: bool,
     /// By day, agent, model and repository.
     parts: [Vec<Part>; 4],
 }
 
-impl Digest {
-    pub fn of(books: &Books<'_>) -> Self {
-        let stats = books.stats();
+impl SessionSummary {
+    pub fn of(breakdown: &Breakdown<'_>) -> Self {
+        let stats = breakdown.stats();
         Self {
-            waste: Waste::of(&books.loop_details()),
-            blind: !books.blind_spots(&stats).is_empty(),
-            parts: [By::Day, By::Agent, By::Model, By::Repo].map(|by| books.parts(by)),
+            loops: breakdown.loop_details(),
+            incomplete: !breakdown.problems(&stats).is_empty(),
+            parts: [By::Day, By::Agent, By::Model, By::Repo].map(|by| breakdown.parts(by)),
             stats,
         }
     }
@@ -43,17 +45,17 @@ impl Digest {
 }
 
 /// `unread` counts the files and lines that could not be read.
-pub fn overview(mut sessions: Vec<Digest>, unread: u64) -> String {
+pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
     let [days, agents, models, repos] = std::array::from_fn(|by| {
-        groups::gather(sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.parts[by])))
+        groups::merge(sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.parts[by])))
     });
+    let loops: Vec<_> = sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.loops)).collect();
     let totals = Totals::of(sessions.iter().map(|it| &it.stats));
-    let waste = sessions.iter().map(|it| it.waste).fold(Waste::default(), Waste::and);
-    let blind = sessions.iter().filter(|it| it.blind).count() as u64;
-    let problems = Vec::from_iter((blind > 0).then(|| {
+    let incomplete = sessions.iter().filter(|it| it.incomplete).count() as u64;
+    let problems = Vec::from_iter((incomplete > 0).then(|| {
         format!(
             "{} could not be fully seen: ungoverned, unfinished or damaged",
-            count(blind, "session")
+            count(incomplete, "session")
         )
     }));
     let title = count(totals.sessions, "agent session");
@@ -78,7 +80,7 @@ pub fn overview(mut sessions: Vec<Digest>, unread: u64) -> String {
     let body = html! {
         (parts::heading(&title, &facts))
         (parts::notices(&problems, &totals, unread))
-        (parts::cards(&totals, waste, blind == 0))
+        (parts::cards(&totals, &loops, incomplete == 0))
         (trend(&days))
         section {
             h2 { "Agents and models" }
@@ -96,13 +98,13 @@ pub fn overview(mut sessions: Vec<Digest>, unread: u64) -> String {
                 p .note { "No session had a loop, or more planning than the guide." }
             } @else {
                 p .note { "Most loops first, then most planning time beyond the guide." }
-                table { thead { tr { (heads()) } } tbody { @for it in worst.into_iter().take(WORST_SHOWN) { (row(it)) } } }
+                table { thead { tr { (headers()) } } tbody { @for it in worst.into_iter().take(WORST_SHOWN) { (row(it)) } } }
             }
         }
         (parts::activities(&totals))
-        section { h2 { "All sessions" } (long_table(heads(), &filters, sessions.iter().rev().map(row))) }
+        section { h2 { "All sessions" } (long_table(headers(), &filters, sessions.iter().rev().map(row))) }
     };
-    super::page(&title, body)
+    page(&title, body)
 }
 
 /// The busiest groups.
@@ -117,24 +119,23 @@ fn compared(what: &str, mut groups: Vec<Group>) -> Markup {
     }
 }
 
-fn heads() -> Markup {
+fn headers() -> Markup {
     html! {
         th { "Session" } th .wide { "Started" } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Working time" }
         th .grow {} th .n { "Planning" } th .n { "Cost" }
     }
 }
 
-fn row(digest: &Digest) -> Markup {
-    let (stats, figures) = (&digest.stats, &digest.stats.figures);
-    let agent = stats.agent.as_ref().or(stats.program.as_ref());
-    let about = [agent, stats.repo.as_ref()].into_iter().flatten();
+fn row(summary: &SessionSummary) -> Markup {
+    let (stats, figures) = (&summary.stats, &summary.stats.figures);
+    let about = [stats.agent_or_program(), stats.repo.as_deref()].into_iter().flatten();
     let about: Vec<_> = about.map(|name| format::short(name, 32)).collect();
     let looped = !stats.loops.is_empty();
     html! {
-        tr data-is={ @if looped { "looped " } @if digest.excess() > 0.0 { "heavy " } @if digest.blind { "blind" } } {
+        tr data-is={ @if looped { "looped " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
             td .name {
                 code title=(format::plain(&stats.session)) { (format::id(&stats.session)) } " "
-                @if digest.blind { em { "not fully seen" } " " }
+                @if summary.incomplete { em { "not fully seen" } " " }
                 small {
                     (about.join(" · "))
                     @if let Some(branch) = &stats.branch { span .wide { " · " (format::short(branch, 32)) } }

@@ -2,7 +2,7 @@
 "use strict";
 
 /** @param {HTMLElement} box */
-function enliven(box) {
+function setUpTable(box) {
   const controls = box.querySelector("div");
   const body = box.querySelector("tbody");
   const search = box.querySelector("input");
@@ -64,5 +64,5 @@ function escaped(text) {
 }
 
 for (const box of document.querySelectorAll(".long")) {
-  if (box instanceof HTMLElement) enliven(box);
+  if (box instanceof HTMLElement) setUpTable(box);
 }

@@ -1,48 +1,20 @@
-//! The pieces that the page of one session and the page of many both have.
+//! The sections that the page of one session and the page of many share.
 
 use maud::{Markup, html};
 
 use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
-use crate::report::stats::left_out;
+use crate::report::stats::omissions;
 use crate::stats::check::LoopDetail;
 use crate::stats::listing::Totals;
-use crate::stats::tally::{Figures, PLANNING_GUIDE};
+use crate::stats::sums::{Figures, PLANNING_GUIDE};
 
-/// What the plan updates of some loops took.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Waste {
-    pub seconds: f64,
-    pub tokens: u64,
-    /// The tokens of some loop are unknown.
-    pub partial: bool,
-}
-
-impl Waste {
-    pub fn of(loops: &[LoopDetail]) -> Self {
-        let one = |it: &LoopDetail| Self {
-            seconds: it.seconds,
-            tokens: it.tokens.unwrap_or_default(),
-            partial: it.tokens.is_none(),
-        };
-        loops.iter().map(one).fold(Self::default(), Self::and)
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        Self {
-            seconds: self.seconds + other.seconds,
-            tokens: self.tokens.saturating_add(other.tokens),
-            partial: self.partial || other.partial,
-        }
-    }
-
-    fn describe(self) -> String {
-        match (self.tokens, self.partial) {
-            (0, _) => format!("took {}", duration(self.seconds)),
-            (tokens, partial) => {
-                let more = if partial { "+" } else { "" };
-                format!("{}, {}{more} tokens", duration(self.seconds), compact(tokens))
-            }
-        }
+/// The time and tokens that the plan updates of some loops took.
+fn loop_cost(loops: &[LoopDetail]) -> String {
+    let time = duration(loops.iter().map(|it| it.seconds).sum());
+    let more = if loops.iter().any(|it| it.tokens.is_none()) { "+" } else { "" };
+    match loops.iter().filter_map(|it| it.tokens).fold(0, u64::saturating_add) {
+        0 => format!("took {time}"),
+        tokens => format!("{time}, {}{more} tokens", compact(tokens)),
     }
 }
 
@@ -85,7 +57,7 @@ pub fn notices(problems: &[String], totals: &Totals, unread: u64) -> Markup {
         @if unread > 0 {
             p .notice.bad { "Files or lines that could not be read, and are left out: " (number(unread)) "." }
         }
-        @for note in left_out(totals) { p .notice { (sentence(&note)) } }
+        @for note in omissions(totals) { p .notice { (sentence(&note)) } }
     }
 }
 
@@ -94,17 +66,17 @@ fn sentence(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
-/// `seen` is whether every step is on record, without which no loop is not good news.
-pub fn cards(totals: &Totals, waste: Waste, seen: bool) -> Markup {
+/// `complete` is whether every step was recorded. If not, a count of 0 loops is shown with a caveat.
+pub fn cards(totals: &Totals, loops: &[LoopDetail], complete: bool) -> Markup {
     let figures = &totals.figures;
     let heavy = figures.planning_share > Some(PLANNING_GUIDE);
     let card = |name: &str, class: &str, value: String, note: String| {
         html! { div .card { dt { (name) } dd class=(class) { (value) } dd .note { (note) } } }
     };
     let (class, note) = match totals.loops {
-        0 if !seen => ("", "in what gov could see".into()),
-        0 => ("", format!("in {}", count(totals.tally.updates, "plan update"))),
-        _ => ("bad", waste.describe()),
+        0 if !complete => ("", "in what gov could see".into()),
+        0 => ("", format!("in {}", count(totals.sums.updates, "plan update"))),
+        _ => ("bad", loop_cost(loops)),
     };
     let side = figures.planning_share.map(|_| if heavy { "above" } else { "within" });
     let guide = side.map_or("no working time".into(), |side| {
@@ -178,7 +150,7 @@ pub fn activities(totals: &Totals) -> Markup {
                             @for kind in 0..4 {
                                 td .n.wide.quiet { (format::maybe(tokens.map(|it| it.kinds()[kind]))) }
                             }
-                            td .n { (format::dollars(totals.tally.cost_of(activity))) }
+                            td .n { (format::dollars(totals.sums.cost_of(activity))) }
                         }
                     }
                     tr { td { (key("waiting", "waiting")) } td .n { (duration(figures.seconds.waiting)) } td colspan="7" {} }

@@ -3,50 +3,52 @@
 use maud::{Markup, html};
 
 use super::long_table::long_table;
-use super::parts::{self, Waste};
+use super::page::page;
+use super::parts;
 use super::timeline::Timeline;
 use crate::report::format::{self, plain, word};
 use crate::report::{check, stats};
-use crate::stats::check::Judged;
+use crate::rule::step::Verdict;
+use crate::stats::check::SessionCheck;
 use crate::stats::listing::Totals;
-use crate::stats::{Books, Row, Verdict};
+use crate::stats::{Breakdown, Row};
 
-/// The list of steps has the rest.
+/// Further loops appear only in the list of steps.
 const LOOPS_SHOWN: usize = 10;
 
 /// `unread` counts the files and lines that could not be read.
-pub fn session(books: &Books<'_>, unread: u64) -> String {
-    let (stats, judged) = (books.stats(), books.judge());
+pub fn session(breakdown: &Breakdown<'_>, unread: u64) -> String {
+    let (stats, checked) = (breakdown.stats(), breakdown.check());
     let totals = Totals::of([&stats]);
     let title = format!("Session {}", format::id(&stats.session));
     let mut facts = vec![format::day_and_time(stats.started_at)];
     let names = [&stats.repo, &stats.branch, &stats.user];
     facts.extend(names.into_iter().flatten().map(|name| format::short(name, 60)));
     facts.extend(stats::description(&stats));
-    let timeline = Timeline::of(books);
+    let timeline = Timeline::of(breakdown);
     let phases = stats.phases.iter().map(|it| (word(it.phase), it.loops, &it.figures));
     let body = html! {
         (parts::heading(&title, &facts))
-        (parts::notices(&judged.problems, &totals, unread))
-        (parts::cards(&totals, Waste::of(&judged.loops), judged.problems.is_empty()))
-        @if !books.lines.is_empty() { (timeline.lanes()) (timeline.shares()) }
-        (loops(&judged))
+        (parts::notices(&checked.problems, &totals, unread))
+        (parts::cards(&totals, &checked.loops, checked.problems.is_empty()))
+        @if !breakdown.steps.is_empty() { (timeline.lanes()) (timeline.shares()) }
+        (loops(&checked))
         (parts::activities(&totals))
         @if !stats.phases.is_empty() {
             section { h2 { "Phases" } (parts::comparison("Phase", phases)) }
         }
-        @if !books.lines.is_empty() { (steps(books)) }
+        @if !breakdown.steps.is_empty() { (steps(breakdown)) }
     };
-    super::page(&title, body)
+    page(&title, body)
 }
 
-fn loops(judged: &Judged) -> Markup {
+fn loops(checked: &SessionCheck) -> Markup {
     html! {
-        @for found in judged.loops.iter().take(LOOPS_SHOWN) {
+        @for found in checked.loops.iter().take(LOOPS_SHOWN) {
             @let (rows, more) = check::rows(found);
             section {
                 h2 { span .bad { "▼ " } "Planning loop" }
-                p .note { (check::headline(judged, found)) "." }
+                p .note { (check::headline(checked, found)) "." }
                 table {
                     thead { tr {
                         th .n { "Update" } th .n.wide { "Step" } th .wide { "At" } th .grow { "Plan" }
@@ -62,14 +64,14 @@ fn loops(judged: &Judged) -> Markup {
                 @if let Some(more) = more { p .note { (more) } }
             }
         }
-        @if judged.loops.len() > LOOPS_SHOWN {
+        @if checked.loops.len() > LOOPS_SHOWN {
             p .notice { "These are the first " (LOOPS_SHOWN) " loops. The steps below show all." }
         }
     }
 }
 
-fn steps(books: &Books<'_>) -> Markup {
-    let heads = html! {
+fn steps(breakdown: &Breakdown<'_>) -> Markup {
+    let headers = html! {
         th .n { "#" } th .wide { "At" } th { "Kind" } th .grow { "What, and why it has that kind" }
         th .n { "Took" } th .n.wide { "Tokens" }
     };
@@ -80,7 +82,7 @@ fn steps(books: &Books<'_>) -> Markup {
         ("gathering", "Gathering"),
         ("execution", "Execution"),
     ];
-    html! { section { h2 { "Steps" } (long_table(heads, &filters, books.rows().map(step))) } }
+    html! { section { h2 { "Steps" } (long_table(headers, &filters, breakdown.rows().map(step))) } }
 }
 
 fn step(row: Row<'_>) -> Markup {

@@ -1,25 +1,25 @@
 //! One session over time: a lane for each activity, and the shares of planning and execution so far.
 //!
-//! Steps and waits are laid end to end, each as wide as the time that is charged to it.
+//! Steps and waits are laid end to end, each as wide as its time.
 
 use maud::{Markup, html};
 
 use super::chart::{self, Label, left};
 use crate::report::format::{self, duration};
 use crate::rule::step::Phase;
-use crate::stats::tally::seconds;
-use crate::stats::{Books, Line};
+use crate::stats::sums::seconds;
+use crate::stats::{Breakdown, TimedStep};
 
 const LANES: [&str; 4] = ["planning", "gathering", "execution", "waiting"];
 const WAITING: usize = 3;
 /// The most that one wait takes up, as a part of all the time that is not waiting.
 const WIDEST_WAIT: f64 = 0.05;
-/// With more pieces than this, they are summed into so many columns.
+/// With more segments than this, they are summed into this many columns.
 const COLUMNS: usize = 500;
 const MARK_WIDTH: f64 = 0.018;
 
-struct Piece<'a> {
-    line: Option<&'a Line<'a>>,
+struct Segment<'a> {
+    timed: Option<&'a TimedStep<'a>>,
     /// `None` for time that is neither a step's nor waiting.
     lane: Option<usize>,
     phase: Option<Phase>,
@@ -29,63 +29,73 @@ struct Piece<'a> {
 }
 
 pub struct Timeline<'a> {
-    pieces: Vec<Piece<'a>>,
+    segments: Vec<Segment<'a>>,
     shortened: bool,
 }
 
 impl<'a> Timeline<'a> {
-    pub fn of(books: &'a Books<'_>) -> Self {
-        let piece =
-            |line, lane, phase, millis| Piece { line, lane, phase, millis, x: 0.0, width: 0.0 };
-        let rests = books.rests.iter().map(|rest| {
+    pub fn of(breakdown: &'a Breakdown<'_>) -> Self {
+        let segment =
+            |timed, lane, phase, millis| Segment { timed, lane, phase, millis, x: 0.0, width: 0.0 };
+        let intervals = breakdown.intervals.iter().map(|interval| {
             (
-                rest.ended,
-                piece(None, rest.waiting.then_some(WAITING), rest.place.phase, rest.millis),
+                interval.ended,
+                segment(
+                    None,
+                    interval.waiting.then_some(WAITING),
+                    interval.position.phase,
+                    interval.millis,
+                ),
             )
         });
-        let steps = books.lines.iter().map(|line| {
+        let steps = breakdown.steps.iter().map(|timed| {
             (
-                line.began,
-                piece(Some(line), Some(line.activity() as usize), line.place.phase, line.millis),
+                timed.began,
+                segment(
+                    Some(timed),
+                    Some(timed.activity() as usize),
+                    timed.position.phase,
+                    timed.millis,
+                ),
             )
         });
-        let mut pieces: Vec<_> = rests.chain(steps).collect();
-        // Of a rest and a step at one instant, the one that fills the time before it comes first.
-        pieces.sort_by_key(|(at, piece)| {
-            (*at, piece.line.map_or(1, |line| if line.thought > 0 { 0 } else { 2 }))
+        let mut segments: Vec<_> = intervals.chain(steps).collect();
+        // When an interval ends just as a step begins, the step comes first only if it has thinking time.
+        segments.sort_by_key(|(at, segment)| {
+            (*at, segment.timed.map_or(1, |timed| if timed.thinking > 0 { 0 } else { 2 }))
         });
-        let mut pieces: Vec<_> = pieces.into_iter().map(|(_, piece)| piece).collect();
+        let mut segments: Vec<_> = segments.into_iter().map(|(_, segment)| segment).collect();
 
-        let busy = pieces.iter().filter(|piece| piece.lane != Some(WAITING));
-        let widest = busy.map(|piece| piece.millis as f64).sum::<f64>() * WIDEST_WAIT;
+        let busy = segments.iter().filter(|segment| segment.lane != Some(WAITING));
+        let widest = busy.map(|segment| segment.millis as f64).sum::<f64>() * WIDEST_WAIT;
         let (mut end, mut shortened) = (0.0, false);
-        for piece in &mut pieces {
-            let cut = piece.lane == Some(WAITING) && piece.millis as f64 > widest;
-            // Never nothing, so that steps within one millisecond keep their order.
-            (piece.x, piece.width) =
-                (end, if cut { widest } else { piece.millis as f64 }.max(0.01));
-            end += piece.width;
+        for segment in &mut segments {
+            let cut = segment.lane == Some(WAITING) && segment.millis as f64 > widest;
+            // The width is never 0, so that steps within one millisecond keep their order.
+            (segment.x, segment.width) =
+                (end, if cut { widest } else { segment.millis as f64 }.max(0.01));
+            end += segment.width;
             shortened |= cut;
         }
-        for piece in &mut pieces {
-            (piece.x, piece.width) = (piece.x / end, piece.width / end);
+        for segment in &mut segments {
+            (segment.x, segment.width) = (segment.x / end, segment.width / end);
         }
-        Self { pieces, shortened }
+        Self { segments, shortened }
     }
 
     /// The time since the start, at five places.
     fn axis(&self) -> [Label; 5] {
         [0.0, 0.25, 0.5, 0.75, 1.0].map(|x| {
             let before =
-                |it: &Piece<'_>| it.millis as f64 * ((x - it.x) / it.width).clamp(0.0, 1.0);
-            (x, duration(self.pieces.iter().map(before).sum::<f64>() / 1000.0))
+                |it: &Segment<'_>| it.millis as f64 * ((x - it.x) / it.width).clamp(0.0, 1.0);
+            (x, duration(self.segments.iter().map(before).sum::<f64>() / 1000.0))
         })
     }
 
     pub fn lanes(&self) -> Markup {
         let ys: [Label; 4] =
             std::array::from_fn(|lane| (0.875 - lane as f64 / 4.0, LANES[lane].into()));
-        let phases = self.pieces.chunk_by(|a, b| a.phase == b.phase);
+        let phases = self.segments.chunk_by(|a, b| a.phase == b.phase);
         let phases: Vec<_> =
             phases.filter_map(|run| Some((run[0].phase?, run.first()?, run.last()?))).collect();
         let plot = html! {
@@ -95,7 +105,7 @@ impl<'a> Timeline<'a> {
                 }
             }
             svg viewBox="0 0 1000 100" preserveAspectRatio="none" {
-                @if self.pieces.len() > COLUMNS { (self.columns()) } @else { (self.blocks()) }
+                @if self.segments.len() > COLUMNS { (self.columns()) } @else { (self.blocks()) }
             }
             (self.marks())
         };
@@ -115,12 +125,12 @@ impl<'a> Timeline<'a> {
 
     fn blocks(&self) -> Markup {
         html! {
-            @for piece in &self.pieces { @if let Some(lane) = piece.lane {
-                @let took = duration(seconds(piece.millis));
-                rect class=(LANES[lane]) x=(format!("{:.1}", (piece.x * 1000.0).min(998.0))) y=(lane * 25 + 3)
-                    width=(format!("{:.1}", (piece.width * 1000.0 - 1.0).max(1.5))) height="19" {
-                    title { @match piece.line {
-                        Some(Line { step, .. }) => { "Step " (step.step) ", " (step.kind) ", " (took) ": " (format::short(&step.summary, 120)) }
+            @for segment in &self.segments { @if let Some(lane) = segment.lane {
+                @let took = duration(seconds(segment.millis));
+                rect class=(LANES[lane]) x=(format!("{:.1}", (segment.x * 1000.0).min(998.0))) y=(lane * 25 + 3)
+                    width=(format!("{:.1}", (segment.width * 1000.0 - 1.0).max(1.5))) height="19" {
+                    title { @match segment.timed {
+                        Some(TimedStep { step, .. }) => { "Step " (step.step) ", " (step.kind) ", " (took) ": " (format::short(&step.summary, 120)) }
                         None => { "Waiting, " (took) }
                     } }
                 }
@@ -131,9 +141,10 @@ impl<'a> Timeline<'a> {
     /// A column's height is the part of its time that the lane has.
     fn columns(&self) -> Markup {
         let mut filled = vec![[0.0; LANES.len()]; COLUMNS];
-        for piece in &self.pieces {
-            let Some(lane) = piece.lane else { continue };
-            let (from, to) = (piece.x * COLUMNS as f64, (piece.x + piece.width) * COLUMNS as f64);
+        for segment in &self.segments {
+            let Some(lane) = segment.lane else { continue };
+            let (from, to) =
+                (segment.x * COLUMNS as f64, (segment.x + segment.width) * COLUMNS as f64);
             for (column, lanes) in
                 filled.iter_mut().enumerate().take(to.ceil() as usize).skip(from as usize)
             {
@@ -153,7 +164,7 @@ impl<'a> Timeline<'a> {
 
     /// A mark that would cover the one before it is left out.
     fn marks(&self) -> Markup {
-        // Where each lane, and last the row of loops, is free again.
+        // The x from which the next mark fits, for each lane and then for the row of loops.
         let mut free = [0.0; LANES.len() + 1];
         let mut fits = |row: usize, x: f64| {
             let fits = x >= free[row];
@@ -163,14 +174,14 @@ impl<'a> Timeline<'a> {
             fits
         };
         html! {
-            @for piece in &self.pieces { @if let Some(line) = piece.line {
-                @let x = piece.x + piece.width / 2.0;
-                @if line.opens_loop && fits(LANES.len(), x) {
-                    span .loop style=(left(x)) title={ "Planning loop at step " (line.step.step) } { "▼" }
+            @for segment in &self.segments { @if let Some(timed) = segment.timed {
+                @let x = segment.x + segment.width / 2.0;
+                @if timed.starts_loop && fits(LANES.len(), x) {
+                    span .loop style=(left(x)) title={ "Planning loop at step " (timed.step.step) } { "▼" }
                 }
-                @if let Some(refusal) = line.step.refused { @if fits(line.activity() as usize, x) {
-                    span .cross style={ (left(x)) ";top:" (line.activity() as usize * 25) "%" }
-                        title={ "Step " (line.step.step) " was refused: " (format::word(refusal).to_uppercase()) } { "✕" }
+                @if let Some(refusal) = timed.step.refused { @if fits(timed.activity() as usize, x) {
+                    span .cross style={ (left(x)) ";top:" (timed.activity() as usize * 25) "%" }
+                        title={ "Step " (timed.step.step) " was refused: " (format::word(refusal).to_uppercase()) } { "✕" }
                 } }
             } }
         }
@@ -179,13 +190,13 @@ impl<'a> Timeline<'a> {
     pub fn shares(&self) -> Markup {
         let (mut sums, mut planning, mut execution) = ([0u64; 3], Vec::new(), Vec::new());
         let mut next = 0.0;
-        for (index, piece) in self.pieces.iter().enumerate() {
-            if let Some(sum) = piece.lane.and_then(|lane| sums.get_mut(lane)) {
-                *sum += piece.millis;
+        for (index, segment) in self.segments.iter().enumerate() {
+            if let Some(sum) = segment.lane.and_then(|lane| sums.get_mut(lane)) {
+                *sum += segment.millis;
             }
-            let (x, working) = (piece.x + piece.width, sums.iter().sum::<u64>() as f64);
-            if working > 0.0 && (x >= next || index + 1 == self.pieces.len()) {
-                let starts = planning.is_empty().then_some(piece.x);
+            let (x, working) = (segment.x + segment.width, sums.iter().sum::<u64>() as f64);
+            if working > 0.0 && (x >= next || index + 1 == self.segments.len()) {
+                let starts = planning.is_empty().then_some(segment.x);
                 for x in starts.into_iter().chain([x]) {
                     planning.push((x, sums[0] as f64 / working));
                     execution.push((x, sums[2] as f64 / working));

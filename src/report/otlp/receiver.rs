@@ -40,9 +40,9 @@ impl std::fmt::Display for Receiver {
 
 enum Attempt {
     /// With the number of spans that were rejected.
-    Taken(u64),
+    Accepted(u64),
     /// Worth another try, after this pause if the receiver names one.
-    Later(String, Option<Duration>),
+    Retry(String, Option<Duration>),
     Failed(String),
 }
 
@@ -108,15 +108,15 @@ impl Receiver {
         let mut attempt = 1;
         loop {
             let (why, asked) = match self.attempt(body) {
-                Attempt::Taken(rejected) => return Ok(rejected),
+                Attempt::Accepted(rejected) => return Ok(rejected),
                 Attempt::Failed(why) => bail!("{self} {why}"),
-                Attempt::Later(why, _) if attempt == ATTEMPTS => {
+                Attempt::Retry(why, _) if attempt == ATTEMPTS => {
                     bail!("{self} {why}, in {ATTEMPTS} attempts")
                 }
-                Attempt::Later(why, Some(pause)) if pause > LONGEST_PAUSE => {
+                Attempt::Retry(why, Some(pause)) if pause > LONGEST_PAUSE => {
                     bail!("{self} {why}, and asks to be left alone for {} s", pause.as_secs())
                 }
-                Attempt::Later(why, asked) => (why, asked),
+                Attempt::Retry(why, asked) => (why, asked),
             };
             let jitter = 0.5 + (RandomState::new().hash_one(attempt) % 1000) as f64 / 2000.0;
             let pause = asked.unwrap_or((FIRST_PAUSE * (1 << (attempt - 1))).mul_f64(jitter));
@@ -134,15 +134,15 @@ impl Receiver {
             Ok(answer) => answer,
             // This is how a certificate that is not trusted arrives.
             Err(Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                let cure = "For a private authority, set OTEL_EXPORTER_OTLP_CERTIFICATE";
-                return Attempt::Failed(format!("cannot be reached securely ({error}). {cure}"));
+                let hint = "For a private authority, set OTEL_EXPORTER_OTLP_CERTIFICATE";
+                return Attempt::Failed(format!("cannot be reached securely ({error}). {hint}"));
             }
             Err(error @ (Io(_) | Timeout(_) | HostNotFound | ConnectionFailed)) => {
-                return Attempt::Later(format!("cannot be reached ({error})"), None);
+                return Attempt::Retry(format!("cannot be reached ({error})"), None);
             }
             Err(error) => {
-                let cure = "Name its OTLP/HTTP port, usually 4318";
-                return Attempt::Failed(format!("cannot be spoken to ({error}). {cure}"));
+                let hint = "Name its OTLP/HTTP port, usually 4318";
+                return Attempt::Failed(format!("cannot be spoken to ({error}). {hint}"));
             }
         };
         let (status, pause) = (answer.status(), answer.headers().get(RETRY_AFTER).and_then(pause));
@@ -154,13 +154,13 @@ impl Receiver {
             if !partial.error_message.is_empty() {
                 text::tell(format_args!("{self} says: {}", shown(&partial.error_message)));
             }
-            return Attempt::Taken(partial.rejected_spans.try_into().unwrap_or(0));
+            return Attempt::Accepted(partial.rejected_spans.try_into().unwrap_or(0));
         }
         let said = decode::<Failure>(&body).map(|failure| failure.message);
         let said = shown(said.as_deref().or(str::from_utf8(&body).ok()).unwrap_or_default());
         let why = format!("answered {status}{}{said}", if said.is_empty() { "" } else { ": " });
         match status.as_u16() {
-            429 | 502 | 503 | 504 => Attempt::Later(why, pause),
+            429 | 502 | 503 | 504 => Attempt::Retry(why, pause),
             401 | 403 => Attempt::Failed(format!("{why}. Check OTEL_EXPORTER_OTLP_HEADERS")),
             300..=399 | 404 => Attempt::Failed(format!("{why}. Check the endpoint's URL")),
             _ => Attempt::Failed(why),
@@ -174,7 +174,7 @@ fn with_path(base: &str) -> String {
     format!("{}{PATH}{query}", base.strip_suffix(PATH).unwrap_or(base))
 }
 
-/// An error does not repeat the entry, which may be a key.
+/// An error does not quote the entry, since it may hold a secret.
 fn headers(list: &str, variable: &str) -> anyhow::Result<HeaderMap> {
     let header = |(index, pair): (usize, Option<(String, String)>)| {
         let parsed = |(name, value): (String, String)| {

@@ -8,7 +8,7 @@ use super::wire::{
 use super::{Variables, pairs};
 use crate::report::format::word;
 use crate::rule::record::Outcome;
-use crate::stats::{Books, Line, Row};
+use crate::stats::{Breakdown, Row, TimedStep};
 use crate::text;
 
 /// About 1 MB, far below what receivers accept.
@@ -39,17 +39,20 @@ impl Tracer {
         Self { resource: Resource { attributes: known(attributes) }, parent }
     }
 
-    pub fn requests<'a>(&'a self, books: &'a Books<'_>) -> impl Iterator<Item = Request> + 'a {
-        let root = self.session(books);
-        let like = Span {
+    pub fn requests<'a>(
+        &'a self,
+        breakdown: &'a Breakdown<'_>,
+    ) -> impl Iterator<Item = Request> + 'a {
+        let root = self.session(breakdown);
+        let template = Span {
             trace_id: root.trace_id.clone(),
             parent_span_id: root.span_id.clone(),
             start_time_unix_nano: root.start_time_unix_nano,
             ..Span::default()
         };
-        let steps = books.lines.iter().zip(books.rows());
+        let steps = breakdown.steps.iter().zip(breakdown.rows());
         let mut spans =
-            [root].into_iter().chain(steps.map(move |(line, row)| step(&like, line, &row)));
+            [root].into_iter().chain(steps.map(move |(timed, row)| step(&template, timed, &row)));
         std::iter::from_fn(move || {
             let spans: Vec<_> = spans.by_ref().take(SPANS_PER_REQUEST).collect();
             let scope = Scope { name: "gov".into(), version: env!("CARGO_PKG_VERSION").into() };
@@ -62,50 +65,50 @@ impl Tracer {
         })
     }
 
-    fn session(&self, books: &Books<'_>) -> Span {
-        let stats = books.stats();
+    fn session(&self, breakdown: &Breakdown<'_>) -> Span {
+        let stats = breakdown.stats();
         let (figures, tokens) = (&stats.figures, stats.figures.tokens);
-        let name = stats.agent.as_deref().or(stats.program.as_deref());
-        let conversation = books.actors.get(&0).filter(|actor| actor.agent.is_some());
+        let name = stats.agent_or_program();
+        let conversation = breakdown.actors.get(&0).filter(|actor| actor.agent.is_some());
         let error = match stats.outcome {
             Outcome::Stopped => Some("PLANNING_LOOP".to_owned()),
             Outcome::Finished => {
                 stats.exit_status.filter(|status| *status != 0).map(|it| it.to_string())
             }
-            Outcome::Interrupted if !books.replayed => Some("INTERRUPTED".into()),
+            Outcome::Interrupted if !breakdown.replayed => Some("INTERRUPTED".into()),
             _ => None,
         };
         let attributes = known([
             ("gen_ai.operation.name", text("invoke_agent")),
             ("gen_ai.agent.name", name.and_then(text)),
             ("gen_ai.conversation.id", conversation.and_then(|actor| text(&actor.id))),
-            ("gen_ai.request.model", books.main_model().and_then(text)),
+            ("gen_ai.request.model", breakdown.main_model().and_then(text)),
             // By the conventions, input includes the cache.
-            ("gen_ai.usage.input_tokens", tokens.and_then(|it| whole(it.total - it.output))),
-            ("gen_ai.usage.cache_read.input_tokens", tokens.and_then(|it| whole(it.cache_read))),
-            ("gen_ai.usage.cache_write.input_tokens", tokens.and_then(|it| whole(it.cache_write))),
-            ("gen_ai.usage.output_tokens", tokens.and_then(|it| whole(it.output))),
-            ("gen_ai.usage.reasoning.output_tokens", tokens.and_then(|it| whole(it.reasoning?))),
+            ("gen_ai.usage.input_tokens", tokens.and_then(|it| int(it.total - it.output))),
+            ("gen_ai.usage.cache_read.input_tokens", tokens.and_then(|it| int(it.cache_read))),
+            ("gen_ai.usage.cache_write.input_tokens", tokens.and_then(|it| int(it.cache_write))),
+            ("gen_ai.usage.output_tokens", tokens.and_then(|it| int(it.output))),
+            ("gen_ai.usage.reasoning.output_tokens", tokens.and_then(|it| int(it.reasoning?))),
             ("error.type", error.as_deref().and_then(text)),
             ("session.id", text(&stats.session)),
             ("user.name", stats.user.as_deref().and_then(text)),
             ("vcs.ref.head.name", stats.branch.as_deref().and_then(text)),
             ("gov.repo", stats.repo.as_deref().and_then(text)),
             ("gov.outcome", text(&word(stats.outcome))),
-            ("gov.governed", Some(Value::Flag(stats.governed))),
-            ("gov.steps", whole(figures.steps.total())),
-            ("gov.refused", whole(figures.steps.refused)),
-            ("gov.loops", whole(stats.loops.len() as u64)),
-            ("gov.cycles", whole(figures.cycles)),
-            ("gov.planning_share", figures.planning_share.map(Value::Real)),
-            ("gov.seconds.planning", Some(Value::Real(figures.seconds.planning))),
-            ("gov.seconds.gathering", Some(Value::Real(figures.seconds.gathering))),
-            ("gov.seconds.execution", Some(Value::Real(figures.seconds.execution))),
-            ("gov.seconds.waiting", Some(Value::Real(figures.seconds.waiting))),
-            ("gov.seconds.other", Some(Value::Real(figures.seconds.other))),
-            ("gov.tokens_partial", figures.tokens_partial.then_some(Value::Flag(true))),
-            ("gov.cost_usd", figures.cost_usd.map(Value::Real)),
-            ("gov.cost_partial", figures.cost_partial.then_some(Value::Flag(true))),
+            ("gov.governed", Some(Value::Bool(stats.governed))),
+            ("gov.steps", int(figures.steps.total())),
+            ("gov.refused", int(figures.steps.refused)),
+            ("gov.loops", int(stats.loops.len() as u64)),
+            ("gov.cycles", int(figures.cycles)),
+            ("gov.planning_share", figures.planning_share.map(Value::Double)),
+            ("gov.seconds.planning", Some(Value::Double(figures.seconds.planning))),
+            ("gov.seconds.gathering", Some(Value::Double(figures.seconds.gathering))),
+            ("gov.seconds.execution", Some(Value::Double(figures.seconds.execution))),
+            ("gov.seconds.waiting", Some(Value::Double(figures.seconds.waiting))),
+            ("gov.seconds.other", Some(Value::Double(figures.seconds.other))),
+            ("gov.tokens_partial", figures.tokens_partial.then_some(Value::Bool(true))),
+            ("gov.cost_usd", figures.cost_usd.map(Value::Double)),
+            ("gov.cost_partial", figures.cost_partial.then_some(Value::Bool(true))),
         ]);
         let own_trace = || (id(&stats.session, "trace", 16), Vec::new());
         let (trace_id, parent_span_id) = self.parent.clone().unwrap_or_else(own_trace);
@@ -118,50 +121,50 @@ impl Tracer {
             name: named("invoke_agent", name.unwrap_or_default()),
             kind: wire::SPAN_KIND_INTERNAL,
             start_time_unix_nano: start,
-            end_time_unix_nano: after(start, books.millis),
+            end_time_unix_nano: after(start, breakdown.millis),
             attributes,
             status: error.map(failed),
         }
     }
 }
 
-/// Tokens go under names of `gov`'s own: back ends add up `gen_ai.usage` over a trace, and the root has them all.
-fn step(like: &Span, line: &Line<'_>, row: &Row<'_>) -> Span {
+/// A step's tokens go under `gov.step`, because back ends sum `gen_ai.usage` over a trace and the root span has the total.
+fn step(template: &Span, timed: &TimedStep<'_>, row: &Row<'_>) -> Span {
     let error = row.refusal.map(|refusal| word(refusal).to_uppercase());
     let tool = if row.tool.is_empty() { row.kind.name() } else { row.tool };
     Span {
-        trace_id: like.trace_id.clone(),
+        trace_id: template.trace_id.clone(),
         span_id: id(row.session, &row.step.to_string(), 8),
-        parent_span_id: like.parent_span_id.clone(),
+        parent_span_id: template.parent_span_id.clone(),
         name: named("execute_tool", tool),
         kind: wire::SPAN_KIND_INTERNAL,
-        start_time_unix_nano: after(like.start_time_unix_nano, line.began),
-        end_time_unix_nano: after(like.start_time_unix_nano, line.ended),
+        start_time_unix_nano: after(template.start_time_unix_nano, timed.began),
+        end_time_unix_nano: after(template.start_time_unix_nano, timed.ended),
         attributes: known([
             ("gen_ai.operation.name", text("execute_tool")),
             ("gen_ai.tool.name", text(tool)),
-            ("gen_ai.tool.call.id", line.step.call.as_deref().and_then(text)),
+            ("gen_ai.tool.call.id", timed.step.call.as_deref().and_then(text)),
             ("gen_ai.agent.name", row.agent.and_then(text)),
             ("gen_ai.conversation.id", row.agent.and(row.actor).and_then(text)),
             ("error.type", error.as_deref().and_then(text)),
-            ("gov.step", whole(row.step.into())),
+            ("gov.step", int(row.step.into())),
             ("gov.step.kind", text(row.kind.name())),
             ("gov.step.activity", text(&word(row.activity))),
             ("gov.step.verdict", text(&word(row.verdict))),
             ("gov.step.summary", text(row.summary)),
             ("gov.step.reason", text(row.reason)),
             ("gov.step.phase", row.phase.and_then(|phase| text(phase.name()))),
-            ("gov.step.plan_update", row.plan_update.and_then(|update| whole(update.into()))),
-            ("gov.step.starts_loop", row.starts_loop.then_some(Value::Flag(true))),
-            ("gov.step.seconds", row.seconds.map(Value::Real)),
-            ("gov.step.tokens", row.total_tokens.and_then(whole)),
-            ("gov.step.cost_usd", row.cost_usd.map(Value::Real)),
+            ("gov.step.plan_update", row.plan_update.and_then(|update| int(update.into()))),
+            ("gov.step.starts_loop", row.starts_loop.then_some(Value::Bool(true))),
+            ("gov.step.seconds", row.seconds.map(Value::Double)),
+            ("gov.step.tokens", row.total_tokens.and_then(int)),
+            ("gov.step.cost_usd", row.cost_usd.map(Value::Double)),
         ]),
         status: error.map(failed),
     }
 }
 
-/// The same on every machine and in every release, so that a span sent twice is one span.
+/// The same on every machine and in every release, so that a back end can drop a span that is sent twice.
 fn id(session: &str, what: &str, bytes: usize) -> Vec<u8> {
     blake3::hash(format!("gov {what} {session}").as_bytes()).as_bytes()[..bytes].to_vec()
 }
@@ -179,11 +182,11 @@ fn failed(message: String) -> wire::Status {
 }
 
 fn text(value: &str) -> Option<Value> {
-    (!value.is_empty()).then(|| Value::Text(text::line(value).into_owned()))
+    (!value.is_empty()).then(|| Value::String(text::line(value).into_owned()))
 }
 
-fn whole(value: u64) -> Option<Value> {
-    value.try_into().ok().map(Value::Whole)
+fn int(value: u64) -> Option<Value> {
+    value.try_into().ok().map(Value::Int)
 }
 
 fn known<'a>(attributes: impl IntoIterator<Item = (&'a str, Option<Value>)>) -> Vec<KeyValue> {

@@ -1,4 +1,6 @@
 //! The OTLP messages that `gov` uses, in both encodings. Field numbers are those of opentelemetry-proto 1.x.
+//!
+//! The crate of that name is not used, because it would add the whole OpenTelemetry SDK to the build.
 
 use prost::Message;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -108,16 +110,16 @@ pub struct AnyValue {
 pub enum Value {
     #[prost(string, tag = "1")]
     #[serde(rename = "stringValue")]
-    Text(String),
+    String(String),
     #[prost(bool, tag = "2")]
     #[serde(rename = "boolValue")]
-    Flag(bool),
+    Bool(bool),
     #[prost(int64, tag = "3")]
     #[serde(rename = "intValue", serialize_with = "decimal")]
-    Whole(i64),
+    Int(i64),
     #[prost(double, tag = "4")]
     #[serde(rename = "doubleValue")]
-    Real(f64),
+    Double(f64),
 }
 
 /// `ExportTraceServiceResponse`.
@@ -158,12 +160,12 @@ fn decimal<S: Serializer>(n: &impl std::fmt::Display, serializer: S) -> Result<S
 fn number_or_decimal<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
-    enum Spelt {
+    enum Encoded {
         Number(i64),
         Decimal(String),
     }
-    match Spelt::deserialize(deserializer)? {
-        Spelt::Number(n) => Ok(n),
-        Spelt::Decimal(digits) => digits.parse().map_err(serde::de::Error::custom),
+    match Encoded::deserialize(deserializer)? {
+        Encoded::Number(n) => Ok(n),
+        Encoded::Decimal(digits) => digits.parse().map_err(serde::de::Error::custom),
     }
 }

@@ -5,22 +5,12 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::books::{Charge, Line, Rest};
-use super::tokens::{Spend, Tokens};
+use super::breakdown::{Interval, TimedStep, TokenShare};
+use super::tokens::{PricedTokens, Tokens};
 use crate::kind::{Activity, Kind};
-use crate::rule::step::{Phase, Time};
 
-/// The share of working time above which planning is called excessive. It is advice, and fails nothing.
+/// The share of working time above which planning is reported as excessive. It never fails a check.
 pub const PLANNING_GUIDE: f64 = 0.3;
-
-/// When something happened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub at: Time,
-    /// From 1. Each prompt after the first begins a new one.
-    pub turn: u32,
-    pub phase: Option<Phase>,
-}
 
 /// Calls that were let through, by kind, and the rest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -99,59 +89,59 @@ pub struct Figures {
     pub cost_partial: bool,
 }
 
-/// Indexes after those of the three activities.
+/// Indexes into the arrays of [`Sums`], after those of the three activities.
 const OTHER: usize = 3;
 const WAITING: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
+pub struct Sums {
     pub steps: Steps,
     pub loops: u64,
     /// Plan updates, refused ones included. The pieces of one count once.
     pub updates: u64,
     cycles: u64,
     millis: [u64; 5],
-    spend: [Spend; 4],
+    used: [PricedTokens; 4],
     pub(super) tokens_known: bool,
     pub(super) tokens_missing: bool,
 }
 
-impl Tally {
-    pub(super) fn add_line(&mut self, line: &Line<'_>) {
-        *match line.step.kind {
-            _ if line.step.refused.is_some() => &mut self.steps.refused,
+impl Sums {
+    pub(super) fn add_step(&mut self, timed: &TimedStep<'_>) {
+        *match timed.step.kind {
+            _ if timed.step.refused.is_some() => &mut self.steps.refused,
             Kind::Plan => &mut self.steps.plan,
             Kind::Progress => &mut self.steps.progress,
             Kind::Read => &mut self.steps.read,
             Kind::Write => &mut self.steps.write,
             Kind::Run => &mut self.steps.run,
         } += 1;
-        self.loops += u64::from(line.opens_loop);
-        self.updates += u64::from(line.step.update.is_some() && !line.step.piece);
-        self.cycles += u64::from(line.closes_cycle);
-        self.millis[line.activity() as usize] += line.millis;
+        self.loops += u64::from(timed.starts_loop);
+        self.updates += u64::from(timed.step.update.is_some() && !timed.step.piece);
+        self.cycles += u64::from(timed.closes_cycle);
+        self.millis[timed.activity() as usize] += timed.millis;
     }
 
-    pub(super) fn add_rest(&mut self, rest: &Rest) {
-        self.millis[if rest.waiting { WAITING } else { OTHER }] += rest.millis;
+    pub(super) fn add_interval(&mut self, interval: &Interval) {
+        self.millis[if interval.waiting { WAITING } else { OTHER }] += interval.millis;
     }
 
-    pub(super) fn add_charge(&mut self, charge: &Charge<'_>) {
-        self.spend[charge.activity.map_or(OTHER, |activity| activity as usize)] += charge.spend;
+    pub(super) fn add_tokens(&mut self, share: &TokenShare<'_>) {
+        self.used[share.activity.map_or(OTHER, |activity| activity as usize)] += share.used;
     }
 
     /// What one activity cost; `None` stands for replies that called no step.
     pub fn cost_of(&self, activity: Option<Activity>) -> Option<f64> {
-        let spend = self.spend[activity.map_or(OTHER, |activity| activity as usize)];
-        self.figures().cost_usd.and(spend.cost())
+        let used = self.used[activity.map_or(OTHER, |activity| activity as usize)];
+        self.figures().cost_usd.and(used.cost())
     }
 
     pub fn figures(&self) -> Figures {
         let [planning, gathering, execution, other, waiting] = self.millis;
         let working = planning.saturating_add(gathering).saturating_add(execution);
         let share = |part: u64| (working > 0).then(|| part as f64 / working as f64);
-        let mut all = Spend::default();
-        self.spend.iter().for_each(|spend| all += *spend);
+        let mut all = PricedTokens::default();
+        self.used.iter().for_each(|used| all += *used);
         let cost_usd = all.cost().filter(|_| self.tokens_known);
         Figures {
             steps: self.steps,
@@ -168,7 +158,7 @@ impl Tally {
             execution_share: share(execution),
             tokens: self.tokens_known.then_some(all.tokens),
             tokens_by_activity: self.tokens_known.then(|| {
-                let [planning, gathering, execution, other] = self.spend.map(|spend| spend.tokens);
+                let [planning, gathering, execution, other] = self.used.map(|used| used.tokens);
                 TokensByActivity { planning, gathering, execution, other }
             }),
             tokens_partial: self.tokens_known && self.tokens_missing,
@@ -178,8 +168,8 @@ impl Tally {
     }
 }
 
-impl AddAssign<&Tally> for Tally {
-    fn add_assign(&mut self, other: &Tally) {
+impl AddAssign<&Sums> for Sums {
+    fn add_assign(&mut self, other: &Sums) {
         self.steps.plan += other.steps.plan;
         self.steps.progress += other.steps.progress;
         self.steps.read += other.steps.read;
@@ -192,7 +182,7 @@ impl AddAssign<&Tally> for Tally {
         for (ours, theirs) in self.millis.iter_mut().zip(other.millis) {
             *ours = ours.saturating_add(theirs);
         }
-        for (ours, theirs) in self.spend.iter_mut().zip(other.spend) {
+        for (ours, theirs) in self.used.iter_mut().zip(other.used) {
             *ours += theirs;
         }
         self.tokens_known |= other.tokens_known;

@@ -1,0 +1,113 @@
+//! A session's breakdown: each step with its time and tokens, and those that belong to no step.
+
+use foldhash::HashMap;
+
+use super::tokens::PricedTokens;
+use crate::kind::Activity;
+use crate::ledger::Ledger;
+use crate::rule::record::{Actor, ActorNumber, Step};
+use crate::rule::step::{Phase, Time};
+
+pub struct Breakdown<'a> {
+    pub ledger: &'a Ledger,
+    /// The records come from a transcript.
+    pub replayed: bool,
+    pub actors: HashMap<ActorNumber, &'a Actor>,
+    pub steps: Vec<TimedStep<'a>>,
+    pub intervals: Vec<Interval>,
+    pub token_shares: Vec<TokenShare<'a>>,
+    /// Where each turn and phase begins, with the milliseconds since the start.
+    pub boundaries: Vec<(Position, u64)>,
+    pub millis: u64,
+    /// The main agent's count of plan updates at the end, and its executions.
+    pub updates: u32,
+    pub executions: u64,
+}
+
+/// Where in a session something happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub at: Time,
+    /// From 1. Each prompt after the first begins a new one.
+    pub turn: u32,
+    pub phase: Option<Phase>,
+}
+
+/// A step with its time and tokens. Times are in milliseconds, and `began` and `ended` count from the session's start.
+#[derive(Clone, Debug)]
+pub struct TimedStep<'a> {
+    pub step: &'a Step,
+    pub position: Position,
+    /// The model's thinking before the call, plus its share of the time while it ran.
+    pub millis: u64,
+    /// The part of `millis` that came before the call.
+    pub thinking: u64,
+    pub began: u64,
+    pub ended: u64,
+    /// The agent's own permissions kept it from running.
+    pub denied: bool,
+    /// The first step past the limit in its streak.
+    pub starts_loop: bool,
+    /// The first execution after a plan update.
+    pub closes_cycle: bool,
+    /// Its part of the reply that called it, if that is known.
+    pub used: Option<PricedTokens>,
+    pub model: Option<&'a str>,
+    pub(super) state: State,
+}
+
+impl<'a> TimedStep<'a> {
+    pub(super) fn new(step: &'a Step, position: Position) -> Self {
+        Self {
+            step,
+            position,
+            millis: 0,
+            thinking: 0,
+            began: 0,
+            ended: 0,
+            denied: false,
+            starts_loop: false,
+            closes_cycle: false,
+            used: None,
+            model: None,
+            state: State::Over,
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.step.kind.activity()
+    }
+}
+
+/// How a step's time is being counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    Over,
+    /// Running. Holds the clock's `share` from when it began.
+    Working(u64),
+    /// Waiting for a person. Holds the clock's `waited` from when the wait began.
+    Blocked(u64),
+    /// It started a subagent, whose steps get the time.
+    Delegating,
+}
+
+/// A stretch of time that belongs to no step.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub position: Position,
+    pub ended: u64,
+    pub millis: u64,
+    /// It was spent waiting for a person.
+    pub waiting: bool,
+}
+
+/// The tokens of a reply, or the part of them that goes to one step.
+#[derive(Clone, Copy, Debug)]
+pub struct TokenShare<'a> {
+    pub position: Position,
+    pub actor: Option<ActorNumber>,
+    pub model: Option<&'a str>,
+    /// `None` for a reply that called no step.
+    pub activity: Option<Activity>,
+    pub used: PricedTokens,
+}
