@@ -219,9 +219,9 @@ fn started_past_the_shim_it_spoils_the_run(agent: Agent) {
     let through_shim = format!("timeout 200 {}", quoted(&rig));
     rig.argv[0] = installed(agent).to_str().unwrap().into();
     let past_it = format!("$(node -p process.execPath) {}", quoted(&rig));
-    for (script, status) in [(through_shim, 0), (past_it, 2)] {
+    for (script, status, said) in [(through_shim, 0, "Passed"), (past_it, 2, "past gov's shim")] {
         rig.argv(&["sh", "-c", &format!("gov step write; {script}")]);
         rig.run(&[], [shell("sleep 9")]).exits(0);
-        rig.gov(&["check"]).exits(status).says(if status == 2 { "past gov's shim" } else { "" });
+        rig.gov(&["check"]).exits(status).says(said);
     }
 }

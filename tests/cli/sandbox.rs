@@ -1,11 +1,26 @@
 //! A throwaway home and workspace, and a `gov` that sees nothing else.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub const GOV: &str = env!("CARGO_BIN_EXE_gov");
+
+/// Says that a test cannot run here. It writes to stderr directly, since the harness hides `eprintln!` on a pass.
+pub fn skip(why: &str) {
+    let thread = std::thread::current();
+    let line = format!("SKIPPED {}: {}\n", thread.name().unwrap_or("a test"), why.trim_end());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Skips for want of a kernel sandbox, or fails if `GOV_TEST_CONFINEMENT` says that there must be one.
+#[track_caller]
+pub fn skip_without_confinement(why: &str) {
+    assert!(std::env::var_os("GOV_TEST_CONFINEMENT").is_none(), "{why}");
+    skip(why);
+}
 
 pub struct Sandbox {
     pub root: PathBuf,
@@ -43,6 +58,7 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
+        assert!(!text.is_empty(), "any output contains the empty text");
         let said = self.stdout.contains(text) || self.stderr.contains(text);
         assert!(said, "no {text:?} in stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
         self

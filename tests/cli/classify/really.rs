@@ -57,6 +57,12 @@ fn state(sandbox: &Sandbox) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
     state
 }
 
+/// The commands use GNU flags, which only Linux is sure to have.
+#[track_caller]
+fn fail_on_linux(why: &str) {
+    if cfg!(target_os = "linux") { panic!("{why}") } else { crate::sandbox::skip(why) }
+}
+
 #[test]
 fn what_is_called_a_read_leaves_a_repository_unchanged() {
     let commands = cases(include_str!("local_reads.txt"));
@@ -65,8 +71,9 @@ fn what_is_called_a_read_leaves_a_repository_unchanged() {
     let before = state(&sandbox);
     for command in &commands {
         let ran = bash(&sandbox, command);
-        // A command that fails has shown nothing. The flags are GNU's, which only Linux is sure to have.
-        assert!(ran.status == Some(0) || !cfg!(target_os = "linux"), "{command:?} failed: {ran:?}");
+        if ran.status != Some(0) {
+            fail_on_linux(&format!("{command:?} failed, so it has shown nothing: {ran:?}"));
+        }
         assert!(state(&sandbox) == before, "{command:?} changed something");
     }
 }
@@ -84,8 +91,7 @@ fn what_changes_a_repository_is_not_called_a_read() {
         state(&sandbox) == before
     };
     let harmless: Vec<_> = commands.iter().filter(changes_nothing).collect();
-    assert!(
-        harmless.is_empty() || !cfg!(target_os = "linux"),
-        "these changed nothing: {harmless:#?}"
-    );
+    if !harmless.is_empty() {
+        fail_on_linux(&format!("these changed nothing: {harmless:#?}"));
+    }
 }

@@ -1,6 +1,7 @@
 //! The three layers that keep the workspace as it is while gathering.
 
 use super::*;
+use crate::sandbox::skip_without_confinement;
 
 fn gather(sandbox: &Sandbox, confine: &str, flags: &[&str], script: &str) -> Ran {
     let args = [&["run", "--read-only"], flags, &["--", "sh", "-c", script]].concat();
@@ -13,8 +14,7 @@ fn methods() -> Vec<&'static str> {
         let said = gather(&Sandbox::new(), method, &[], "true").exits(0).stderr;
         let works = said.contains(&format!("kernel ({method})"));
         if !works {
-            assert!(std::env::var_os("GOV_TEST_CONFINEMENT").is_none(), "{said}");
-            eprintln!("skipped for {method}: {said}");
+            skip_without_confinement(&format!("{method} does not work here:\n{said}"));
         }
         works
     };

@@ -60,6 +60,11 @@ fn a_hidden_write_is_blocked_by_the_kernel_or_else_noticed() {
     if ran.stderr.contains("kernel (") {
         ran.exits(0);
         assert_eq!(project.file("written"), None);
+    } else {
+        ran.exits(123).says("written");
+        crate::sandbox::skip_without_confinement("no kernel sandbox works here");
+        // Left in place, the file would be rewritten unchanged below.
+        std::fs::remove_file(project.sandbox.work.join("written")).unwrap();
     }
     let mut unconfined = project.command(&["solve", "playbook.toml", "--approve", "yes"]);
     Ran::of(unconfined.env("GOV_CONFINE", "none")).exits(123).says("written");
