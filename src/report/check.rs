@@ -23,12 +23,8 @@ pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
             updates(out, found, "    ")?;
         }
         for warning in &session.warnings {
-            writeln!(
-                out,
-                "  {} {}",
-                paint(WARN, format!("warning: {}:", warning.code)),
-                warning.message
-            )?;
+            let label = paint(WARN, format!("warning: {}:", warning.code));
+            writeln!(out, "  {label} {}", warning.message)?;
         }
         writeln!(out)?;
     }

@@ -24,11 +24,8 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
             annotate("error", "gov cannot judge", format!("{name}: {}", format::plain(problem)))?;
         }
         for found in &session.loops {
-            annotate(
-                level,
-                "PLANNING_LOOP",
-                format!("{name}: {}", check::described(session, found)),
-            )?;
+            let described = check::described(session, found);
+            annotate(level, "PLANNING_LOOP", format!("{name}: {described}"))?;
         }
         for warning in &session.warnings {
             annotate("warning", warning.code, format!("{name}: {}", warning.message))?;

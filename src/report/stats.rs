@@ -25,11 +25,8 @@ pub fn one(out: &mut dyn Write, stats: &Stats, by: Option<By>) -> io::Result<()>
         loops.push("…".into());
     }
     let totals = Totals::of([stats]);
-    counts(
-        out,
-        &totals,
-        &if loops.is_empty() { String::new() } else { format!(", at {}", loops.join(", ")) },
-    )?;
+    let at = if loops.is_empty() { String::new() } else { format!(", at {}", loops.join(", ")) };
+    counts(out, &totals, &at)?;
     let budget = stats.budget;
     let standing = format!(
         "{} of {} plan updates used since the last execution or prompt",

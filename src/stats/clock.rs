@@ -197,12 +197,8 @@ impl<'a> Clock<'a> {
 
     fn add_interval(&mut self, millis: u64, waiting: bool) {
         if millis > 0 {
-            self.intervals.push(Interval {
-                position: self.position,
-                ended: self.millis,
-                millis,
-                waiting,
-            });
+            let (position, ended) = (self.position, self.millis);
+            self.intervals.push(Interval { position, ended, millis, waiting });
         }
     }
 }

@@ -46,16 +46,15 @@ impl Aggregator {
         fold.clock.end_all();
         fold.clock.flush_pending((ledger.live || fold.full_screen) && fold.idle);
 
-        let mut token_shares = Vec::with_capacity(fold.replies);
         let mut tiers_by_model = HashMap::default();
         for (at, usage) in usages() {
             let model = usage.model.as_deref();
             let tiers = *tiers_by_model.entry(model).or_insert_with(|| self.prices.find(model?));
             let used = PricedTokens::of(usage, tiers.and_then(|tiers| tiers.cost(usage)));
-            fold.add_usage(at, usage, used, &mut token_shares);
+            fold.add_usage(at, usage, used);
         }
         let executions = fold.mark_cycles();
-        let Fold { clock, actors, boundaries, updates, .. } = fold;
+        let Fold { clock, actors, boundaries, shares, updates, .. } = fold;
         Breakdown {
             ledger,
             replayed,
@@ -63,7 +62,7 @@ impl Aggregator {
             millis: clock.millis,
             steps: clock.steps,
             intervals: clock.intervals,
-            token_shares,
+            token_shares: shares,
             boundaries,
             updates,
             executions,
@@ -89,7 +88,7 @@ struct Fold<'a> {
     with_done: HashSet<StepNumber>,
     looping: HashSet<Option<StepNumber>>,
     boundaries: Vec<(Position, u64)>,
-    replies: usize,
+    shares: Vec<TokenShare<'a>>,
     updates: u32,
     last_actor: Option<ActorNumber>,
     turn_has_begun: bool,
@@ -124,7 +123,7 @@ impl<'a> Fold<'a> {
             actors: HashMap::default(),
             with_done,
             looping: HashSet::default(),
-            replies,
+            shares: Vec::with_capacity(replies),
             updates: 0,
             last_actor: None,
             turn_has_begun: false,
@@ -272,24 +271,15 @@ impl<'a> Fold<'a> {
         }
     }
 
-    fn add_usage(
-        &mut self,
-        at: Time,
-        usage: &'a Usage,
-        used: PricedTokens,
-        token_shares: &mut Vec<TokenShare<'a>>,
-    ) {
+    fn add_usage(&mut self, at: Time, usage: &'a Usage, used: PricedTokens) {
         let (actor, model) = (usage.actor, usage.model.as_deref());
         let parts = usage.steps.iter().filter_map(|&step| self.index_of(step)).count();
         if parts == 0 {
-            let boundary = self
-                .boundaries
-                .partition_point(|(position, _)| position.at <= at)
-                .saturating_sub(1);
+            let next = self.boundaries.partition_point(|(start, _)| start.at <= at);
             let first_phase = self.boundaries.get(1).and_then(|(position, _)| position.phase);
-            let Position { turn, phase, .. } = self.boundaries[boundary].0;
+            let Position { turn, phase, .. } = self.boundaries[next.saturating_sub(1)].0;
             let position = Position { at, turn, phase: phase.or(first_phase) };
-            return token_shares.push(TokenShare { position, actor, model, activity: None, used });
+            return self.shares.push(TokenShare { position, actor, model, activity: None, used });
         }
         let mut part = 0;
         for &step in &usage.steps {
@@ -299,7 +289,7 @@ impl<'a> Fold<'a> {
             *timed.used.get_or_insert_default() += used;
             timed.model = model;
             let (position, activity) = (Position { at, ..timed.position }, Some(timed.activity()));
-            token_shares.push(TokenShare { position, actor, model, activity, used });
+            self.shares.push(TokenShare { position, actor, model, activity, used });
         }
     }
 

@@ -82,27 +82,24 @@ impl<'a> Breakdown<'a> {
 
     /// Time that belongs to no reply is put under the model that used the most tokens.
     pub(super) fn sums_by<K: Ord>(&self, key: impl Fn(Labels<'a>) -> K) -> BTreeMap<K, Sums> {
-        let (empty_sums, main_model) = (self.empty_sums(), self.main_model());
+        let (empty, main_model) = (self.empty_sums(), self.main_model());
         let mut by_key = BTreeMap::new();
-        for timed in &self.steps {
-            let model = if timed.used.is_some() { timed.model } else { main_model };
-            let labels = Labels { position: timed.position, actor: Some(timed.step.actor), model };
-            by_key.entry(key(labels)).or_insert(empty_sums).add_step(timed);
+        let key = |position, actor, model| key(Labels { position, actor, model });
+        for it in &self.steps {
+            let model = if it.used.is_some() { it.model } else { main_model };
+            by_key
+                .entry(key(it.position, Some(it.step.actor), model))
+                .or_insert(empty)
+                .add_step(it);
         }
-        for interval in &self.intervals {
-            let labels = Labels { position: interval.position, actor: None, model: main_model };
-            by_key.entry(key(labels)).or_insert(empty_sums).add_interval(interval);
+        for it in &self.intervals {
+            by_key.entry(key(it.position, None, main_model)).or_insert(empty).add_interval(it);
         }
-        for share in self.token_shares.iter().filter(|share| share.used.tokens.total > 0) {
-            let labels =
-                Labels { position: share.position, actor: share.actor, model: share.model };
-            by_key.entry(key(labels)).or_insert(empty_sums).add_tokens(share);
+        for it in self.token_shares.iter().filter(|it| it.used.tokens.total > 0) {
+            by_key.entry(key(it.position, it.actor, it.model)).or_insert(empty).add_tokens(it);
         }
         if by_key.is_empty() {
-            by_key.insert(
-                key(Labels { position: self.boundaries[0].0, actor: None, model: main_model }),
-                empty_sums,
-            );
+            by_key.insert(key(self.boundaries[0].0, None, main_model), empty);
         }
         by_key
     }

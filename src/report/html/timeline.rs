@@ -37,33 +37,17 @@ impl<'a> Timeline<'a> {
     pub fn of(breakdown: &'a Breakdown<'_>) -> Self {
         let segment =
             |timed, lane, phase, millis| Segment { timed, lane, phase, millis, x: 0.0, width: 0.0 };
-        let intervals = breakdown.intervals.iter().map(|interval| {
-            (
-                interval.ended,
-                segment(
-                    None,
-                    interval.waiting.then_some(WAITING),
-                    interval.position.phase,
-                    interval.millis,
-                ),
-            )
+        let intervals = breakdown.intervals.iter().map(|it| {
+            let lane = it.waiting.then_some(WAITING);
+            ((it.ended, 1), segment(None, lane, it.position.phase, it.millis))
         });
-        let steps = breakdown.steps.iter().map(|timed| {
-            (
-                timed.began,
-                segment(
-                    Some(timed),
-                    Some(timed.activity() as usize),
-                    timed.position.phase,
-                    timed.millis,
-                ),
-            )
+        let steps = breakdown.steps.iter().map(|it| {
+            // When an interval ends just as a step begins, the step comes first only if it has thinking time.
+            let order = (it.began, if it.thinking > 0 { 0 } else { 2 });
+            (order, segment(Some(it), Some(it.activity() as usize), it.position.phase, it.millis))
         });
         let mut segments: Vec<_> = intervals.chain(steps).collect();
-        // When an interval ends just as a step begins, the step comes first only if it has thinking time.
-        segments.sort_by_key(|(at, segment)| {
-            (*at, segment.timed.map_or(1, |timed| if timed.thinking > 0 { 0 } else { 2 }))
-        });
+        segments.sort_by_key(|(order, _)| *order);
         let mut segments: Vec<_> = segments.into_iter().map(|(_, segment)| segment).collect();
 
         let busy = segments.iter().filter(|segment| segment.lane != Some(WAITING));

@@ -11,7 +11,7 @@ use crate::stats::groups::Group;
 /// Over a longer span, days with no session are left out.
 const LONGEST_CALENDAR: i64 = 730;
 /// With more days than this, there is no room for gaps, dots and counts.
-const MAX_DETAILED_DAYS: usize = 45;
+const FEW_DAYS: usize = 45;
 
 type Day<'a> = (NaiveDate, Option<&'a Group>);
 
@@ -31,7 +31,7 @@ pub fn trend(groups: &[Group]) -> Markup {
     let time = bars(&days, |group| {
         html! {
             @for (time, activity) in parts::times(&group.figures).into_iter().zip(ACTIVITIES) { (bar(&word(activity), time / top)) }
-            @if group.loops > 0 { span .bad { @if days.len() <= MAX_DETAILED_DAYS { (group.loops) br; } "▼" } }
+            @if group.loops > 0 { span .bad { @if days.len() <= FEW_DAYS { (group.loops) br; } "▼" } }
         }
     });
     let time =
@@ -42,23 +42,13 @@ pub fn trend(groups: &[Group]) -> Markup {
     };
     let line = [("planning", days.iter().enumerate().filter_map(share).collect())];
     let top = if most(|group| group.figures.planning_share) > 0.5 { 1.0 } else { 0.5 };
-    let shares = chart::shares(
-        "The share of planning by day",
-        top,
-        &xs,
-        &line,
-        days.len() <= MAX_DETAILED_DAYS,
-    );
+    let shares =
+        chart::shares("The share of planning by day", top, &xs, &line, days.len() <= FEW_DAYS);
 
     let top = round_up(most(|group| group.figures.cost_usd));
     let cost = bars(&days, |group| bar("money", group.figures.cost_usd.unwrap_or_default() / top));
-    let cost = chart::frame(
-        "days",
-        "Cost by day",
-        &scale(top, |cost| format::dollars(Some(cost))),
-        &xs,
-        cost,
-    );
+    let ys = scale(top, |cost| format::dollars(Some(cost)));
+    let cost = chart::frame("days", "Cost by day", &ys, &xs, cost);
     let priced = groups.iter().any(|group| group.figures.cost_usd.is_some());
     html! {
         section {
@@ -119,7 +109,7 @@ fn bars(days: &[Day<'_>], stack: impl Fn(&Group) -> Markup) -> Markup {
         )
     };
     html! {
-        div .bars.roomy[days.len() <= MAX_DETAILED_DAYS] {
+        div .bars.roomy[days.len() <= FEW_DAYS] {
             @for (day, group) in days {
                 div title=[group.map(|group| title(day, group))] { @if let Some(group) = group { (stack(group)) } }
             }
