@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::output;
@@ -23,7 +23,7 @@ pub struct Args {
     /// Print {"kind", "reason"} as JSON
     #[arg(long)]
     json: bool,
-    /// Sort one JSON {"command"} a line from stdin, and print one line of JSON for each
+    /// Classify one JSON {"command"} a line from stdin, and print one line of JSON for each
     #[arg(long, conflicts_with = "command")]
     lines: bool,
     /// The command as one quoted argument, or as its words
@@ -36,19 +36,19 @@ const EXAMPLES: &str = r#"Examples:
   gov classify --json 'sed -i s/a/b/ notes.txt'
   echo '{"command": "ls"}' | gov classify --lines"#;
 
-/// A longer line of `--lines` is passed over, so that memory stays bounded.
-const LONGEST_LINE: u64 = 64 << 20;
+/// A longer line of `--lines` is rejected, so that memory stays bounded.
+const MAX_LINE: u64 = 64 << 20;
 
 #[derive(Deserialize)]
-struct Question {
+struct Request {
     command: String,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Answer {
-    Sorted { kind: Kind, reason: String },
-    Bad { kind: (), line: usize, error: String },
+enum Response {
+    Classified { kind: Kind, reason: String },
+    Invalid { kind: (), line: usize, error: String },
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Exit> {
@@ -56,7 +56,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
     let sorter = Sorter::new(&settings, agents::plan_folders(), Vec::new());
     if args.lines {
-        return sort_lines(&sorter);
+        return classify_lines(&sorter);
     }
     // After a whole quoted command, the flag can only be meant for `gov`.
     if matches!(&args.command[..], [whole, last] if last == "--json" && !args.json && !whole.is_empty())
@@ -70,7 +70,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     };
     let (kind, reason) = sorter.command(&command);
     output::print_data(|out| match args.json {
-        true => report::json::lines(out, [Answer::Sorted { kind, reason }]),
+        true => report::json::lines(out, [Response::Classified { kind, reason }]),
         false => writeln!(out, "{kind}: {}", report::plain(&reason)),
     })?;
     Ok(Exit::OK)
@@ -85,7 +85,7 @@ fn as_shell_word(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-fn sort_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
+fn classify_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
     let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
     let (mut line, mut failure, mut status) = (Vec::new(), None, exit::OK);
     output::print_data(|out| {
@@ -106,16 +106,14 @@ fn sort_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
                 Ok(None) => out.write_all(b"\n")?,
                 Ok(Some(command)) => {
                     let (kind, reason) = sorter.command(&command);
-                    report::json::lines(&mut *out, [Answer::Sorted { kind, reason }])?;
+                    report::json::lines(&mut *out, [Response::Classified { kind, reason }])?;
                 }
                 Err(error) => {
                     let error = format!("line {number}: {error}");
                     text::tell(&error);
                     status = exit::BAD_INPUT;
-                    report::json::lines(
-                        &mut *out,
-                        [Answer::Bad { kind: (), line: number, error }],
-                    )?;
+                    let response = Response::Invalid { kind: (), line: number, error };
+                    report::json::lines(&mut *out, [response])?;
                 }
             }
         }
@@ -126,8 +124,8 @@ fn sort_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
 
 fn next_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
     line.clear();
-    let length = input.take(LONGEST_LINE + 1).read_until(b'\n', line)?;
-    if length as u64 > LONGEST_LINE && !line.ends_with(b"\n") {
+    let length = input.take(MAX_LINE + 1).read_until(b'\n', line)?;
+    if length as u64 > MAX_LINE && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
     }
     Ok(length)
@@ -135,23 +133,18 @@ fn next_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> 
 
 /// `None` for a blank line.
 fn command_in(line: &[u8]) -> anyhow::Result<Option<String>> {
-    if line.len() as u64 > LONGEST_LINE {
-        return Err(anyhow!("it is longer than {} MB", LONGEST_LINE >> 20));
+    ensure!(line.len() as u64 <= MAX_LINE, "it is longer than {} MB", MAX_LINE >> 20);
+    let line =
+        text::decode(line).map_err(|_| anyhow!("it is not UTF-8. Save the input as UTF-8"))?;
+    let line = line.trim_ascii();
+    if line.is_empty() {
+        return Ok(None);
     }
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    let cure = r#"Give one object a line, such as {"command": "ls"}"#;
-    match line {
-        [] => Ok(None),
-        _ if line.contains(&0) || str::from_utf8(line).is_err() => {
-            Err(anyhow!("it is not UTF-8. Save the input as UTF-8"))
-        }
-        [b'{', ..] => match serde_json::from_slice::<Question>(line) {
-            Ok(question) => Ok(Some(question.command)),
-            Err(error) => {
-                let cause = error.to_string().replace(" at line 1 column ", " at column ");
-                Err(anyhow!("{}. {cure}", text::shorten(&cause, 200)))
-            }
-        },
-        _ => Err(anyhow!("it is not a JSON object. {cure}")),
-    }
+    let hint = r#"Give one object a line, such as {"command": "ls"}"#;
+    ensure!(line.starts_with('{'), "it is not a JSON object. {hint}");
+    let request: Request = serde_json::from_str(line).map_err(|error| {
+        let cause = error.to_string().replace(" at line 1 column ", " at column ");
+        anyhow!("{}. {hint}", text::shorten(&cause, 200))
+    })?;
+    Ok(Some(request.command))
 }

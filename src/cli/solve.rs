@@ -66,7 +66,7 @@ Examples:
   gov solve playbook.toml --task \"Fix the login bug\" -- claude -p";
 
 #[derive(serde::Serialize)]
-struct Printed<'a> {
+struct JsonOutput<'a> {
     #[serde(flatten)]
     waves: Waves,
     session: &'a str,
@@ -90,8 +90,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let finished = phases::start(setup, options, &mut work)?;
     budget_flags::summarise(&finished.ledger, &settings, quiet);
     if args.json {
-        let printed = Printed { waves: work.waves(), session: &finished.ledger.header.session };
-        output::print_data(|out| report::json::lines(out, [printed]))?;
+        let json = JsonOutput { waves: work.waves(), session: &finished.ledger.header.session };
+        output::print_data(|out| report::json::lines(out, [json]))?;
     } else if args.dry_run {
         output::print(|out| out.write_all(text::logged(work.findings()).as_bytes()))?;
     }

@@ -1,16 +1,16 @@
-//! The rules that the parts of a playbook must keep, each with its cure.
+//! Validates the parts of a playbook. Each error says how to fix it.
 
 use std::collections::BTreeMap;
 
 use super::fact::{self, Pattern};
-use super::syntax::{self, Fault, quote};
-use super::{Action, Goal};
+use super::model::{Action, Goal};
+use super::syntax::{self, Diagnostic, quote};
 use crate::kind::Kind;
 use crate::shell::{self, Rules};
 use crate::text;
 
 /// Facts with parameters among the needs of one action, or after one `for`.
-const MOST_JOINED: usize = 32;
+const MAX_JOINED: usize = 32;
 
 /// A parameter becomes an environment variable, and these would change how its command runs.
 #[rustfmt::skip]
@@ -29,94 +29,94 @@ const RESERVED_STARTS: &[&str] = &[
 ];
 const PROXIES: &[&str] = &["all_proxy", "ftp_proxy", "http_proxy", "https_proxy", "no_proxy"];
 
-/// The names of `pattern`'s parameters are fit to be environment variables.
-pub fn parameter_names(pattern: &Pattern) -> Result<(), Fault> {
+/// The names of `pattern`'s parameters must be usable as environment variables.
+pub fn parameter_names(pattern: &Pattern) -> Result<(), Diagnostic> {
     for name in pattern.parameters() {
         let shown = quote(format!("?{name}"));
         if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         {
-            let cure = "Use ASCII letters, digits and `_`, and put commas between values";
-            return Err(Fault::new(format!("{shown} cannot be a variable of the shell"), cure));
+            let hint = "Use ASCII letters, digits and `_`, and put commas between values";
+            let what = format!("{shown} cannot be a variable of the shell");
+            return Err(Diagnostic::new(what, hint));
         }
         if RESERVED.contains(&name)
             || RESERVED_STARTS.iter().any(|start| name.starts_with(start))
             || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
         {
             let what = format!("{shown} would replace the environment variable {name}");
-            return Err(Fault::new(what, "Give it another name, such as `?file` or `?target`"));
+            let hint = "Give it another name, such as `?file` or `?target`";
+            return Err(Diagnostic::new(what, hint));
         }
     }
     Ok(())
 }
 
 /// A name has the same number of values wherever it is used.
-pub fn arity(pattern: &Pattern, known: &BTreeMap<String, usize>) -> Result<(), Fault> {
+pub fn arity(pattern: &Pattern, known: &BTreeMap<String, usize>) -> Result<(), Diagnostic> {
     match known.get(&pattern.name) {
         Some(&arity) if arity != pattern.args.len() => {
             let has = text::count(pattern.args.len(), "value");
-            let what = format!(
-                "{} has {has}, but elsewhere `{}` has {arity}",
-                quote(pattern),
-                pattern.name
-            );
-            Err(Fault::new(what, "Make them agree. A value that has a comma goes in double quotes"))
+            let (shown, name) = (quote(pattern), &pattern.name);
+            let what = format!("{shown} has {has}, but elsewhere `{name}` has {arity}");
+            let hint = "Make them agree. A value that has a comma goes in double quotes";
+            Err(Diagnostic::new(what, hint))
         }
         _ => Ok(()),
     }
 }
 
-pub fn joinable(patterns: &[Pattern]) -> Result<(), Fault> {
-    if patterns.iter().filter(|pattern| pattern.parameters().next().is_some()).count() > MOST_JOINED
+pub fn joinable(patterns: &[Pattern]) -> Result<(), Diagnostic> {
+    if patterns.iter().filter(|pattern| pattern.parameters().next().is_some()).count() > MAX_JOINED
     {
-        let what = format!("more than {MOST_JOINED} facts with parameters are needed at once");
-        return Err(Fault::new(what, "Let an action of its own sum some of them up in one fact"));
+        let what = format!("more than {MAX_JOINED} facts with parameters are needed at once");
+        let hint = "Let an action of its own sum some of them up in one fact";
+        return Err(Diagnostic::new(what, hint));
     }
     Ok(())
 }
 
 /// Every parameter of what an action gives or removes gets its value from `needs`.
-pub fn effect(pattern: &Pattern, parameters: &[String]) -> Result<(), Fault> {
+pub fn effect(pattern: &Pattern, parameters: &[String]) -> Result<(), Diagnostic> {
     let Some(name) = unbound(pattern, parameters) else { return Ok(()) };
-    let mut cure = format!("Add a fact that has it to `needs`, such as \"file(?{name})\"");
+    let mut hint = format!("Add a fact that has it to `needs`, such as \"file(?{name})\"");
     if !parameters.is_empty() {
-        cure += &format!(", or use ?{}", parameters.join(" or ?"));
+        hint += &format!(", or use ?{}", parameters.join(" or ?"));
     }
-    Err(Fault::new(
-        format!("nothing in `needs` gives a value to ?{name} in {}", quote(pattern)),
-        cure,
-    ))
+    let what = format!("nothing in `needs` gives a value to ?{name} in {}", quote(pattern));
+    Err(Diagnostic::new(what, hint))
 }
 
 /// Every parameter of a goal gets its value after `for`.
-pub fn goal(goal: &Goal) -> Result<(), Fault> {
+pub fn goal(goal: &Goal) -> Result<(), Diagnostic> {
     joinable(&goal.each)?;
     let Some(name) = unbound(&goal.fact, &fact::parameters(&goal.each)) else { return Ok(()) };
     let what = format!("nothing gives a value to ?{name} in the goal {}", quote(goal));
-    let cure = format!("Say which are meant, as in `{} for suspect(?{name})`", goal.fact);
-    Err(Fault::new(what, cure))
+    let hint = format!("Say which are meant, as in `{} for suspect(?{name})`", goal.fact);
+    Err(Diagnostic::new(what, hint))
 }
 
 fn unbound<'a>(pattern: &'a Pattern, parameters: &[String]) -> Option<&'a str> {
     pattern.parameters().find(|name| !parameters.iter().any(|known| known == name))
 }
 
-pub fn action_name(name: &str, earlier: &[Action]) -> Result<(), Fault> {
+pub fn action_name(name: &str, earlier: &[Action]) -> Result<(), Diagnostic> {
     if !syntax::is_name(name) {
-        let cure = "Use letters, digits, `_` and `-`. Parameters come from `needs`";
-        return Err(Fault::new(format!("{} cannot name an action", quote(name)), cure));
+        let hint = "Use letters, digits, `_` and `-`. Parameters come from `needs`";
+        return Err(Diagnostic::about(name, "cannot name an action", hint));
     }
     if earlier.iter().any(|action| action.name == name) {
-        return Err(Fault::new(format!("two actions are named {}", quote(name)), "Rename one"));
+        let what = format!("two actions are named {}", quote(name));
+        return Err(Diagnostic::new(what, "Rename one"));
     }
     Ok(())
 }
 
-pub fn command(action: &Action, rules: &Rules) -> Result<(), Fault> {
+pub fn command(action: &Action, rules: &Rules) -> Result<(), Diagnostic> {
     let run = &action.run;
     if run.trim().is_empty() || run.contains('\0') {
-        let cure = "Give a shell command, or \"true\" for an action that has nothing to do";
-        return Err(Fault::new(format!("`run` of `{}` is no command", action.name), cure));
+        let hint = "Give a shell command, or \"true\" for an action that has nothing to do";
+        return Err(Diagnostic::new(format!("`run` of `{}` is no command", action.name), hint));
     }
     for name in &action.parameters {
         let pasted = format!("?{name}");
@@ -124,20 +124,17 @@ pub fn command(action: &Action, rules: &Rules) -> Result<(), Fault> {
         let used = run.contains(&format!("${name}")) || run.contains(&format!("${{{name}"));
         if !used && words.any(|word| word == pasted) {
             let what = format!("`{pasted}` is not replaced in a command");
-            let cure = format!("Write \"${name}\": parameters arrive as environment variables");
-            return Err(Fault::new(what, cure));
+            let hint = format!("Write \"${name}\": parameters arrive as environment variables");
+            return Err(Diagnostic::new(what, hint));
         }
     }
     if action.read_only {
-        let sorted = shell::classify(run, rules);
-        if sorted.kind == Kind::Write {
-            let what = format!(
-                "`{}` is `read_only`, but its command is a write: {}",
-                action.name,
-                sorted.reason.trim_end_matches('.')
-            );
-            let cure = "Remove `read_only`, or write only to \"$GOV_FACTS\" and \"$GOV_FINDINGS\"";
-            return Err(Fault::new(what, cure));
+        let classification = shell::classify(run, rules);
+        if classification.kind == Kind::Write {
+            let (name, reason) = (&action.name, classification.reason.trim_end_matches('.'));
+            let what = format!("`{name}` is `read_only`, but its command is a write: {reason}");
+            let hint = "Remove `read_only`, or write only to \"$GOV_FACTS\" and \"$GOV_FINDINGS\"";
+            return Err(Diagnostic::new(what, hint));
         }
     }
     Ok(())

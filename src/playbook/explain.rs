@@ -2,31 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Action;
 use super::fact::{self, Pattern, Term};
 use super::ground::Ground;
 use super::join::{Store, TooMany};
-use super::plan::Problem;
-use super::planner::FactId;
+use super::model::{Action, Problem};
+use super::planner::{FactId, Index};
 use super::syntax::{self, quote};
 
-/// How many goals, facts or links of a chain are spelt out.
-const MOST_SHOWN: usize = 5;
-const LONGEST_CHAIN: usize = 1000;
+/// How many goals, facts or links of a chain are listed.
+const MAX_SHOWN: usize = 5;
+const MAX_CHAIN: usize = 1000;
 
 /// `wanted` are facts that the planner could not make hold together.
 pub fn why(problem: &Problem, ground: &mut Ground, wanted: &[FactId]) -> String {
     let store = &mut ground.store;
-    let lost: Vec<FactId> = wanted.iter().copied().filter(|&id| !store.is_admitted(id)).collect();
-    if lost.is_empty() {
-        return undone(problem, ground, wanted);
+    let unreachable = Vec::from_iter(wanted.iter().copied().filter(|&id| !store.is_reached(id)));
+    if unreachable.is_empty() {
+        return conflict(problem, ground, wanted);
     }
     let mut lines = Vec::new();
-    for &id in lost.iter().take(MOST_SHOWN) {
+    for &id in unreachable.iter().take(MAX_SHOWN) {
         lines.push(trace(problem, store, Pattern::from(&store.fact(id))));
     }
-    if lost.len() > MOST_SHOWN {
-        lines.push(format!("and {} more goals are out of reach", lost.len() - MOST_SHOWN));
+    if unreachable.len() > MAX_SHOWN {
+        lines.push(format!("and {} more goals are out of reach", unreachable.len() - MAX_SHOWN));
     }
     lines.join("\n  ")
 }
@@ -38,16 +37,16 @@ fn trace(problem: &Problem, store: &mut Store, goal: Pattern) -> String {
     let mut wanted = goal.clone();
     let cause = loop {
         let actions = problem.playbook.actions.iter();
-        let (usable, barred): (Vec<_>, Vec<_>) = actions
+        let (usable, forbidden): (Vec<_>, Vec<_>) = actions
             .filter_map(|action| Some((action, needs_to_give(action, &wanted)?)))
             .partition(|(action, _)| problem.may_use(action));
         let shown = quote(&wanted);
         let Some((first, _)) = usable.first() else {
-            break match barred.first() {
+            break match forbidden.first() {
                 Some((action, _)) => {
                     format!("nothing read-only gives {shown}: `{}` is not `read_only`", action.name)
                 }
-                None => format!("nothing gives {shown}{}", slip(problem, &wanted)),
+                None => format!("nothing gives {shown}{}", typo_hint(problem, &wanted)),
             };
         };
         let mut missing = Vec::new();
@@ -55,7 +54,7 @@ fn trace(problem: &Problem, store: &mut Store, goal: Pattern) -> String {
             missing.extend(needs.iter().filter(|need| !can_hold(store, need)).map(|n| (action, n)));
         }
         let fresh = missing.iter().find(|(_, need)| !seen.contains(need));
-        match (fresh.filter(|_| links.len() < LONGEST_CHAIN), missing.first()) {
+        match (fresh.filter(|_| links.len() < MAX_CHAIN), missing.first()) {
             (Some((action, need)), _) => {
                 links.push(format!("`{}` needs {}", action.name, quote(need)));
                 seen.insert(Pattern::clone(need));
@@ -66,14 +65,12 @@ fn trace(problem: &Problem, store: &mut Store, goal: Pattern) -> String {
                 break format!("nothing gives {} without needing it first", quote(need));
             }
             (None, None) => {
-                break format!(
-                    "nothing gives {shown}: no values meet all needs of `{}`",
-                    first.name
-                );
+                let name = &first.name;
+                break format!("nothing gives {shown}: no values meet all needs of `{name}`");
             }
         }
     };
-    if links.len() > MOST_SHOWN {
+    if links.len() > MAX_SHOWN {
         links.splice(2..links.len() - 2, ["…".to_owned()]);
     }
     if links.is_empty() {
@@ -82,11 +79,10 @@ fn trace(problem: &Problem, store: &mut Store, goal: Pattern) -> String {
     format!("{cause} (for the goal {}, {})", quote(goal), links.join(", and "))
 }
 
-fn slip(problem: &Problem, wanted: &Pattern) -> String {
+fn typo_hint(problem: &Problem, wanted: &Pattern) -> String {
     let given = problem.playbook.actions.iter().flat_map(|action| &action.gives);
     let names = given.map(|given| given.name.as_str());
-    let names: BTreeSet<&str> =
-        names.chain(problem.facts.iter().map(|f| f.name.as_str())).collect();
+    let names = BTreeSet::from_iter(names.chain(problem.facts.iter().map(|f| f.name.as_str())));
     let near = syntax::nearest(&wanted.name, names.iter().copied());
     let near = near.filter(|_| !names.contains(wanted.name.as_str()));
     near.map(|near| format!(", though there is `{near}`")).unwrap_or_default()
@@ -119,17 +115,14 @@ fn can_hold(store: &mut Store, pattern: &Pattern) -> bool {
     let patterns = std::slice::from_ref(pattern);
     let parameters = fact::parameters(patterns);
     let queries = store.queries(patterns, &parameters);
-    // One match is already as many as are wanted.
+    // One match is enough, so the error is used to stop the join at the first.
     store.join(&[&queries[0]], &vec![None; parameters.len()], &mut |_| Err(TooMany)).is_err()
 }
 
-/// Each fact can be had, but actions remove what others need.
-fn undone(problem: &Problem, ground: &Ground, wanted: &[FactId]) -> String {
+/// Explains the case in which each fact is reachable, but actions remove what others need.
+fn conflict(problem: &Problem, ground: &Ground, wanted: &[FactId]) -> String {
     let Ground { task, store, instances } = ground;
-    let mut givers = vec![Vec::new(); task.facts];
-    for (id, op) in task.ops.iter().enumerate() {
-        op.gives.iter().for_each(|&fact| givers[fact].push(id));
-    }
+    let givers = Index::new(task).givers;
     let mut needed: BTreeSet<FactId> = wanted.iter().copied().collect();
     let (mut todo, mut ops) = (wanted.to_vec(), BTreeSet::new());
     while let Some(fact) = todo.pop() {
@@ -144,10 +137,9 @@ fn undone(problem: &Problem, ground: &Ground, wanted: &[FactId]) -> String {
     // A fact that nothing gives back is the likeliest cause.
     let culprit = removals.min_by_key(|&(fact, _)| givers[fact].len());
 
-    let mut shown: Vec<String> =
-        wanted.iter().take(MOST_SHOWN).map(|&id| quote(store.fact(id))).collect();
-    if wanted.len() > MOST_SHOWN {
-        shown.push(format!("{} more", wanted.len() - MOST_SHOWN));
+    let mut shown = Vec::from_iter(wanted.iter().take(MAX_SHOWN).map(|&id| quote(store.fact(id))));
+    if wanted.len() > MAX_SHOWN {
+        shown.push(format!("{} more", wanted.len() - MAX_SHOWN));
     }
     let mut text = format!("no order of the actions ends with {}", shown.join(" and "));
     if let Some((fact, op)) = culprit {

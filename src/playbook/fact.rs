@@ -64,7 +64,7 @@ impl fmt::Display for Fact {
     }
 }
 
-/// A value is quoted only where an action that reported it bare would be misread.
+/// A value is quoted only where an action that reported it unquoted would be misread.
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use super::fact::{Fact, Facts};
-use super::plan::{NoPlan, Problem, Wave};
-use super::runner::Runner;
+use super::ground;
+use super::model::{Action, Goals, Playbook, Problem};
+use super::plan::{NoPlan, Wave};
+use super::runner::{Runner, failure};
 use super::syntax::{self, quote};
-use super::{Action, Goals, Playbook, ground};
 use crate::kind::Kind;
 use crate::phases::Round;
 use crate::process::Ended;
@@ -33,7 +34,7 @@ pub struct Gathering {
 }
 
 impl Gathering {
-    /// Goes on until all that `goals` want known is. Any other ending has been explained to the user.
+    /// Runs until every `know` goal holds. On any other result, the user has been told why.
     pub fn run(&mut self, runner: &Runner, goals: &Goals, limits: Limits) -> anyhow::Result<Ended> {
         let playbook = runner.playbook;
         let mut unknown = BTreeSet::new();
@@ -41,7 +42,7 @@ impl Gathering {
             let goal = ground::goals(&goals.know, &self.facts)?;
             let Some(open) = goal.difference(&self.facts).next() else { break };
             if round == limits.rounds {
-                return Ok(super::failure(format_args!(
+                return Ok(failure(format_args!(
                     "gathering is not over after {}: {} is still wanted. Raise --max-rounds, \
                      or see whether an action reports new facts without end",
                     text::count(round, "round"),
@@ -50,34 +51,35 @@ impl Gathering {
             }
             let problem =
                 Problem { playbook, phase: Phase::Gather, facts: &self.facts, goal: &goal };
-            let plan = match problem.plan_what_can_be(limits.search) {
+            let plan = match problem.plan_reachable(limits.search) {
                 Ok(plan) => plan,
                 Err(NoPlan::TooLarge(error)) => return Err(error.into()),
-                Err(error) => return Ok(super::failure(format_args!("for `know`, {error}"))),
+                Err(error) => return Ok(failure(format_args!("for `know`, {error}"))),
             };
-            let ran = runner.run(&plan, &mut self.facts)?;
+            let outcome = runner.run(&plan, &mut self.facts)?;
             self.waves.extend(plan.waves);
-            for name in ran.unknown.iter().filter(|&name| unknown.insert(name.clone())).take(5) {
+            for name in outcome.unknown.iter().filter(|&name| unknown.insert(name.clone())).take(5)
+            {
                 let near = syntax::nearest(name, playbook.arities.keys().map(String::as_str));
                 let hint = near.map(|near| format!(". Is `{near}` meant?")).unwrap_or_default();
+                let name = quote(name);
                 text::tell(format_args!(
-                    "{} was reported, but the playbook never uses it{hint}",
-                    quote(name)
+                    "{name} was reported, but the playbook never uses it{hint}"
                 ));
             }
-            let ended = ran.conclude();
+            let ended = outcome.conclude();
             if ended != Ended::OK {
                 return Ok(ended);
             }
-            self.learned.extend(ran.learned);
-            self.notes.extend(ran.findings);
+            self.learned.extend(outcome.learned);
+            self.notes.extend(outcome.findings);
         }
-        self.warn_of_slips(playbook, goals);
+        self.warn_of_typos(playbook, goals);
         Ok(Ended::OK)
     }
 
-    /// A misspelt name after `for` matches nothing, which would pass for a job with nothing to do.
-    fn warn_of_slips(&self, playbook: &Playbook, goals: &Goals) {
+    /// A misspelt name after `for` matches nothing, which would look like a job with nothing to do.
+    fn warn_of_typos(&self, playbook: &Playbook, goals: &Goals) {
         let held: BTreeSet<&str> = self.facts.iter().map(|fact| fact.name.as_str()).collect();
         for goal in goals.know.iter().chain(&goals.achieve) {
             for name in goal.each.iter().map(|pattern| pattern.name.as_str()) {
@@ -98,8 +100,8 @@ impl Gathering {
 
 /// Makes an action's command start with the workspace read-only.
 ///
-/// An agent with a sandbox of its own cannot run commands inside another. So where such an agent is all
-/// in the action that is not plainly a read, that sandbox stands in, as it does under `--read-only`.
+/// An agent with its own sandbox cannot run commands inside another. So if the rest of the command only
+/// reads, that agent's sandbox is used in place of ours, as under `--read-only`.
 pub fn confine(round: &Round, action: &Action, command: &mut Command) {
     let own = agents::ALL.iter().filter(|agent| agent.phases().sandbox.is_some());
     let commands: Vec<_> = own.map(|agent| (agent.facts().name.to_owned(), Kind::Read)).collect();

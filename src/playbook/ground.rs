@@ -6,18 +6,18 @@
 use foldhash::{HashMap, HashSet};
 
 use super::fact::{self, Facts};
-use super::join::{Binding, Query, Store, TooMany, Word};
+use super::join::{Binding, Query, Store, Symbol, TooMany};
+use super::model::{Action, Goal};
 use super::planner::{FactId, Op, Task};
 use super::syntax::quote;
-use super::{Action, Goal};
 
-const MOST_GROUND_ACTIONS: usize = 500_000;
+const MAX_GROUND_ACTIONS: usize = 500_000;
 /// Needs, gives and removes of all ground actions together.
-const MOST_LINKS: usize = 10_000_000;
+const MAX_LINKS: usize = 10_000_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0} has too many combinations of values: the limit is {MOST_GROUND_ACTIONS} in all. \
+    "{0} has too many combinations of values: the limit is {MAX_GROUND_ACTIONS} in all. \
      Add a fact that ties its parameters together, such as `calls(?a, ?b)`"
 )]
 pub struct TooLarge(String);
@@ -25,8 +25,8 @@ pub struct TooLarge(String);
 pub struct Ground {
     pub task: Task,
     /// For each of the task's actions: the playbook's action, and the values of its parameters.
-    pub instances: Vec<(usize, Vec<Word>)>,
-    /// Its admitted facts are those that can be reached.
+    pub instances: Vec<(usize, Vec<Symbol>)>,
+    /// All facts, with the reachable ones marked.
     pub store: Store,
 }
 
@@ -36,17 +36,16 @@ pub fn goals(goals: &[Goal], facts: &Facts) -> Result<Facts, TooLarge> {
     let names: HashSet<&str> =
         goals.iter().flat_map(|goal| &goal.each).map(|each| each.name.as_str()).collect();
     for fact in facts.iter().filter(|fact| names.contains(fact.name.as_str())) {
-        let id = store.number(fact);
-        store.admit(id);
+        let id = store.intern(fact);
+        store.mark_reached(id);
     }
     let mut wanted = Facts::new();
     for goal in goals {
         let parameters = fact::parameters(&goal.each);
         let queries = store.queries(&goal.each, &parameters);
         let mut found = |binding: &Binding| {
-            let values = binding.iter().flatten().map(|&word| store.text(word).to_owned());
-            wanted.insert(goal.fact.with(&parameters, &values.collect::<Vec<_>>()));
-            if wanted.len() > MOST_GROUND_ACTIONS { Err(TooMany) } else { Ok(()) }
+            wanted.insert(goal.fact.with(&parameters, &store.texts(binding.iter().flatten())));
+            if wanted.len() > MAX_GROUND_ACTIONS { Err(TooMany) } else { Ok(()) }
         };
         store
             .join(&Vec::from_iter(&queries), &vec![None; parameters.len()], &mut found)
@@ -55,7 +54,7 @@ pub fn goals(goals: &[Goal], facts: &Facts) -> Result<Facts, TooLarge> {
     Ok(wanted)
 }
 
-/// An action by number.
+/// An action with its names and values interned.
 struct Schema {
     action: usize,
     parameters: usize,
@@ -72,12 +71,12 @@ struct Grounder<'a> {
     actions: &'a [Action],
     store: Store,
     schemas: Vec<Schema>,
-    made: HashSet<(usize, Vec<Option<Word>>)>,
+    made: HashSet<(usize, Vec<Option<Symbol>>)>,
     ops: Vec<Op>,
-    instances: Vec<(usize, Vec<Word>)>,
+    instances: Vec<(usize, Vec<Symbol>)>,
     links: usize,
-    /// Facts that are reached, in order. Those at the end are not yet admitted.
-    reached: Vec<FactId>,
+    /// Facts in the order in which they were reached. Those at the end are not yet in `store`'s index.
+    queue: Vec<FactId>,
 }
 
 /// Grounds those `actions` that are `usable` and can help towards `goal`.
@@ -88,14 +87,14 @@ pub fn ground(
     goal: &Facts,
 ) -> Result<Ground, TooLarge> {
     let mut store = Store::default();
-    let start: Vec<FactId> = facts.iter().map(|fact| store.number(fact)).collect();
-    let mut wanted: Vec<FactId> = goal.iter().map(|fact| store.number(fact)).collect();
+    let start: Vec<FactId> = facts.iter().map(|fact| store.intern(fact)).collect();
+    let mut wanted: Vec<FactId> = goal.iter().map(|fact| store.intern(fact)).collect();
     wanted.sort_unstable();
 
-    let mut by_name: HashMap<Word, Vec<(usize, usize)>> = HashMap::default();
+    let mut by_name: HashMap<Symbol, Vec<(usize, usize)>> = HashMap::default();
     let mut by_fact: HashMap<FactId, Vec<usize>> = HashMap::default();
     let mut schemas = Vec::new();
-    for at in helpful(actions, usable, goal) {
+    for at in relevant(actions, usable, goal) {
         let action = &actions[at];
         let [needs, gives, removes] = [&action.needs, &action.gives, &action.removes]
             .map(|patterns| store.queries(patterns, &action.parameters));
@@ -111,16 +110,15 @@ pub fn ground(
     }
 
     let (made, ops, instances) = Default::default();
-    let reached = start.clone();
-    let mut grounder =
-        Grounder { actions, store, schemas, made, ops, instances, links: 0, reached };
+    let queue = start.clone();
+    let mut grounder = Grounder { actions, store, schemas, made, ops, instances, links: 0, queue };
     for schema in 0..grounder.schemas.len() {
         grounder.instantiate(schema, None)?;
     }
     let mut next = 0;
-    while let Some(&fact) = grounder.reached.get(next) {
+    while let Some(&fact) = grounder.queue.get(next) {
         next += 1;
-        if !grounder.store.admit(fact) {
+        if !grounder.store.mark_reached(fact) {
             continue;
         }
         for &(schema, need) in by_name.get(&grounder.store.name(fact)).into_iter().flatten() {
@@ -136,7 +134,7 @@ pub fn ground(
 }
 
 /// The actions that give a fact with the name of a goal, or of a need of another such action.
-fn helpful(actions: &[Action], usable: impl Fn(&Action) -> bool, goal: &Facts) -> Vec<usize> {
+fn relevant(actions: &[Action], usable: impl Fn(&Action) -> bool, goal: &Facts) -> Vec<usize> {
     let mut givers: HashMap<&str, Vec<usize>> = HashMap::default();
     for (at, action) in actions.iter().enumerate().filter(|(_, action)| usable(action)) {
         action.gives.iter().for_each(|given| givers.entry(&given.name).or_default().push(at));
@@ -167,7 +165,7 @@ impl Grounder<'_> {
             let Some(bound) = store.unify(queries.remove(need), fact, &binding) else {
                 return Ok(());
             };
-            binding = bound;
+            binding = bound.into();
         }
         let mut bindings = Vec::new();
         let mut found = |binding: &Binding| {
@@ -175,7 +173,7 @@ impl Grounder<'_> {
                 bindings.push(binding.to_vec());
                 self.links += schema.needs.len() + schema.gives.len() + schema.removes.len();
             }
-            let fits = made.len() <= MOST_GROUND_ACTIONS && self.links <= MOST_LINKS;
+            let fits = made.len() <= MAX_GROUND_ACTIONS && self.links <= MAX_LINKS;
             if fits { Ok(()) } else { Err(TooMany) }
         };
         store.join(&queries, &binding, &mut found).map_err(|TooMany| {
@@ -186,7 +184,7 @@ impl Grounder<'_> {
                 [&schema.needs, &schema.gives, &schema.removes].map(|list| {
                     Vec::from_iter(list.iter().map(|query| store.instance(query, &binding)))
                 });
-            self.reached.extend(gives.iter().filter(|&&fact| !store.is_admitted(fact)));
+            self.queue.extend(gives.iter().filter(|&&fact| !store.is_reached(fact)));
             self.ops.push(Op::new(needs, gives, removes));
             self.instances.push((schema.action, binding.into_iter().flatten().collect()));
         }

@@ -1,32 +1,31 @@
-//! Numbers facts, and finds the values for which several patterns match known facts at once.
+//! Interns facts, and finds the values for which several patterns match known facts at once.
 
 use foldhash::HashMap;
 
-use super::fact::{Atom, Fact, Pattern, Term};
+use super::fact::{Fact, Pattern, Term};
 use super::planner::FactId;
 
 /// Facts that one grounding may look at. It bounds the time of a join that finds little.
-const MOST_LOOKS: u64 = 20_000_000;
+const MAX_LOOKUPS: u64 = 20_000_000;
 
-/// A name or a value, by number.
-pub type Word = u32;
+/// An interned name or value.
+pub type Symbol = u32;
 /// The values of parameters so far.
-pub type Binding = [Option<Word>];
+pub type Binding = [Option<Symbol>];
 
-#[derive(Debug, thiserror::Error)]
-#[error("too many combinations")]
+/// A join has passed one of its limits.
 pub struct TooMany;
 
 #[derive(Clone, Copy, Debug)]
 enum Slot {
-    Value(Word),
+    Value(Symbol),
     Parameter(usize),
 }
 
-/// A pattern by number.
+/// A pattern with its name and values interned.
 #[derive(Clone, Debug)]
 pub struct Query {
-    pub name: Word,
+    pub name: Symbol,
     slots: Vec<Slot>,
 }
 
@@ -35,9 +34,9 @@ impl Query {
         self.slots.iter().all(|slot| matches!(slot, Slot::Value(_)))
     }
 
-    fn values<'a>(&'a self, binding: &'a Binding) -> impl Iterator<Item = Option<Word>> + 'a {
+    fn values<'a>(&'a self, binding: &'a Binding) -> impl Iterator<Item = Option<Symbol>> + 'a {
         self.slots.iter().map(|slot| match *slot {
-            Slot::Value(word) => Some(word),
+            Slot::Value(symbol) => Some(symbol),
             Slot::Parameter(at) => binding[at],
         })
     }
@@ -45,16 +44,16 @@ impl Query {
 
 #[derive(Default)]
 pub struct Store {
-    words: Vec<String>,
-    word_ids: HashMap<String, Word>,
+    symbols: Vec<String>,
+    symbol_ids: HashMap<String, Symbol>,
     /// Each fact as its name and then its values.
-    facts: Vec<Box<[Word]>>,
-    fact_ids: HashMap<Box<[Word]>, FactId>,
-    /// Joins see only the facts that have been admitted.
-    admitted: Vec<bool>,
-    /// Admitted facts by name, a place in the fact, and the word in that place. Place 0 is the name.
-    places: HashMap<(Word, usize, Word), Vec<FactId>>,
-    looks: std::cell::Cell<u64>,
+    facts: Vec<Box<[Symbol]>>,
+    fact_ids: HashMap<Box<[Symbol]>, FactId>,
+    /// Joins see only the facts that are marked as reached.
+    reached: Vec<bool>,
+    /// Reached facts by name, position, and the symbol at that position. Position 0 is the name.
+    index: HashMap<(Symbol, usize, Symbol), Vec<FactId>>,
+    lookups: std::cell::Cell<u64>,
 }
 
 impl Store {
@@ -62,55 +61,55 @@ impl Store {
         self.facts.len()
     }
 
-    pub fn text(&self, word: Word) -> &str {
-        &self.words[word as usize]
+    pub fn texts<'a>(&self, symbols: impl IntoIterator<Item = &'a Symbol>) -> Vec<String> {
+        symbols.into_iter().map(|&symbol| self.symbols[symbol as usize].clone()).collect()
     }
 
-    pub fn name(&self, id: FactId) -> Word {
+    pub fn name(&self, id: FactId) -> Symbol {
         self.facts[id][0]
     }
 
     pub fn fact(&self, id: FactId) -> Fact {
-        let args = self.facts[id][1..].iter().map(|&word| self.text(word).to_owned()).collect();
-        Atom { name: self.text(self.name(id)).to_owned(), args }
+        let name = self.symbols[self.name(id) as usize].clone();
+        Fact { name, args: self.texts(&self.facts[id][1..]) }
     }
 
-    fn word(&mut self, text: &str) -> Word {
-        self.word_ids.get(text).copied().unwrap_or_else(|| {
-            let word = self.words.len() as Word;
-            self.words.push(text.to_owned());
-            self.word_ids.insert(text.to_owned(), word);
-            word
+    fn symbol(&mut self, text: &str) -> Symbol {
+        self.symbol_ids.get(text).copied().unwrap_or_else(|| {
+            let symbol = self.symbols.len() as Symbol;
+            self.symbols.push(text.to_owned());
+            self.symbol_ids.insert(text.to_owned(), symbol);
+            symbol
         })
     }
 
-    pub fn number(&mut self, fact: &Fact) -> FactId {
-        let words = std::iter::once(&fact.name).chain(&fact.args).map(|text| self.word(text));
-        let words: Vec<Word> = words.collect();
-        self.number_words(&words)
+    pub fn intern(&mut self, fact: &Fact) -> FactId {
+        let symbols = std::iter::once(&fact.name).chain(&fact.args).map(|text| self.symbol(text));
+        let symbols: Vec<Symbol> = symbols.collect();
+        self.intern_symbols(&symbols)
     }
 
-    fn number_words(&mut self, words: &[Word]) -> FactId {
-        self.fact_ids.get(words).copied().unwrap_or_else(|| {
-            self.fact_ids.insert(words.into(), self.facts.len());
-            self.facts.push(words.into());
-            self.admitted.push(false);
+    fn intern_symbols(&mut self, symbols: &[Symbol]) -> FactId {
+        self.fact_ids.get(symbols).copied().unwrap_or_else(|| {
+            self.fact_ids.insert(symbols.into(), self.facts.len());
+            self.facts.push(symbols.into());
+            self.reached.push(false);
             self.facts.len() - 1
         })
     }
 
     /// The fact that `query` stands for under `binding`, which has a value for each of its parameters.
     pub fn instance(&mut self, query: &Query, binding: &Binding) -> FactId {
-        let words = std::iter::once(query.name).chain(query.values(binding).flatten());
-        self.number_words(&words.collect::<Vec<_>>())
+        let symbols = std::iter::once(query.name).chain(query.values(binding).flatten());
+        self.intern_symbols(&symbols.collect::<Vec<_>>())
     }
 
     /// `parameters` holds all that occur in `patterns`.
     pub fn queries(&mut self, patterns: &[Pattern], parameters: &[String]) -> Vec<Query> {
         let mut query = |pattern: &Pattern| {
-            let name = self.word(&pattern.name);
+            let name = self.symbol(&pattern.name);
             let slot = |term: &Term| match term {
-                Term::Value(value) => Some(Slot::Value(self.word(value))),
+                Term::Value(value) => Some(Slot::Value(self.symbol(value))),
                 Term::Parameter(name) => {
                     parameters.iter().position(|known| known == name).map(Slot::Parameter)
                 }
@@ -120,33 +119,34 @@ impl Store {
         patterns.iter().map(&mut query).collect()
     }
 
-    pub fn is_admitted(&self, id: FactId) -> bool {
-        self.admitted[id]
+    pub fn is_reached(&self, id: FactId) -> bool {
+        self.reached[id]
     }
 
     /// Lets joins see a fact, and says whether that is new.
-    pub fn admit(&mut self, id: FactId) -> bool {
-        if std::mem::replace(&mut self.admitted[id], true) {
+    pub fn mark_reached(&mut self, id: FactId) -> bool {
+        if std::mem::replace(&mut self.reached[id], true) {
             return false;
         }
-        let words = &self.facts[id];
-        for (place, &word) in words.iter().enumerate() {
-            self.places.entry((words[0], place, word)).or_default().push(id);
+        let symbols = &self.facts[id];
+        for (place, &symbol) in symbols.iter().enumerate() {
+            self.index.entry((symbols[0], place, symbol)).or_default().push(id);
         }
         true
     }
 
-    /// `binding` with what it takes for `query` to be the fact `id`, if it can be.
-    pub fn unify(&self, query: &Query, id: FactId, binding: &Binding) -> Option<Vec<Option<Word>>> {
-        let mut binding = binding.to_vec();
-        let fits = query.slots.iter().zip(&self.facts[id][1..]).all(|(slot, &word)| match *slot {
-            Slot::Value(value) => value == word,
-            Slot::Parameter(at) => *binding[at].get_or_insert(word) == word,
+    /// `binding`, extended so that `query` matches the fact `id`, if that is possible.
+    pub fn unify(&self, query: &Query, id: FactId, binding: &Binding) -> Option<Box<Binding>> {
+        let mut binding = Box::<Binding>::from(binding);
+        let mut pairs = query.slots.iter().zip(&self.facts[id][1..]);
+        let fits = pairs.all(|(slot, &symbol)| match *slot {
+            Slot::Value(value) => value == symbol,
+            Slot::Parameter(at) => *binding[at].get_or_insert(symbol) == symbol,
         });
         fits.then_some(binding)
     }
 
-    /// Calls `found` with each completion of `binding` under which all `queries` are admitted facts.
+    /// Calls `found` with each completion of `binding` under which all `queries` are reached facts.
     pub fn join(
         &self,
         queries: &[&Query],
@@ -157,8 +157,8 @@ impl Store {
         let Some((at, candidates)) = choices.min_by_key(|(_, candidates)| candidates.len()) else {
             return found(binding);
         };
-        self.looks.set(self.looks.get() + (queries.len() + candidates.len()) as u64);
-        if self.looks.get() > MOST_LOOKS {
+        self.lookups.set(self.lookups.get() + (queries.len() + candidates.len()) as u64);
+        if self.lookups.get() > MAX_LOOKUPS {
             return Err(TooMany);
         }
         let rest = [&queries[..at], &queries[at + 1..]].concat();
@@ -166,12 +166,12 @@ impl Store {
         bindings.try_for_each(|binding| self.join(&rest, &binding, found))
     }
 
-    /// The shortest list of admitted facts that holds all which `query` can be.
+    /// The shortest indexed list that contains every match of `query`.
     fn candidates(&self, query: &Query, binding: &Binding) -> &[FactId] {
-        let words = std::iter::once(Some(query.name)).chain(query.values(binding)).enumerate();
-        let list = |(place, word): (usize, Option<Word>)| {
-            Some(self.places.get(&(query.name, place, word?)).map_or(&[][..], Vec::as_slice))
+        let symbols = std::iter::once(Some(query.name)).chain(query.values(binding)).enumerate();
+        let list = |(place, symbol): (usize, Option<Symbol>)| {
+            Some(self.index.get(&(query.name, place, symbol?)).map_or(&[][..], Vec::as_slice))
         };
-        words.filter_map(list).min_by_key(|list| list.len()).unwrap_or_default()
+        symbols.filter_map(list).min_by_key(|list| list.len()).unwrap_or_default()
     }
 }

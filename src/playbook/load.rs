@@ -1,24 +1,25 @@
-//! Reads a playbook's TOML, and reports the first mistake with its line and a cure.
+//! Reads a playbook's TOML, and reports the first mistake with its line and a hint.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::check;
 use super::fact::{self, Fact, Pattern};
-use super::syntax::{self, Fault, quote};
-use super::{Action, Goal, Goals, Playbook, check};
+use super::model::{Action, Goal, Goals, Playbook};
+use super::syntax::{self, Diagnostic, quote};
 use crate::shell::Rules;
 use crate::text;
 
 /// The format that this release reads. A playbook may state it as `version`.
 const VERSION: &str = "1";
-const LARGEST_FILE: u64 = 16 << 20;
-const MOST_ACTIONS: usize = 10_000;
+const MAX_FILE: u64 = 16 << 20;
+const MAX_ACTIONS: usize = 10_000;
 
 const TOP_KEYS: &[&str] = &["version", "description", "facts", "goal", "action"];
 const GOAL_KEYS: &[&str] = &["know", "achieve"];
@@ -26,12 +27,12 @@ const ACTION_KEYS: &[&str] =
     &["name", "description", "read_only", "needs", "gives", "removes", "run"];
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{file}:{line}: {}\n  {line} | {source_line}\n  {}", fault.what, fault.cure)]
-pub struct Mistake {
+#[error("{file}:{line}: {}\n  {line} | {source_line}\n  {}", error.what, error.hint)]
+pub struct LoadError {
     file: String,
     line: usize,
     source_line: String,
-    fault: Fault,
+    error: Diagnostic,
 }
 
 /// The text of the playbook at `path`, without a byte order mark, and with plain line feeds so
@@ -40,19 +41,18 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
     let name = path.display();
     let mut bytes = Vec::new();
     std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read the playbook {name}"))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        let most = LARGEST_FILE >> 20;
+    if bytes.len() as u64 > MAX_FILE {
+        let most = MAX_FILE >> 20;
         bail!(
             "{name} is larger than {most} MiB. Let a read-only action report long lists of facts"
         );
     }
-    let valid = std::str::from_utf8(&bytes).map_or_else(|error| error.valid_up_to(), str::len);
-    let line = 1 + memchr::memchr_iter(b'\n', &bytes[..valid]).count();
-    let text = text::decode(&bytes)
-        .ok()
-        .with_context(|| format!("{name}:{line}: the text is not UTF-8. Save it as UTF-8"))?;
+    let text = text::decode(&bytes).map_err(|lossy| {
+        let line = lossy.lines().take_while(|it| !it.contains(char::REPLACEMENT_CHARACTER)).count();
+        anyhow!("{name}:{}: the text is not UTF-8. Save it as UTF-8", line + 1)
+    })?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
@@ -63,30 +63,30 @@ pub fn parse(
     folder: &Path,
     rules: &Rules,
     needs_goals: bool,
-) -> Result<Playbook, Mistake> {
+) -> Result<Playbook, LoadError> {
     let mut reader = Reader { folder, rules, arities: BTreeMap::new() };
-    reader.playbook(text, needs_goals).map_err(|(span, fault)| {
+    reader.playbook(text, needs_goals).map_err(|(span, error)| {
         let at = text.floor_char_boundary(span.start.min(text.trim_end().len()));
         let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let source_line = text[start..].lines().next().unwrap_or_default().trim();
-        Mistake {
+        LoadError {
             file: file.to_owned(),
             line: 1 + text[..start].matches('\n').count(),
             source_line: text::shorten(source_line, 160).into_owned(),
-            fault,
+            error,
         }
     })
 }
 
 type Value<'a> = Spanned<DeValue<'a>>;
-type Located<T> = Result<T, (Range<usize>, Fault)>;
+type Located<T> = Result<T, (Range<usize>, Diagnostic)>;
 
-fn wrong<T>(span: Range<usize>, what: impl Into<String>, cure: impl Into<String>) -> Located<T> {
-    Err((span, Fault::new(what, cure)))
+fn wrong<T>(span: Range<usize>, what: impl Into<String>, hint: impl Into<String>) -> Located<T> {
+    Err((span, Diagnostic::new(what, hint)))
 }
 
-fn at<T>(value: &Value, result: Result<T, Fault>) -> Located<T> {
-    result.map_err(|fault| (value.span(), fault))
+fn at<T>(value: &Value, result: Result<T, Diagnostic>) -> Located<T> {
+    result.map_err(|error| (value.span(), error))
 }
 
 struct Reader<'a> {
@@ -98,16 +98,16 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn playbook(&mut self, text: &str, needs_goals: bool) -> Located<Playbook> {
         let top = DeTable::parse(text).or_else(|error| {
-            let cure =
+            let hint =
                 "Mend the TOML. A command that has quotes or backslashes is easiest between '''";
-            wrong(error.span().unwrap_or_default(), error.message().trim(), cure)
+            wrong(error.span().unwrap_or_default(), error.message().trim(), hint)
         })?;
         let top = top.get_ref();
         if let Some(version) = top.get("version")
             && version.get_ref().as_integer().is_none_or(|number| number.as_str() != VERSION)
         {
-            let cure = format!("Write `version = {VERSION}`, or use a newer `gov`");
-            return wrong(version.span(), "this version of the format is not known", cure);
+            let hint = format!("Write `version = {VERSION}`, or use a newer `gov`");
+            return wrong(version.span(), "this version of the format is not known", hint);
         }
         known_keys(top, TOP_KEYS, "a playbook")?;
 
@@ -119,9 +119,9 @@ impl Reader<'_> {
             }
             None => return wrong(0..0, "the playbook has no action", "Add an `[[action]]` table"),
         };
-        if let Some(table) = tables.get(MOST_ACTIONS) {
-            let cure = "Use one action with a parameter for those that are alike";
-            return wrong(table.span(), format!("there are over {MOST_ACTIONS} actions"), cure);
+        if let Some(table) = tables.get(MAX_ACTIONS) {
+            let hint = "Use one action with a parameter for those that are alike";
+            return wrong(table.span(), format!("there are over {MAX_ACTIONS} actions"), hint);
         }
         let mut actions = Vec::new();
         for table in tables {
@@ -129,8 +129,8 @@ impl Reader<'_> {
         }
         let goals = top.get("goal").map(|goal| self.goals(goal)).transpose()?;
         if needs_goals && goals.is_none() {
-            let cure = "Add `[goal]` with `know = […]` and `achieve = […]`, or pass --task";
-            return wrong(0..0, "the playbook has no goal", cure);
+            let hint = "Add `[goal]` with `know = […]` and `achieve = […]`, or pass --task";
+            return wrong(0..0, "the playbook has no goal", hint);
         }
         let facts = each_string(top, "facts", |text| self.fact(text))?;
         Ok(Playbook {
@@ -152,8 +152,8 @@ impl Reader<'_> {
         };
         at(name_value, check::action_name(name, earlier))?;
         let Some((run, run_value)) = string(table, "run")? else {
-            let cure = "Add `run = '…'` with a shell command";
-            return wrong(value.span(), format!("`{name}` has no `run`"), cure);
+            let hint = "Add `run = '…'` with a shell command";
+            return wrong(value.span(), format!("`{name}` has no `run`"), hint);
         };
         if !table.contains_key("gives") {
             let what = format!("`{name}` has no `gives`, so no plan would have it");
@@ -163,11 +163,8 @@ impl Reader<'_> {
             None => false,
             Some((_, DeValue::Boolean(flag))) => *flag,
             Some((span, _)) => {
-                return wrong(
-                    span,
-                    "`read_only` is not a boolean",
-                    "Write true or false, unquoted",
-                );
+                let hint = "Write true or false, unquoted";
+                return wrong(span, "`read_only` is not a boolean", hint);
             }
         };
         let needs = each_string(table, "needs", |text| {
@@ -195,8 +192,8 @@ impl Reader<'_> {
 
     fn goals(&mut self, value: &Value) -> Located<Goals> {
         let Some(table) = value.get_ref().as_table() else {
-            let cure = "Write `[goal]`, and under it `know = […]` and `achieve = […]`";
-            return wrong(value.span(), "`goal` is not a table", cure);
+            let hint = "Write `[goal]`, and under it `know = […]` and `achieve = […]`";
+            return wrong(value.span(), "`goal` is not a table", hint);
         };
         known_keys(table, GOAL_KEYS, "`[goal]`")?;
         Ok(Goals {
@@ -205,32 +202,31 @@ impl Reader<'_> {
         })
     }
 
-    fn goal(&mut self, text: &str) -> Result<Goal, Fault> {
+    fn goal(&mut self, text: &str) -> Result<Goal, Diagnostic> {
         let goal = syntax::goal(text, self.folder)?;
         goal.each.iter().chain([&goal.fact]).try_for_each(|pattern| self.note_arity(pattern))?;
         check::goal(&goal).map(|()| goal)
     }
 
-    fn fact(&mut self, text: &str) -> Result<Fact, Fault> {
+    fn fact(&mut self, text: &str) -> Result<Fact, Diagnostic> {
         let pattern = self.pattern(text)?;
         if pattern.parameters().next().is_some() {
             let what = format!("{} has a parameter, but `facts` lists what holds", quote(&pattern));
-            return Err(Fault::new(what, "Write a value in its place"));
+            return Err(Diagnostic::new(what, "Write a value in its place"));
         }
         Ok(pattern.with(&[], &[]))
     }
 
-    fn pattern(&mut self, text: &str) -> Result<Pattern, Fault> {
+    fn pattern(&mut self, text: &str) -> Result<Pattern, Diagnostic> {
         if syntax::goal(text, self.folder).is_ok_and(|goal| !goal.each.is_empty()) {
-            let what = format!("{} has a `for`, which works only in goals", quote(text));
-            let cure = "For one action to wait for many, let those list in `removes` what it gives";
-            return Err(Fault::new(what, cure));
+            let hint = "For one action to wait for many, let those list in `removes` what it gives";
+            return Err(Diagnostic::about(text, "has a `for`, which works only in goals", hint));
         }
         let pattern = syntax::pattern(text, self.folder)?;
         self.note_arity(&pattern).map(|()| pattern)
     }
 
-    fn note_arity(&mut self, pattern: &Pattern) -> Result<(), Fault> {
+    fn note_arity(&mut self, pattern: &Pattern) -> Result<(), Diagnostic> {
         check::arity(pattern, &self.arities)?;
         self.arities.insert(pattern.name.clone(), pattern.args.len());
         Ok(())
@@ -241,36 +237,36 @@ fn known_keys(table: &DeTable, keys: &[&str], place: &str) -> Located<()> {
     let unknown = table.keys().filter(|key| !keys.contains(&key.get_ref().as_ref()));
     let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(()) };
     let name: &str = key.get_ref();
-    let cure = match syntax::nearest(name, keys.iter().copied()) {
+    let hint = match syntax::nearest(name, keys.iter().copied()) {
         Some(near) => format!("Did you mean `{near}`?"),
         None if TOP_KEYS.contains(&name) => "Move it to the top, above every table".to_owned(),
         None if GOAL_KEYS.contains(&name) => "Move it under `[goal]`".to_owned(),
         None => format!("The keys are `{}`", keys.join("`, `")),
     };
-    wrong(key.span(), format!("{} is not a key of {place}", quote(name)), cure)
+    wrong(key.span(), format!("{} is not a key of {place}", quote(name)), hint)
 }
 
 fn string<'a, 'i>(table: &'a DeTable<'i>, key: &str) -> Located<Option<(&'a str, &'a Value<'i>)>> {
     let Some(value) = table.get(key) else { return Ok(None) };
-    match value.get_ref().as_str() {
-        Some(text) => Ok(Some((text, value))),
-        None => wrong(
-            value.span(),
-            format!("`{key}` is not a string"),
-            format!("Write `{key} = \"…\"`"),
-        ),
-    }
+    let Some(text) = value.get_ref().as_str() else {
+        let hint = format!("Write `{key} = \"…\"`");
+        return wrong(value.span(), format!("`{key}` is not a string"), hint);
+    };
+    Ok(Some((text, value)))
 }
 
 /// What `read` makes of each string in the list `key`, which may be absent.
 fn each_string<T>(
     table: &DeTable,
     key: &str,
-    mut read: impl FnMut(&str) -> Result<T, Fault>,
+    mut read: impl FnMut(&str) -> Result<T, Diagnostic>,
 ) -> Located<Vec<T>> {
     let Some(value) = table.get(key) else { return Ok(Vec::new()) };
     let not_a_list = || {
-        Fault::new(format!("`{key}` is not a list of strings"), format!("Write `{key} = [\"…\"]`"))
+        Diagnostic::new(
+            format!("`{key}` is not a list of strings"),
+            format!("Write `{key} = [\"…\"]`"),
+        )
     };
     let items = at(value, value.get_ref().as_array().ok_or_else(not_a_list))?;
     let item =

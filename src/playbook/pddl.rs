@@ -10,7 +10,8 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::fact::{Facts, Pattern, Term};
-use super::plan::{Plan, Problem};
+use super::model::Problem;
+use super::plan::{Instance, Plan};
 
 pub const FILES: [&str; 3] = ["domain.pddl", "problem.pddl", "plan.txt"];
 
@@ -25,7 +26,7 @@ const KEYWORDS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Sort {
+enum Category {
     Predicate,
     Action,
     Object,
@@ -35,15 +36,15 @@ enum Sort {
 /// Some readers want predicates, actions and objects to differ too, so all share one set of names.
 #[derive(Default)]
 struct Names {
-    given: BTreeMap<(Sort, String), String>,
+    given: BTreeMap<(Category, String), String>,
     taken: BTreeSet<String>,
     /// How many names have asked for each stem.
     asked: BTreeMap<String, usize>,
 }
 
 impl Names {
-    fn of(&mut self, sort: Sort, original: &str) -> String {
-        let key = (sort, original.to_owned());
+    fn of(&mut self, category: Category, original: &str) -> String {
+        let key = (category, original.to_owned());
         if let Some(name) = self.given.get(&key) {
             return name.clone();
         }
@@ -52,7 +53,7 @@ impl Names {
         if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) || KEYWORDS.contains(&&*stem) {
             stem.insert_str(0, "x-");
         }
-        if sort == Sort::Parameter {
+        if category == Category::Parameter {
             stem.insert(0, '?');
         }
         let asked = self.asked.entry(stem.clone()).or_default();
@@ -66,33 +67,30 @@ impl Names {
         }
     }
 
-    fn atom(&mut self, sort: Sort, pattern: &Pattern) -> String {
-        let mut words = vec![self.of(sort, &pattern.name)];
+    fn atom(&mut self, category: Category, pattern: &Pattern) -> String {
+        let mut words = vec![self.of(category, &pattern.name)];
         words.extend(pattern.args.iter().map(|term| match term {
-            Term::Value(value) => self.of(Sort::Object, value),
-            Term::Parameter(name) => self.of(Sort::Parameter, name),
+            Term::Value(value) => self.of(Category::Object, value),
+            Term::Parameter(name) => self.of(Category::Parameter, name),
         }));
         format!("({})", words.join(" "))
     }
 
     fn facts(&mut self, facts: &Facts) -> String {
-        facts
-            .iter()
-            .map(|fact| format!("\n    {}", self.atom(Sort::Predicate, &fact.into())))
-            .collect()
+        let atoms = facts.iter().map(|fact| self.atom(Category::Predicate, &fact.into()));
+        atoms.map(|atom| format!("\n    {atom}")).collect()
     }
 
     fn objects(&self) -> BTreeSet<String> {
-        let objects = self.given.iter().filter(|((sort, _), _)| *sort == Sort::Object);
+        let objects = self.given.iter().filter(|((category, _), _)| *category == Category::Object);
         objects.map(|(_, name)| name.clone()).collect()
     }
 
-    fn legend(&self, sorts: &[Sort]) -> String {
-        let changed =
-            self.given.iter().filter(|((sort, was), name)| sorts.contains(sort) && was != *name);
-        changed
-            .map(|((_, was), name)| format!("; {name} is \"{}\"\n", was.escape_default()))
-            .collect()
+    fn legend(&self, categories: &[Category]) -> String {
+        let listed = self.given.iter().filter(|((category, _), _)| categories.contains(category));
+        let changed = listed.filter(|((_, was), name)| was != *name);
+        let lines = changed.map(|((_, was), name)| (name, was.escape_default()));
+        lines.map(|(name, was)| format!("; {name} is \"{was}\"\n")).collect()
     }
 }
 
@@ -104,15 +102,15 @@ pub fn write(folder: &Path, problem: &Problem, plan: Option<&Plan>) -> anyhow::R
     let (start, goal) = (names.facts(problem.facts), names.facts(problem.goal));
     let objects: String =
         names.objects().difference(&constants).map(|name| format!(" {name}")).collect();
-    let legend = names.legend(&[Sort::Object]);
+    let legend = names.legend(&[Category::Object]);
     let task = format!(
         "{legend}(define (problem goal-of-playbook)\n  (:domain playbook)\n  (:objects{objects})\n  \
          (:init{start})\n  (:goal (and{goal})))\n"
     );
-    let step = |step: &super::plan::Instance| {
+    let step = |step: &Instance| {
         let name = step.action(problem.playbook).name.clone();
         let args = step.values.iter().cloned().map(Term::Value).collect();
-        names.atom(Sort::Action, &Pattern { name, args }) + "\n"
+        names.atom(Category::Action, &Pattern { name, args }) + "\n"
     };
     let steps = plan.map(|plan| plan.actions().map(step).collect::<String>());
 
@@ -122,7 +120,7 @@ pub fn write(folder: &Path, problem: &Problem, plan: Option<&Plan>) -> anyhow::R
         std::fs::write(task_path, task)?;
         match steps {
             Some(steps) => std::fs::write(path, steps),
-            // The plan of an earlier run would pass for a plan of this one.
+            // The plan of an earlier run would be mistaken for this run's.
             None if path.exists() => std::fs::remove_file(path),
             None => Ok(()),
         }
@@ -134,15 +132,15 @@ fn domain(problem: &Problem, names: &mut Names) -> Result<String, std::fmt::Erro
     let mut body = String::from("  (:predicates");
     for (name, &arity) in &problem.playbook.arities {
         let places: String = (1..=arity).map(|place| format!(" ?v{place}")).collect();
-        write!(body, "\n    ({}{places})", names.of(Sort::Predicate, name))?;
+        write!(body, "\n    ({}{places})", names.of(Category::Predicate, name))?;
     }
     body.push(')');
     for action in &problem.playbook.actions {
-        let name = names.of(Sort::Action, &action.name);
-        let parameters = action.parameters.iter().map(|name| names.of(Sort::Parameter, name));
+        let name = names.of(Category::Action, &action.name);
+        let parameters = action.parameters.iter().map(|name| names.of(Category::Parameter, name));
         let parameters = parameters.collect::<Vec<_>>().join(" ");
         let mut list = |patterns: &[Pattern], before: &str, after: &str| -> String {
-            let atoms = patterns.iter().map(|pattern| names.atom(Sort::Predicate, pattern));
+            let atoms = patterns.iter().map(|pattern| names.atom(Category::Predicate, pattern));
             atoms.map(|atom| format!(" {before}{atom}{after}")).collect()
         };
         let (needs, gives) = (list(&action.needs, "", ""), list(&action.gives, "", ""));
@@ -150,7 +148,7 @@ fn domain(problem: &Problem, names: &mut Names) -> Result<String, std::fmt::Erro
         write!(body, "\n  (:action {name}\n    :parameters ({parameters})")?;
         write!(body, "\n    :precondition (and{needs})\n    :effect (and{gives}{removes}))")?;
     }
-    let mut text = names.legend(&[Sort::Predicate, Sort::Action]);
+    let mut text = names.legend(&[Category::Predicate, Category::Action]);
     text += "(define (domain playbook)\n  (:requirements :strips)\n";
     let constants = Vec::from_iter(names.objects());
     if !constants.is_empty() {

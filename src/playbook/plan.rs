@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fact::{Fact, Facts, Pattern};
+use super::fact::{Fact, Pattern};
 use super::ground::{self, Ground, TooLarge};
+use super::model::{Action, Playbook, Problem};
 use super::planner::{self, NotFound};
-use super::{Action, Playbook, explain, waves};
-use crate::rule::step::Phase;
+use super::{explain, waves};
 
 /// An action of the playbook, with a value for each parameter.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -53,38 +53,25 @@ pub enum NoPlan {
     #[error("no plan exists: {0}")]
     Impossible(String),
     #[error("no plan was found within the search limit. Raise --search-limit, or split the goal")]
-    OutOfWork,
+    LimitReached,
     #[error(transparent)]
     TooLarge(#[from] TooLarge),
 }
 
-/// One question for the planner.
-pub struct Problem<'a> {
-    pub playbook: &'a Playbook,
-    /// While gathering, only read-only actions may be used.
-    pub phase: Phase,
-    pub facts: &'a Facts,
-    pub goal: &'a Facts,
-}
-
 impl Problem<'_> {
-    pub fn may_use(&self, action: &Action) -> bool {
-        action.read_only || self.phase == Phase::Execute
-    }
-
     /// A plan for the whole goal. `limit` is in steps of work.
     pub fn plan(&self, limit: u64) -> Result<Plan, NoPlan> {
         self.search(self.ground()?, limit)
     }
 
-    /// As [`Self::plan`], but goals that are out of reach wait while others are still open: what
-    /// those teach may bring them within reach.
-    pub fn plan_what_can_be(&self, limit: u64) -> Result<Plan, NoPlan> {
+    /// As [`Self::plan`], but unreachable goals are put off while others are still open, since the
+    /// facts that those report may make them reachable.
+    pub fn plan_reachable(&self, limit: u64) -> Result<Plan, NoPlan> {
         let mut ground = self.ground()?;
         let Ground { task, store, .. } = &mut ground;
-        let open = |&id: &usize| store.is_admitted(id) && !self.facts.contains(&store.fact(id));
+        let open = |&id: &usize| store.is_reached(id) && !self.facts.contains(&store.fact(id));
         if task.goal.iter().any(open) {
-            task.goal.retain(|&id| store.is_admitted(id));
+            task.goal.retain(|&id| store.is_reached(id));
         }
         self.search(ground, limit)
     }
@@ -96,15 +83,14 @@ impl Problem<'_> {
     fn search(&self, mut ground: Ground, limit: u64) -> Result<Plan, NoPlan> {
         let found = match planner::solve(&ground.task, limit) {
             Ok(found) => found,
-            Err(NotFound::OutOfWork) => return Err(NoPlan::OutOfWork),
+            Err(NotFound::LimitReached) => return Err(NoPlan::LimitReached),
             Err(NotFound::Impossible(facts)) => {
                 return Err(NoPlan::Impossible(explain::why(self, &mut ground, &facts)));
             }
         };
         let instance = |op: usize| {
-            let (action, words) = &ground.instances[op];
-            let values = words.iter().map(|&word| ground.store.text(word).to_owned()).collect();
-            Instance { action: *action, values }
+            let (action, symbols) = &ground.instances[op];
+            Instance { action: *action, values: ground.store.texts(symbols) }
         };
         let waves = waves::arrange(&ground.task, &found.ops).into_iter();
         let mut waves: Vec<Wave> =

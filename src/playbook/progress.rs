@@ -10,9 +10,9 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use crate::text;
 
 /// A longer line of output is broken, so that memory does not grow with it.
-const LONGEST_LINE: u64 = 1 << 16;
+const MAX_LINE: u64 = 1 << 16;
 /// Running actions that get a live line; more would not fit a screen.
-const MOST_LINES: usize = 12;
+const MAX_LINES: usize = 12;
 
 pub struct Progress {
     screen: MultiProgress,
@@ -38,7 +38,7 @@ impl Progress {
     }
 
     pub fn started(&mut self, job: usize, label: &str) {
-        if self.running.len() < MOST_LINES {
+        if self.running.len() < MAX_LINES {
             let line = styled(ProgressBar::new_spinner(), "  {spinner} {elapsed:>3} {wide_msg}");
             let line = self.screen.add(line.with_message(text::line(label).into_owned()));
             self.running.insert(job, line);
@@ -79,7 +79,7 @@ fn show_output(log: &Path) -> io::Result<()> {
     let mut output = BufReader::new(file.take(length));
     let mut stderr = BufWriter::new(io::stderr().lock());
     let mut line = Vec::new();
-    while output.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+    while output.by_ref().take(MAX_LINE).read_until(b'\n', &mut line)? > 0 {
         let plain = String::from_utf8_lossy(&line);
         let plain = anstream::adapter::strip_str(&plain).to_string();
         writeln!(stderr, "{}", text::logged(&format!("  │ {}", plain.trim_end())))?;

@@ -1,4 +1,4 @@
-//! Takes in what an action wrote to `$GOV_FACTS`, one fact a line, and to `$GOV_FINDINGS`.
+//! Reads what an action wrote to `$GOV_FACTS`, one fact a line, and to `$GOV_FINDINGS`.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -6,13 +6,14 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
-use super::Playbook;
 use super::fact::Fact;
+use super::model::Playbook;
 use super::syntax;
+use crate::text;
 
-const LARGEST_FILE: u64 = 64 << 20;
+const MAX_FILE: u64 = 64 << 20;
 /// Bytes that are kept of one action's `$GOV_FINDINGS`.
-const LONGEST_FINDINGS: u64 = 64 << 10;
+const MAX_FINDINGS: u64 = 64 << 10;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reported {
@@ -22,27 +23,28 @@ pub struct Reported {
 }
 
 pub fn read(path: &Path, playbook: &Playbook, folder: &Path) -> anyhow::Result<Reported> {
-    let bytes = start_of(path, LARGEST_FILE).context("cannot read $GOV_FACTS")?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        bail!("$GOV_FACTS is larger than {} MiB. Report fewer facts", LARGEST_FILE >> 20);
+    let bytes = read_start(path, MAX_FILE).context("cannot read $GOV_FACTS")?;
+    if bytes.len() as u64 > MAX_FILE {
+        bail!("$GOV_FACTS is larger than {} MiB. Report fewer facts", MAX_FILE >> 20);
     }
     let mut reported = Reported::default();
+    // Lines are decoded singly, since an action may append several files that each have a BOM.
     for (at, line) in bytes.split(|&byte| byte == b'\n').enumerate() {
-        let taken = take_line(line, playbook, folder, &mut reported);
-        taken.with_context(|| format!("line {} of $GOV_FACTS", at + 1))?;
+        let parsed = parse_line(line, playbook, folder, &mut reported);
+        parsed.with_context(|| format!("line {} of $GOV_FACTS", at + 1))?;
     }
     Ok(reported)
 }
 
 /// The text of an action's `$GOV_FINDINGS`.
 pub fn findings(path: &Path) -> anyhow::Result<String> {
-    let bytes = start_of(path, LONGEST_FINDINGS).context("cannot read $GOV_FINDINGS")?;
-    let cut = if bytes.len() as u64 > LONGEST_FINDINGS { " [the rest is left out]" } else { "" };
-    Ok(String::from_utf8_lossy(&bytes).trim().to_owned() + cut)
+    let bytes = read_start(path, MAX_FINDINGS).context("cannot read $GOV_FINDINGS")?;
+    let cut = if bytes.len() as u64 > MAX_FINDINGS { " [the rest is left out]" } else { "" };
+    Ok(text::decode_lossy(&bytes).trim().to_owned() + cut)
 }
 
 /// Up to one byte more than `most`. A file that the action has deleted is empty.
-fn start_of(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
+fn read_start(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     match std::fs::File::open(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(bytes),
@@ -50,17 +52,16 @@ fn start_of(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
     }
 }
 
-fn take_line(
+fn parse_line(
     line: &[u8],
     playbook: &Playbook,
     folder: &Path,
     reported: &mut Reported,
 ) -> anyhow::Result<()> {
-    let line = std::str::from_utf8(line).map_err(|_| {
-        let shown = syntax::quote(String::from_utf8_lossy(line));
-        anyhow!("{shown} is not UTF-8. Rename the file, or leave it out")
+    let line = text::decode(line).map_err(|lossy| {
+        anyhow!("{} is not UTF-8. Rename the file, or leave it out", syntax::quote(lossy))
     })?;
-    let line = line.trim_start_matches('\u{feff}').trim();
+    let line = line.trim();
     if line.is_empty() || line.starts_with('#') {
         return Ok(());
     }

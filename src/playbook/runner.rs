@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 
 use super::fact::{Fact, Facts};
+use super::model::{Action, Playbook};
 use super::plan::{Instance, Plan};
 use super::progress::Progress;
 use super::reported::{self, Reported};
-use super::{Action, Playbook};
 use crate::checkpoint::some_of;
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 use crate::kind::Kind;
 use crate::live::Session;
 use crate::process::{ChildGroup, Ended, Waited};
@@ -23,9 +23,9 @@ use crate::rule::step::Phase;
 use crate::shell::{self, Rules};
 use crate::text;
 
-/// Whose steps the actions are.
+/// The actor to which the ledger attributes the actions.
 pub const ACTOR: &str = "playbook";
-/// How often the live lines move.
+/// How often the progress display is redrawn.
 const TICK: Duration = Duration::from_millis(100);
 
 pub struct Runner<'a> {
@@ -42,7 +42,7 @@ pub struct Runner<'a> {
 }
 
 #[derive(Default)]
-pub struct Ran {
+pub struct Outcome {
     /// Facts that actions reported, and that did not hold before.
     pub learned: Vec<Fact>,
     /// Reported names of facts that the playbook never uses.
@@ -53,41 +53,43 @@ pub struct Ran {
     /// How many actions did not run because of those.
     skipped: usize,
     /// A signal or the governor ended the run.
-    cut: Option<Ended>,
+    stopped: Option<Ended>,
 }
 
-impl Ran {
+/// Prints why the playbook cannot continue, and returns the failure status.
+pub fn failure(reason: impl std::fmt::Display) -> Ended {
+    text::tell(reason);
+    Ended { exit: Exit::Status(exit::VERIFY_FAILED), ..Ended::OK }
+}
+
+impl Outcome {
     /// How the run has ended. The user is told of failures.
     pub fn conclude(&self) -> Ended {
-        if self.cut.is_some() || self.failed.is_empty() {
-            return self.cut.unwrap_or(Ended::OK);
+        if self.stopped.is_some() || self.failed.is_empty() {
+            return self.stopped.unwrap_or(Ended::OK);
         }
         let mut reason = format!("failed: {}", text::line(&some_of(&self.failed, 10)));
         if self.skipped > 0 {
-            reason += &format!(
-                ". {} depended on that and did not run",
-                text::count(self.skipped, "action")
-            );
+            let skipped = text::count(self.skipped, "action");
+            reason += &format!(". {skipped} depended on that and did not run");
         }
-        super::failure(reason)
+        failure(reason)
     }
 }
 
 /// An action that is running.
 struct Job {
-    /// Its place in the wave.
+    /// Its index in the wave.
     at: usize,
     label: String,
     started: Instant,
     files: Files,
 }
 
-/// An action's own files, which go when it does.
+/// An action's own files, deleted when it ends.
 struct Files(tempfile::TempPath);
 
 impl Files {
-    const ENDINGS: [&str; 2] = ["facts", "findings"];
-
     fn create(notes: &Path) -> std::io::Result<(Self, File)> {
         let log = tempfile::Builder::new().prefix("action-").append(true).tempfile_in(notes)?;
         let (log, path) = log.into_parts();
@@ -98,7 +100,7 @@ impl Files {
 
     /// `$GOV_FACTS` and `$GOV_FINDINGS`.
     fn notes(&self) -> [PathBuf; 2] {
-        Self::ENDINGS.map(|ending| self.0.with_extension(ending))
+        ["facts", "findings"].map(|extension| self.0.with_extension(extension))
     }
 
     /// A name that no other running action has.
@@ -113,49 +115,50 @@ impl Drop for Files {
     }
 }
 
-/// What the actions that failed or were skipped would have touched. Later actions that had to wait
-/// for them touch the same.
+/// The facts that failed or skipped actions would have touched. A later action that conflicts with
+/// them was ordered after those actions, so it is skipped too.
 #[derive(Default)]
-struct Undone {
+struct Blocked {
     used: Facts,
     removed: Facts,
 }
 
-impl Undone {
-    fn holds_up(&self, [needs, gives, removes]: &[Vec<Fact>; 3], facts: &Facts) -> bool {
+impl Blocked {
+    fn blocks(&self, [needs, gives, removes]: &[Vec<Fact>; 3], facts: &Facts) -> bool {
         needs.iter().any(|need| !facts.contains(need))
             || needs.iter().chain(gives).any(|fact| self.removed.contains(fact))
             || removes.iter().any(|fact| self.used.contains(fact))
     }
 }
 
-/// What an action that succeeded has told.
-type Told = (Reported, String);
+/// The facts and findings that a successful action reported.
+type Output = (Reported, String);
 
 impl Runner<'_> {
     /// Brings `facts` up to date with every action that succeeds.
-    pub fn run(&self, plan: &Plan, facts: &mut Facts) -> anyhow::Result<Ran> {
-        let (mut ran, mut undone) = (Ran::default(), Undone::default());
+    pub fn run(&self, plan: &Plan, facts: &mut Facts) -> anyhow::Result<Outcome> {
+        let (mut outcome, mut blocked) = (Outcome::default(), Blocked::default());
         let mut group = self.session.group()?;
         let mut progress = Progress::new(plan.actions().count());
         for (number, wave) in plan.waves.iter().enumerate() {
             let title = format!("{} wave {}/{}", self.phase.name(), number + 1, plan.waves.len());
             progress.wave(title);
             let effects: Vec<_> = wave.iter().map(|action| action.facts(self.playbook)).collect();
-            let (held_up, free): (Vec<usize>, Vec<usize>) =
-                (0..wave.len()).partition(|&at| undone.holds_up(&effects[at], facts));
-            ran.skipped += held_up.len();
-            for at in held_up {
+            let (skipped, free): (Vec<usize>, Vec<usize>) =
+                (0..wave.len()).partition(|&at| blocked.blocks(&effects[at], facts));
+            outcome.skipped += skipped.len();
+            for at in skipped {
                 let headline = format!("skipped {}", wave[at].label(self.playbook));
                 progress.ended(at, Some(&*headline).filter(|_| !self.quiet), None);
             }
-            let told = self.wave(wave, &free, &mut group, &mut progress, &mut ran)?;
+            let outputs = self.wave(wave, &free, &mut group, &mut progress, &mut outcome)?;
 
             // In the plan's order, so that the result does not depend on which action ended first.
-            for ((action, [needs, gives, removes]), told) in wave.iter().zip(effects).zip(told) {
-                let Some((reported, findings)) = told else {
-                    undone.used.extend(needs.into_iter().chain(gives));
-                    undone.removed.extend(removes);
+            for ((action, [needs, gives, removes]), output) in wave.iter().zip(effects).zip(outputs)
+            {
+                let Some((reported, findings)) = output else {
+                    blocked.used.extend(needs.into_iter().chain(gives));
+                    blocked.removed.extend(removes);
                     continue;
                 };
                 for fact in &removes {
@@ -163,42 +166,42 @@ impl Runner<'_> {
                 }
                 facts.extend(gives);
                 let new = reported.facts.into_iter().filter(|fact| facts.insert(fact.clone()));
-                ran.learned.extend(new);
-                ran.unknown.extend(reported.unknown);
+                outcome.learned.extend(new);
+                outcome.unknown.extend(reported.unknown);
                 if !findings.is_empty() {
-                    ran.findings.push((action.label(self.playbook), findings));
+                    outcome.findings.push((action.label(self.playbook), findings));
                 }
             }
-            if ran.cut.is_some() {
+            if outcome.stopped.is_some() {
                 break;
             }
         }
-        Ok(ran)
+        Ok(outcome)
     }
 
-    /// Runs the actions at the places `free`. The result has a place for each action of `wave`.
+    /// Runs the actions at the indexes `free`. The result has an entry for each action of `wave`.
     fn wave(
         &self,
         wave: &[Instance],
         free: &[usize],
         group: &mut ChildGroup<Job>,
         progress: &mut Progress,
-        ran: &mut Ran,
-    ) -> anyhow::Result<Vec<Option<Told>>> {
-        let mut told: Vec<Option<Told>> = wave.iter().map(|_| None).collect();
+        outcome: &mut Outcome,
+    ) -> anyhow::Result<Vec<Option<Output>>> {
+        let mut outputs: Vec<Option<Output>> = wave.iter().map(|_| None).collect();
         let mut waiting = free.iter().copied().peekable();
         while group.size() > 0 || waiting.peek().is_some() {
             // Signals are looked at before each start, so that nothing starts after Ctrl-C.
             let has_room = group.size() < self.jobs && waiting.peek().is_some();
             let ended = match group.wait(if has_room { Duration::ZERO } else { TICK })? {
                 Waited::Ended(ended) => ended,
-                Waited::Interrupted(cut, jobs) => {
+                Waited::Interrupted(stopped, jobs) => {
                     for job in jobs {
                         self.record_end(&job);
                         let headline = format!("stopped {}", job.label);
                         progress.ended(job.at, Some(&headline), Some(&job.files.0));
                     }
-                    ran.cut = Some(cut);
+                    outcome.stopped = Some(stopped);
                     break;
                 }
             };
@@ -213,8 +216,8 @@ impl Runner<'_> {
                 };
                 progress.ended(job.at, headline.as_deref(), Some(&job.files.0));
                 match result {
-                    Ok(result) => told[job.at] = Some(result),
-                    Err(_) => ran.failed.push(job.label),
+                    Ok(result) => outputs[job.at] = Some(result),
+                    Err(_) => outcome.failed.push(job.label),
                 }
             }
             if let Some(at) = waiting.next_if(|_| has_room) {
@@ -225,7 +228,7 @@ impl Runner<'_> {
             }
             progress.tick();
         }
-        Ok(told)
+        Ok(outputs)
     }
 
     fn start(
@@ -265,7 +268,7 @@ impl Runner<'_> {
         self.session.handle(&Actor::root(ACTOR), Event::Done(done));
     }
 
-    fn result(&self, job: &Job, exit: Exit) -> anyhow::Result<Told> {
+    fn result(&self, job: &Job, exit: Exit) -> anyhow::Result<Output> {
         match exit {
             Exit::OK => {}
             Exit::Status(status) => anyhow::bail!("exit status {status}"),
@@ -274,7 +277,7 @@ impl Runner<'_> {
         let [facts, findings] = job.files.notes();
         // The second phase follows the plan that was approved, whatever its actions report.
         if self.phase == Phase::Execute {
-            return Ok(Told::default());
+            return Ok(Output::default());
         }
         Ok((reported::read(&facts, self.playbook, self.folder)?, reported::findings(&findings)?))
     }

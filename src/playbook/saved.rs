@@ -5,8 +5,8 @@
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Playbook;
 use super::fact::Facts;
+use super::model::Playbook;
 use super::plan::{Instance, Plan};
 
 const FORMAT: u32 = 1;

@@ -1,31 +1,36 @@
 //! Reads facts and goals from text: from a playbook, an agent's reply, or `$GOV_FACTS`.
 //!
-//! File names are the usual values, and a shell script prints them bare. So where commas,
+//! File names are the usual values, and a shell script prints them unquoted. So where commas,
 //! parentheses or quotes allow more than one reading, the one that names real files wins.
 
 use std::path::Path;
 
-use super::Goal;
 use super::fact::{Fact, Pattern, Term};
+use super::model::Goal;
 use crate::text;
 
-pub const MOST_VALUES: usize = 16;
+pub const MAX_VALUES: usize = 16;
 /// Bytes in one fact. A value has to fit into an environment variable.
-pub const LONGEST_FACT: usize = 16 << 10;
+pub const MAX_FACT: usize = 16 << 10;
 /// Readings of one fact that are compared with the files.
-const MOST_READINGS: usize = 256;
+const MAX_READINGS: usize = 256;
 
-/// What is wrong, and the cure.
+/// What is wrong, and how to fix it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{what}. {cure}")]
-pub struct Fault {
+#[error("{what}. {hint}")]
+pub struct Diagnostic {
     pub what: String,
-    pub cure: String,
+    pub hint: String,
 }
 
-impl Fault {
-    pub fn new(what: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self { what: what.into(), cure: cure.into() }
+impl Diagnostic {
+    pub fn new(what: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { what: what.into(), hint: hint.into() }
+    }
+
+    /// A message that starts with `subject` in backquotes.
+    pub fn about(subject: &str, what: &str, hint: &str) -> Self {
+        Self::new(format!("{} {what}", quote(subject)), hint)
     }
 }
 
@@ -34,7 +39,7 @@ pub fn quote(text: impl ToString) -> String {
     format!("`{}`", text::line(&text::shorten(&text.to_string(), 120)))
 }
 
-/// The one of `known` that `word` may be a slip for.
+/// The one of `known` that `word` may be a typo for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let known: Vec<&str> = known.into_iter().filter(|name| *name != word).collect();
     let same = known.iter().find(|name| name.eq_ignore_ascii_case(word)).copied();
@@ -49,59 +54,59 @@ pub fn is_name(text: &str) -> bool {
 const QUOTE_IT: &str = "Put a value that has a comma or a parenthesis in double quotes";
 
 /// The name of a fact, and what stands between its parentheses.
-pub fn split(text: &str) -> Result<(&str, &str), Fault> {
+pub fn split(text: &str) -> Result<(&str, &str), Diagnostic> {
     let text = text.trim();
-    let fault = |what: &str, cure: &str| Err(Fault::new(format!("{} {what}", quote(text)), cure));
-    if text.len() > LONGEST_FACT {
-        let cure = "Keep long text in a file, and name the file";
-        return fault(&format!("is longer than {LONGEST_FACT} bytes"), cure);
+    let error = |what: &str, hint: &str| Err(Diagnostic::about(text, what, hint));
+    if text.len() > MAX_FACT {
+        let hint = "Keep long text in a file, and name the file";
+        return error(&format!("is longer than {MAX_FACT} bytes"), hint);
     }
     if text.starts_with(['!', '¬']) || text.starts_with("not ") || text.starts_with("not(") {
-        let cure = "Use a fact that says the opposite, such as `clean` for `not dirty`";
-        return fault("is a negation, which playbooks do not have", cure);
+        let hint = "Use a fact that says the opposite, such as `clean` for `not dirty`";
+        return error("is a negation, which playbooks do not have", hint);
     }
     let (name, inside) = match text.split_once('(') {
         None => (text, ""),
         Some((name, rest)) => match rest.strip_suffix(')') {
             Some(inside) => (name.trim_end(), inside),
-            None => return fault("does not end with `)`", "Write a fact as `name(value)`"),
+            None => return error("does not end with `)`", "Write a fact as `name(value)`"),
         },
     };
     if !is_name(name) {
-        let cure =
+        let hint =
             "Write `name` or `name(value, …)`, with letters, digits, `_` and `-` in the name";
-        return fault("is not a fact", cure);
+        return error("is not a fact", hint);
     }
     Ok((name, inside))
 }
 
 /// A fact of a playbook, which may have parameters.
-pub fn pattern(text: &str, folder: &Path) -> Result<Pattern, Fault> {
+pub fn pattern(text: &str, folder: &Path) -> Result<Pattern, Diagnostic> {
     let (name, inside) = split(text)?;
-    let fault = |what: &str, cure: &str| Fault::new(format!("{} {what}", quote(text.trim())), cure);
+    let error = |what: &str, hint: &str| Diagnostic::about(text.trim(), what, hint);
     let whole_is_a_file = || inside.contains([',', '(', ')']) && exists(folder, inside);
     let args = if inside.trim().is_empty() {
         Vec::new()
     } else if whole_is_a_file() {
         vec![Term::Value(inside.to_owned())]
     } else {
-        let cure = format!("Write one fact in each string. {QUOTE_IT}");
+        let hint = format!("Write one fact in each string. {QUOTE_IT}");
         let commas = outer(inside, |rest| rest.starts_with(','));
-        let commas = commas.ok_or_else(|| fault("has unmatched parentheses", &cure))?;
+        let commas = commas.ok_or_else(|| error("has unmatched parentheses", &hint))?;
         let term = |piece: &str| match piece.trim().strip_prefix('?') {
             Some(parameter) => Ok(Term::Parameter(parameter.to_owned())),
-            None => value(piece).map(Term::Value).map_err(|(what, cure)| fault(what, cure)),
+            None => value(piece).map(Term::Value).map_err(|(what, hint)| error(what, hint)),
         };
         pieces(inside, &commas).map(term).collect::<Result<_, _>>()?
     };
-    if args.len() > MOST_VALUES {
-        return Err(fault(&format!("has more than {MOST_VALUES} values"), "Make two facts of it"));
+    if args.len() > MAX_VALUES {
+        return Err(error(&format!("has more than {MAX_VALUES} values"), "Make two facts of it"));
     }
     Ok(Pattern { name: name.to_owned(), args })
 }
 
 /// `FACT`, or `FACT for FACT, FACT…`, in which `and` may stand for a comma.
-pub fn goal(text: &str, folder: &Path) -> Result<Goal, Fault> {
+pub fn goal(text: &str, folder: &Path) -> Result<Goal, Diagnostic> {
     let starts_word = |rest: &str, word: &str| {
         let after = rest.strip_prefix(char::is_whitespace).and_then(|rest| rest.strip_prefix(word));
         after.is_some_and(|after| after.is_empty() || after.starts_with(char::is_whitespace))
@@ -111,8 +116,8 @@ pub fn goal(text: &str, folder: &Path) -> Result<Goal, Fault> {
     };
     let conditions = text[at..].trim_start().trim_start_matches("for");
     if conditions.trim().is_empty() {
-        let what = format!("{} has nothing after `for`", quote(text));
-        return Err(Fault::new(what, "Write it as `fixed(?f) for buggy(?f)`"));
+        let hint = "Write it as `fixed(?f) for buggy(?f)`";
+        return Err(Diagnostic::about(text, "has nothing after `for`", hint));
     }
     let cuts = outer(conditions, |rest| rest.starts_with(',') || starts_word(rest, "and"));
     let cuts = cuts.unwrap_or_default();
@@ -125,14 +130,14 @@ pub fn goal(text: &str, folder: &Path) -> Result<Goal, Fault> {
 }
 
 /// A line that an action reported, of a fact that has `arity` values. It has no parameters.
-pub fn reported(line: &str, arity: usize, folder: &Path) -> Result<Fact, Fault> {
+pub fn reported(line: &str, arity: usize, folder: &Path) -> Result<Fact, Diagnostic> {
     let (name, inside) = split(line)?;
-    let fault = |what: &str, cure: &str| Fault::new(format!("{} {what}", quote(line.trim())), cure);
+    let error = |what: &str, hint: &str| Diagnostic::about(line.trim(), what, hint);
     let read = |piece: &str| match value(piece) {
         Ok(value) if value == piece || exists(folder, &value) => Ok(value),
         _ if exists(folder, piece) => Ok(piece.to_owned()),
         _ if exists(folder, piece.trim()) => Ok(piece.trim().to_owned()),
-        result => result.map_err(|(what, cure)| fault(what, cure)),
+        result => result.map_err(|(what, hint)| error(what, hint)),
     };
     let cuts = match arity {
         0 if inside.trim().is_empty() => return Ok(Fact { name: name.into(), args: Vec::new() }),
@@ -141,7 +146,7 @@ pub fn reported(line: &str, arity: usize, folder: &Path) -> Result<Fact, Fault> 
     };
     let Some(cuts) = cuts else {
         let what = format!("should have {}, as in the playbook", text::count(arity, "value"));
-        return Err(fault(&what, QUOTE_IT));
+        return Err(error(&what, QUOTE_IT));
     };
     let args = pieces(inside, &cuts).map(read).collect::<Result<_, _>>()?;
     Ok(Fact { name: name.to_owned(), args })
@@ -163,8 +168,8 @@ fn choose_commas(inside: &str, count: usize, folder: &Path) -> Option<Vec<usize>
             let later = commas.iter().filter(|&at| choice.last().is_none_or(|last| at > last));
             later.map(|&at| [choice.as_slice(), &[at]].concat()).collect::<Vec<_>>()
         };
-        choices = choices.iter().flat_map(longer).take(MOST_READINGS + 1).collect();
-        if choices.len() > MOST_READINGS {
+        choices = choices.iter().flat_map(longer).take(MAX_READINGS + 1).collect();
+        if choices.len() > MAX_READINGS {
             choices.clear();
         }
     }
@@ -181,7 +186,7 @@ fn exists(folder: &Path, name: &str) -> bool {
     !name.is_empty() && folder.join(name).symlink_metadata().is_ok()
 }
 
-/// One value, bare or quoted. The error is what is wrong, and the cure.
+/// One value, quoted or not. The error is what is wrong, and how to fix it.
 fn value(piece: &str) -> Result<String, (&'static str, &'static str)> {
     let piece = piece.trim();
     let value = match quoted_length(piece).filter(|&length| length == piece.len()) {

@@ -1,11 +1,11 @@
-//! Loosens a sequence of actions into waves, within which any order is as good as any other.
+//! Groups a sequence of actions into waves. The actions of one wave can run in any order.
 
 use super::planner::{OpId, Task};
 
 /// Puts each action of a valid `plan` into the earliest wave that comes after a giver of each of
 /// its needs, and after each earlier action of which one removes what the other needs or gives.
 pub fn arrange(task: &Task, plan: &[OpId]) -> Vec<Vec<OpId>> {
-    // For each fact, the first wave that is free of: its absence, its removers, its needers and givers.
+    // For each fact: the first wave in which it holds, after its removers, and after its users.
     let mut holds_from = vec![None; task.facts];
     let mut after_removers = vec![0; task.facts];
     let mut after_users = vec![0; task.facts];

@@ -7,10 +7,11 @@ use anyhow::Context;
 use serde::Serialize;
 
 use super::gather::{self, Gathering, Limits};
-use super::plan::{Instance, NoPlan, Problem, Wave};
+use super::model::{Action, Goals, Problem};
+use super::plan::{Instance, NoPlan, Wave};
 use super::runner::{self, Runner};
 use super::saved::Saved;
-use super::{Action, Goals, findings, ground, load, pddl, task};
+use super::{ground, load, pddl, summary, task_goals};
 use crate::live::{Session, Setup};
 use crate::phases::{Gathered, Job, Order, Round, Work};
 use crate::process::Ended;
@@ -20,7 +21,7 @@ use crate::shell::Rules;
 use crate::text;
 
 /// Characters of findings or of a note that an agent is told at each prompt.
-const LONGEST_BRIEFING: usize = 8000;
+const MAX_BRIEFING: usize = 8000;
 
 pub struct Options {
     pub jobs: usize,
@@ -34,11 +35,11 @@ pub struct Options {
 
 pub struct PlaybookWork {
     saved: Saved,
-    /// `None` for a session that is taken up again, which only executes.
+    /// `None` for a resumed session, which only executes.
     options: Option<Options>,
     quiet: bool,
     folder: PathBuf,
-    /// Stands for the playbook, the task, and the place in the workspace where they run.
+    /// A hash of the playbook, the task and the folder, which `--reuse` compares.
     identity: Option<String>,
     gathered: Vec<Wave>,
     findings: String,
@@ -64,7 +65,7 @@ impl PlaybookWork {
         let (file, needs_goals) = (path.to_string_lossy(), options.task.is_none());
         let playbook = load::parse(&load::read(path)?, &file, &folder, &rules, needs_goals)?;
         if let Some(out) = &options.pddl {
-            // Now, since a new folder would later count as a change to the workspace.
+            // Created now, since a folder made later would count as a change to the workspace.
             std::fs::create_dir_all(out)
                 .with_context(|| format!("cannot create {}", out.display()))?;
         }
@@ -72,23 +73,18 @@ impl PlaybookWork {
         let asked = serde_json::to_vec(&(&playbook, &options.task, place))?;
         let identity = Some(format!("playbook {}", blake3::hash(&asked)));
         let saved = Saved::new(playbook, options.jobs);
-        let (gathered, findings) = Default::default();
-        Ok(Self {
-            saved,
-            quiet: options.quiet,
-            options: Some(options),
-            folder,
-            identity,
-            gathered,
-            findings,
-        })
+        let work = Self::with_saved(saved, folder, options.quiet);
+        Ok(Self { options: Some(options), identity, ..work })
     }
 
-    /// Goes on from what [`Work::save`] gave, in the current folder.
+    /// Resumes from what [`Work::save`] gave, in the current folder.
     pub fn resumed(saved: &serde_json::Value, quiet: bool) -> anyhow::Result<Self> {
-        let (saved, folder) = (Saved::open(saved)?, std::env::current_dir()?);
+        Ok(Self::with_saved(Saved::open(saved)?, std::env::current_dir()?, quiet))
+    }
+
+    fn with_saved(saved: Saved, folder: PathBuf, quiet: bool) -> Self {
         let (gathered, findings) = Default::default();
-        Ok(Self { saved, options: None, quiet, folder, identity: None, gathered, findings })
+        Self { saved, options: None, quiet, folder, identity: None, gathered, findings }
     }
 
     pub fn waves(&self) -> Waves {
@@ -115,16 +111,8 @@ impl PlaybookWork {
         phase: Phase,
         prepare: &'a dyn Fn(&Action, &mut Command),
     ) -> Runner<'a> {
-        let Saved { playbook, jobs, .. } = &self.saved;
-        Runner {
-            playbook,
-            session,
-            phase,
-            prepare,
-            folder: &self.folder,
-            jobs: *jobs,
-            quiet: self.quiet,
-        }
+        let (playbook, jobs) = (&self.saved.playbook, self.saved.jobs);
+        Runner { playbook, session, phase, prepare, folder: &self.folder, jobs, quiet: self.quiet }
     }
 
     fn second_phase(&self) -> Problem<'_> {
@@ -145,14 +133,14 @@ impl PlaybookWork {
             return Ok(Ok(playbook.goals.clone().unwrap_or_default()));
         };
         if let Some((turned_down, note)) = round.replan {
-            let turned_down = text::shorten(turned_down, LONGEST_BRIEFING);
+            let turned_down = text::shorten(turned_down, MAX_BRIEFING);
             task += &format!("\n\nThis was not approved:\n{turned_down}\nThe note on it: {note}");
         }
-        task::ask(session, round, playbook, &task, &self.folder)
+        task_goals::ask(session, round, playbook, &task, &self.folder)
     }
 
     /// Gathers, and makes the plan of the second phase.
-    fn look_and_plan(&mut self, session: &Session, round: &Round) -> anyhow::Result<Ended> {
+    fn gather_and_plan(&mut self, session: &Session, round: &Round) -> anyhow::Result<Ended> {
         let Options { limits, task, .. } = self.options.as_ref().context("gathering is over")?;
         let (limits, has_task) = (*limits, task.is_some());
         let goals = match self.goals(session, round)? {
@@ -161,8 +149,7 @@ impl PlaybookWork {
         };
         let mut gathering =
             Gathering { facts: self.saved.playbook.facts.clone(), ..Gathering::default() };
-        let prepare =
-            |action: &Action, command: &mut Command| gather::confine(round, action, command);
+        let prepare = |action: &_, command: &mut _| gather::confine(round, action, command);
         let ended =
             gathering.run(&self.runner(session, Phase::Gather, &prepare), &goals, limits)?;
         self.gathered = gathering.waves;
@@ -178,13 +165,13 @@ impl PlaybookWork {
         let plan = match planned {
             Ok(plan) => plan,
             Err(NoPlan::TooLarge(error)) => return Err(error.into()),
-            Err(error) => return Ok(super::failure(error)),
+            Err(error) => return Ok(runner::failure(error)),
         };
         if has_task {
             self.findings = text::block(&format!("Goals for the task:\n{goals}\n")).into_owned();
         }
         self.findings +=
-            &findings::describe(&self.saved.playbook, &gathering.learned, &gathering.notes, &plan);
+            &summary::describe(&self.saved.playbook, &gathering.learned, &gathering.notes, &plan);
         Ok(Ended::OK)
     }
 }
@@ -198,7 +185,7 @@ impl Work for PlaybookWork {
         // The playbook is governed even if it turns out to have no action to run.
         session.handle(&Actor::root(runner::ACTOR), Event::ReplyEnd);
         (self.saved.plan, self.findings) = Default::default();
-        let ended = self.look_and_plan(session, round)?;
+        let ended = self.gather_and_plan(session, round)?;
         let nothing_to_do = self.saved.plan.as_ref().is_some_and(|plan| plan.waves.is_empty());
         Ok(Gathered { ended, findings: self.findings.clone(), shown: round.alone, nothing_to_do })
     }
@@ -224,7 +211,7 @@ impl Work for PlaybookWork {
         let Ok(Saved { facts, goal, plan: Some(plan), .. }) = Saved::open(earlier) else {
             return false;
         };
-        self.findings = findings::describe(&self.saved.playbook, &[], &[], &plan);
+        self.findings = summary::describe(&self.saved.playbook, &[], &[], &plan);
         (self.saved.facts, self.saved.goal, self.saved.plan) = (facts, goal, Some(plan));
         // If this fails it will fail again after gathering, where it can be reported.
         self.export().is_ok()
@@ -236,9 +223,9 @@ impl Work for PlaybookWork {
             are refused. Read and search as you need to, and answer what you were asked."
                 .to_owned();
         if let Some(earlier) = round.earlier {
-            let findings = text::shorten(&earlier.findings, LONGEST_BRIEFING);
+            let findings = text::shorten(&earlier.findings, MAX_BRIEFING);
             let changed = earlier.changed.join(", ");
-            let changed = text::shorten(&changed, LONGEST_BRIEFING);
+            let changed = text::shorten(&changed, MAX_BRIEFING);
             text += &format!(
                 "\n\nAn earlier session found:\n{findings}\nChanged since then: {changed}"
             );
@@ -247,7 +234,7 @@ impl Work for PlaybookWork {
     }
 
     fn execution_briefing(&self, order: &Order) -> Option<String> {
-        let note = text::shorten(order.note.as_ref()?, LONGEST_BRIEFING);
+        let note = text::shorten(order.note.as_ref()?, MAX_BRIEFING);
         Some(format!("A note from the person who approved this step:\n{note}"))
     }
 

@@ -1,6 +1,6 @@
 //! A change to a file, as far as a command or a tool call shows it.
 
-/// One file that a call changes. `path` is as the call spelt it, so it may be relative.
+/// One file that a call changes. `path` is as the call wrote it, so it may be relative.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileChange {
     pub path: String,
@@ -17,4 +17,10 @@ pub enum Change {
     Partial,
     /// The file is removed or moved away.
     Delete,
+}
+
+impl Change {
+    pub fn append(text: Option<String>) -> Self {
+        text.map_or(Self::Partial, |new| Self::Edit { old: String::new(), new })
+    }
 }

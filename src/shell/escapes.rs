@@ -12,7 +12,7 @@ pub fn decode(text: &str) -> String {
     decoded + rest
 }
 
-/// The character that `text` stands for after a backslash, and how many bytes say so.
+/// The character that `text` stands for after a backslash, and the length of the escape in bytes.
 fn escape(text: &str) -> Option<(char, usize)> {
     let number = |skip: usize, most: usize, radix: u32| {
         let digits = text[skip..].chars().take(most).take_while(|c| c.is_digit(radix)).count();

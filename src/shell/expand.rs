@@ -1,15 +1,15 @@
 //! Turns words into arguments, and visits the commands inside them.
 
-use super::arg::{Arg, HOLE, Stream, holds_option};
+use super::arg::{Arg, Stream, UNKNOWN, has_flag};
 use super::syntax::{Expansion, Part, Word};
-use super::variables::{Scope, Value};
-use super::walk::Walker;
+use super::value::{Scope, Value};
+use super::walker::Walker;
 
 /// What one copied word costs in [`Walker::spend`], beside its text.
 pub const WORD_BYTES: usize = 64;
 
 impl Walker<'_> {
-    /// Expands words as a command's arguments are: an unquoted value falls apart at its blanks.
+    /// Expands words as a command's arguments are: an unquoted value is split at whitespace.
     pub fn expand_all<'w>(&mut self, words: &'w [Word]) -> Vec<Arg<'w>> {
         let mut args = Vec::with_capacity(words.len());
         for word in words {
@@ -74,14 +74,14 @@ impl Walker<'_> {
             }
             Expansion::Process(commands) => {
                 self.subshell(|walker| walker.list(commands, &no_input));
-                // A pipe, like this device, is no file that lasts.
+                // Process substitution gives a pipe. Like this device, writing to it changes no file.
                 return Value::Known("/dev/stdout".to_owned());
             }
             Expansion::Command(commands) => self.subshell(|it| it.list(commands, &no_input)),
             Expansion::Backquote(text) => self.subshell(|it| it.script(text, &no_input)),
         };
         match output.text {
-            Some(text) if !output.partly && self.spend(text.len()) => {
+            Some(text) if !output.partial && self.spend(text.len()) => {
                 Value::Known(text.trim_end_matches('\n').to_owned())
             }
             _ => Value::unknown(!output.names),
@@ -97,26 +97,26 @@ impl Walker<'_> {
         self.check_subscript(&rest.text);
         let operator = rest.text.strip_prefix(':').unwrap_or(&rest.text);
         let other = operator.get(1..).unwrap_or_default();
-        let brings_option = match operator.chars().next() {
-            Some('-' | '+' | '=') => holds_option(other) || other.starts_with(HOLE),
+        let adds_flag = match operator.chars().next() {
+            Some('-' | '+' | '=') => has_flag(other) || other.starts_with(UNKNOWN),
             Some('/') => other.contains("/-"),
             _ => false,
         };
         if operator.starts_with('=') {
-            let assigned = if brings_option { Value::Option } else { Value::Doubtful };
+            let assigned = if adds_flag { Value::HasFlag } else { Value::MaybeFlag };
             self.assign(name, assigned, Scope::Shell);
         }
         // A default with a blank in it can become a word of its own, wherever it stands.
         let adds_word = operator.starts_with(['-', '+', '=']) && other.contains([' ', '\t', '\n']);
         match value {
-            _ if brings_option || adds_word => Value::Option,
-            Value::Option => value,
-            _ => Value::unknown(value.may_hold_option()),
+            _ if adds_flag || adds_word => Value::HasFlag,
+            Value::HasFlag => value,
+            _ => Value::unknown(value.may_have_flag()),
         }
     }
 }
 
-/// Most words are one stretch of text, which need not be copied.
+/// Most words are plain text, which need not be copied.
 fn plain<'w>(word: &'w Word) -> Option<Arg<'w>> {
     match &word[..] {
         [Part::Quoted(text)] => Some(Arg::literal(&**text)),
@@ -133,12 +133,12 @@ fn is_pattern(text: &str) -> bool {
 #[derive(Default)]
 struct Builder {
     arg: Arg<'static>,
-    /// Even an empty quotation makes a word.
+    /// A word has begun, even if only with empty quotes.
     begun: bool,
-    /// It has more than holes.
+    /// Some of its text is known.
     has_text: bool,
     /// A value in it can bring an option, whatever text follows.
-    shows_option: bool,
+    shows_flag: bool,
     braces: bool,
 }
 
@@ -154,18 +154,18 @@ impl Builder {
             (Part::Expansion { what, quoted, source }, _) => {
                 let arg = &mut self.arg;
                 let leads = !self.has_text || is_assignment_start(&arg.text);
-                arg.doubtful |= leads && value.may_hold_option();
-                self.shows_option |= (leads || !quoted) && matches!(value, Value::Option);
+                arg.maybe_flag |= leads && value.may_have_flag();
+                self.shows_flag |= (leads || !quoted) && matches!(value, Value::HasFlag);
                 arg.many |= !quoted || source.contains('@');
                 arg.computed = true;
-                let spelt = arg.spelt.get_or_insert_with(|| arg.text.to_string());
+                let spelling = arg.spelling.get_or_insert_with(|| arg.text.to_string());
                 match &**what {
                     Expansion::Parameter { name, rest } if rest.is_empty() => {
-                        spelt.extend(["$", name]);
+                        spelling.extend(["$", name]);
                     }
-                    _ => spelt.push_str(&crate::text::shorten(source, 200)),
+                    _ => spelling.push_str(&crate::text::shorten(source, 200)),
                 }
-                arg.text.to_mut().push(HOLE);
+                arg.text.to_mut().push(UNKNOWN);
                 self.begun = true;
             }
         }
@@ -178,14 +178,14 @@ impl Builder {
     }
 
     fn push_text(&mut self, text: &str) {
-        // `$base..HEAD` and `$dir/src` are no options.
+        // `$base..HEAD` and `$dir/src` cannot be options.
         if self.arg.text.len() == 1 && text.starts_with(['/', '.', ':', ',', '~', '^']) {
-            self.arg.doubtful = false;
+            self.arg.maybe_flag = false;
         }
         self.has_text |= !text.is_empty();
         self.arg.text.to_mut().push_str(text);
-        if let Some(spelt) = &mut self.arg.spelt {
-            spelt.push_str(text);
+        if let Some(spelling) = &mut self.arg.spelling {
+            spelling.push_str(text);
         }
         self.begun = true;
     }
@@ -193,14 +193,14 @@ impl Builder {
     fn finish(mut self) -> Option<Arg<'static>> {
         let text = &self.arg.text;
         if self.braces && text.starts_with('{') {
-            self.arg.doubtful |= ["{-", ",-", "}-"].iter().any(|start| text.contains(start));
+            self.arg.maybe_flag |= ["{-", ",-", "}-"].iter().any(|start| text.contains(start));
         }
-        self.arg.doubtful |= self.shows_option;
+        self.arg.maybe_flag |= self.shows_flag;
         self.begun.then_some(self.arg)
     }
 }
 
-/// Whether `text` is `name=` and no more, so that what comes next leads the value.
+/// Whether `text` is `name=` and no more, so that what comes next starts the value.
 fn is_assignment_start(text: &str) -> bool {
     text.ends_with('=') && text.len() < 100 && super::syntax::is_assignment(text)
 }

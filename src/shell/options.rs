@@ -1,10 +1,10 @@
 //! Reads a program's arguments as the program would, by its row of the table.
 
-use super::arg::{Arg, HOLE};
+use super::arg::{Arg, UNKNOWN, has_word};
 use super::table::{Effect, Flag, Spec, Takes, Trait};
 
 /// A flag that the row knows.
-pub struct Given<'a> {
+pub struct ParsedFlag<'a> {
     pub name: &'static str,
     pub value: Option<Arg<'a>>,
     pub effect: Effect,
@@ -12,20 +12,20 @@ pub struct Given<'a> {
 
 #[derive(Default)]
 pub struct Options<'a> {
-    pub flags: Vec<Given<'a>>,
+    pub flags: Vec<ParsedFlag<'a>>,
     pub operands: Vec<&'a Arg<'a>>,
     /// The first flag that the row does not know, without its value.
     pub unknown: Option<&'a str>,
     /// The first word that may turn out to be a flag.
-    pub doubtful: Option<&'a Arg<'a>>,
+    pub possible_flag: Option<&'a Arg<'a>>,
     /// `--` has ended the flags.
     pub ended: bool,
 }
 
 impl<'a> Options<'a> {
     /// `names` are separated by spaces.
-    pub fn given(&self, names: &str) -> impl Iterator<Item = &Given<'a>> {
-        self.flags.iter().filter(move |flag| names.split(' ').any(|name| name == flag.name))
+    pub fn given(&self, names: &str) -> impl Iterator<Item = &ParsedFlag<'a>> {
+        self.flags.iter().filter(move |flag| has_word(names, flag.name))
     }
 
     pub fn has(&self, names: &str) -> bool {
@@ -36,11 +36,11 @@ impl<'a> Options<'a> {
         self.given(names).filter_map(|flag| flag.value.as_ref())
     }
 
-    pub fn with_effect(&self, effect: Effect) -> Option<&Given<'a>> {
+    pub fn with_effect(&self, effect: Effect) -> Option<&ParsedFlag<'a>> {
         self.flags.iter().find(|flag| flag.effect == effect)
     }
 
-    /// Takes in the flags at the start of `args`, and returns the rest.
+    /// Parses the flags at the start of `args`, and returns the rest.
     pub fn take_flags(
         &mut self,
         spec: &Spec,
@@ -64,15 +64,15 @@ impl<'a> Options<'a> {
         args
     }
 
-    /// Takes in all of `args`, flags and operands in any order.
+    /// Parses all of `args`, flags and operands in any order.
     pub fn take_all(&mut self, spec: &Spec, mut args: &'a [Arg<'a>]) {
-        let is_ordered = spec.is(Trait::Ordered);
+        let flags_first = spec.is(Trait::FlagsFirst);
         while let [operand, rest @ ..] = self.take_flags(spec, args, |_| false) {
-            if operand.doubtful && !self.ended {
-                self.doubtful.get_or_insert(operand);
+            if operand.maybe_flag && !self.ended {
+                self.possible_flag.get_or_insert(operand);
             }
             self.operands.push(operand);
-            self.ended |= is_ordered;
+            self.ended |= flags_first;
             args = rest;
         }
     }
@@ -81,28 +81,25 @@ impl<'a> Options<'a> {
         let text = &*arg.text;
         let name = text.split_once('=').map_or(text, |(name, _)| name);
         let is_long = text.starts_with("--");
-        if is_long || name.len() > 2 || spec.is(Trait::Wordy) {
+        if is_long || name.len() > 2 || spec.is(Trait::SingleDash) {
             let attached = (name.len() < text.len()).then(|| arg.after(name.len() + 1));
             if let Some(flag) = entry(spec, name).or_else(|| long_entry(spec, name)) {
                 return self.push(spec, flag, attached, rest);
             }
-            if is_long || spec.is(Trait::Wordy) {
-                self.unknown.get_or_insert(if name.contains(HOLE) { arg.shown() } else { name });
+            if is_long || spec.is(Trait::SingleDash) {
+                self.unknown.get_or_insert(if name.contains(UNKNOWN) { arg.shown() } else { name });
                 return;
             }
         }
         for (at, letter) in text.char_indices().skip(1) {
             let end = at + letter.len_utf8();
             let named = |flag: &&Flag| flag.name.get(1..) == Some(&text[at..end]);
-            // A hole straight after the dash is a count, as in `git log -$n`, if it can be one.
-            let counts = || letter.is_ascii_digit() || letter == HOLE && !arg.doubtful;
+            // An unknown value straight after the dash is a count, as in `git log -$n`, if it can be one.
+            let counts = || letter.is_ascii_digit() || letter == UNKNOWN && !arg.maybe_flag;
             let number = || entry(spec, "-NUM").filter(|_| counts());
             let Some(flag) = spec.flags.iter().find(named).or_else(number) else {
-                self.unknown.get_or_insert(if at == 1 {
-                    &text[..end]
-                } else {
-                    &name[..name.len().min(end)]
-                });
+                let cluster = if at == 1 { &text[..end] } else { &name[..name.len().min(end)] };
+                self.unknown.get_or_insert(cluster);
                 return;
             };
             if flag.takes != Takes::Nothing {
@@ -111,7 +108,7 @@ impl<'a> Options<'a> {
             if self.flags.last().is_none_or(|last| last.name != flag.name) {
                 self.push(spec, flag, None, rest);
             }
-            if at > LONGEST_CLUSTER {
+            if at > MAX_CLUSTER {
                 self.unknown.get_or_insert(&text[..end]);
                 return;
             }
@@ -132,8 +129,8 @@ impl<'a> Options<'a> {
                 matches!(other.effect, Effect::Run | Effect::Write | Effect::Output)
             });
             let is_pattern = matches!(flag.name, "-e" | "--regexp");
-            if is_risky && !is_pattern || next.doubtful && next.many && next.known().is_some() {
-                self.doubtful.get_or_insert(next);
+            if is_risky && !is_pattern || next.maybe_flag && next.many && next.known().is_some() {
+                self.possible_flag.get_or_insert(next);
             }
             value = Some(next.after(0));
             *rest = after;
@@ -145,13 +142,13 @@ impl<'a> Options<'a> {
             .find(|entry| entry.only.is_some_and(fits))
             .or_else(|| entries().find(|entry| entry.only.is_none()));
         match chosen {
-            // `--dry-run=false` is no dry run.
+            // `--dry-run=false` is not a dry run.
             Some(entry)
                 if entry.effect != Effect::Read
                     || entry.takes != Takes::Nothing
                     || text.is_none() =>
             {
-                self.flags.push(Given { name: entry.name, value, effect: entry.effect });
+                self.flags.push(ParsedFlag { name: entry.name, value, effect: entry.effect });
             }
             _ => _ = self.unknown.get_or_insert(flag.name),
         }
@@ -159,7 +156,7 @@ impl<'a> Options<'a> {
 }
 
 /// More short flags than this in one word are not read.
-const LONGEST_CLUSTER: usize = 16;
+const MAX_CLUSTER: usize = 16;
 
 fn entry<'s>(spec: &'s Spec, name: &str) -> Option<&'s Flag> {
     spec.flags.iter().find(|flag| flag.name == name)

@@ -1,6 +1,6 @@
 //! Codex's patch format, as its `apply_patch` tool and command take it.
 
-use super::{Change, FileChange};
+use super::change::{Change, FileChange};
 
 /// The changes of a patch: an added file is `Whole`, each hunk of an update is an `Edit` with its
 /// context on both sides, and a move is a `Delete` and a `Whole`.
@@ -40,7 +40,7 @@ enum Action {
     Update,
 }
 
-/// Each hunk gets a copy of its path. Past either limit, a file's hunks are told as one `Partial`.
+/// Each hunk gets a copy of its path. Past either limit, a file's hunks are reported as one `Partial`.
 const MAX_HUNKS: usize = 10_000;
 const MAX_PATH: usize = 1024;
 

@@ -1,22 +1,23 @@
-//! Sorts one program and its arguments: by the user's rules first, then by the table.
+//! Classifies one program and its arguments: by the user's rules first, then by the table.
 
-use super::Change;
-use super::arg::{Arg, HOLE, Stream};
+use super::arg::{Arg, Stream, UNKNOWN, has_word};
+use super::change::Change;
+use super::classification::quote;
 use super::expand::WORD_BYTES;
-use super::findings::quote;
 use super::options::Options;
 use super::programs::{self, Call};
-use super::table::{self, Does, Effect, Row, Spec, Trait};
-use super::walk::Walker;
+use super::table::{self, Behaviour, Effect, Row, Spec, Trait};
+use super::walker::Walker;
 use crate::kind::Kind;
+use crate::text;
 
-/// Folders whose programs are what their names say.
+/// A program in one of these folders is trusted to be the standard one of its name.
 const SYSTEM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin \
     /usr/libexec /usr/local/go/bin /opt/homebrew/bin /opt/local/bin /run/current-system/sw/bin /snap/bin \
     /home/linuxbrew/.linuxbrew/bin";
 
 impl Walker<'_> {
-    /// Sorts a command whose first word is the program.
+    /// Classifies a command whose first word is the program.
     pub fn program(&mut self, args: &[Arg], input: &Stream) -> Stream {
         let [first, ..] = args else { return Stream::NAMES };
         let rules = self.rules;
@@ -35,7 +36,7 @@ impl Walker<'_> {
                 self.found.run(&first.text, "calls itself");
                 Stream::default()
             }
-            // Its body has been sorted where it stands.
+            // Its body was classified where it was defined.
             (None, Some(true)) if table::program(&first.text).is_none() => Stream::default(),
             (None, _) => self.by_path(first, &args[1..], input),
         };
@@ -50,7 +51,7 @@ impl Walker<'_> {
         }
         // Only the shell can call its functions.
         let functions = std::mem::take(&mut self.functions);
-        let output = self.deeper(|walker| walker.program(args, input));
+        let output = self.nested(|walker| walker.program(args, input));
         self.functions = functions;
         output
     }
@@ -65,7 +66,7 @@ impl Walker<'_> {
             _ if is_bare && program.computed => {
                 self.found.run(path, "is a program that is named only when the command runs");
             }
-            Some(row) if is_bare || SYSTEM_FOLDERS.split(' ').any(|it| it == folder) => {
+            Some(row) if is_bare || has_word(SYSTEM_FOLDERS, folder) => {
                 return self.by_row(row, name, args, input);
             }
             // `.venv/bin/pytest` is a check, but `bin/ls` is not known to be `ls`.
@@ -87,14 +88,14 @@ impl Walker<'_> {
         }
     }
 
-    /// Sorts arguments that a judge has put in order by the `@` row that has their flags.
+    /// Classifies arguments that a handler has normalised, by the `@` row that has their flags.
     pub fn by_shared_row(&mut self, row: &str, name: &str, args: &[Arg], input: &Stream) -> Stream {
         self.by_row(table::shared(row), name, args, input)
     }
 
     fn by_row(&mut self, row: &'static Row, name: &str, args: &[Arg], input: &Stream) -> Stream {
         let (mut row, mut args, mut name) = (row, args, name.to_owned());
-        let mut is_naming = row.spec().is(Trait::Naming);
+        let mut prints_names = row.spec().is(Trait::PrintsNames);
         while row.has_subcommands {
             let mut options = Options::default();
             // `cargo +nightly test` chooses a toolchain.
@@ -104,9 +105,10 @@ impl Walker<'_> {
             let rest = options.take_flags(row.spec(), args, |word| row.subcommand(word).is_some());
             let Some(word) = rest.first().filter(|_| !options.ended) else { break };
             let Some(below) = row.subcommand(&word.text) else {
-                let is_open = word.text.starts_with(HOLE) || word.many && word.known().is_some();
-                if is_open
-                    && row.spec().does == Does::Read
+                let is_unknown =
+                    word.text.starts_with(UNKNOWN) || word.many && word.known().is_some();
+                if is_unknown
+                    && row.spec().behaviour == Behaviour::Read
                     && options.with_effect(Effect::Read).is_none()
                 {
                     self.found.run(&name, "is given a subcommand that the text does not show");
@@ -115,29 +117,29 @@ impl Walker<'_> {
             };
             // An unknown flag might take the next word for its value.
             self.flag_effects(&name, &options);
-            self.insist_on_known(&name, &options);
+            self.require_known_flags(&name, &options);
             name.extend([" ", &word.text]);
             (row, args) = (below, &rest[1..]);
-            is_naming |= row.spec().is(Trait::Naming);
+            prints_names |= row.spec().is(Trait::PrintsNames);
         }
         let spec = row.spec();
-        if asks_about_itself(spec, args) {
+        if asks_for_info(spec, args) {
             let words: Vec<&str> = args.iter().map(Arg::shown).collect();
             self.found.reader(&format!("{name} {}", words.join(" ")));
             return Stream::default();
         }
         let output = self.by_spec(row, &name, args, input);
-        let names = output.names || is_naming || spec.is(Trait::Filter) && input.names;
+        let names = output.names || prints_names || spec.is(Trait::Filter) && input.names;
         Stream { names, ..output }
     }
 
     fn by_spec(&mut self, row: &Row, name: &str, args: &[Arg], input: &Stream) -> Stream {
         let spec = row.spec();
         let mut options = Options::default();
-        if matches!(spec.does, Does::Wrap | Does::Launch) {
+        if matches!(spec.behaviour, Behaviour::Wrap | Behaviour::Launch) {
             let rest = options.take_flags(spec, args, |_| false);
             self.flag_effects(name, &options);
-            self.insist_on_known(name, &options);
+            self.require_known_flags(name, &options);
             return self.wrapper(spec, name, &options, rest, input);
         }
         // Looking a flag up takes about as long as copying a byte for each flag of the row.
@@ -149,26 +151,31 @@ impl Walker<'_> {
         options.take_all(spec, args);
         self.flag_effects(name, &options);
         let says_read = options.with_effect(Effect::Read).is_some();
-        let is_sure = options.unknown.is_none() && options.doubtful.is_none();
+        let is_sure = options.unknown.is_none() && options.possible_flag.is_none();
         let is_word =
             |word: &&&Arg| word.text.len() < 30 && !word.shown().contains(['=', ' ', '\n']);
         let word = options.operands.first().filter(|_| row.has_subcommands).filter(is_word);
         let subcommand = word.map(|word| format!("{name} {}", word.shown()));
-        match spec.does {
-            Does::See(judge) => {
+        match spec.behaviour {
+            Behaviour::Handler(handler) => {
                 if !spec.is(Trait::Lenient) {
-                    self.insist_on_known(name, &options);
+                    self.require_known_flags(name, &options);
                 }
                 self.found.reader(name);
                 let call = Call { name, args, options: &options, input };
-                return programs::judge(judge).map(|it| it(self, &call)).unwrap_or_default();
+                return programs::handler(handler).map(|it| it(self, &call)).unwrap_or_default();
             }
-            Does::Read => self.reading(spec, name, subcommand.as_deref(), &options),
+            Behaviour::Read => self.reading(spec, name, subcommand.as_deref(), &options),
             _ if says_read && is_sure => self.found.reader(name),
-            does if does == Does::Check || options.with_effect(Effect::Check).is_some() => {
+            behaviour
+                if behaviour == Behaviour::Check
+                    || options.with_effect(Effect::Check).is_some() =>
+            {
                 self.found.check(name, "runs tests or checks");
             }
-            Does::Write => self.found.write(subcommand.as_deref().unwrap_or(name), "makes changes"),
+            Behaviour::Write => {
+                self.found.write(subcommand.as_deref().unwrap_or(name), "makes changes")
+            }
             _ => match subcommand {
                 Some(name) => self.found.run(&name, "is not known to only read"),
                 None => self.found.run(name, "runs code with unknown effects"),
@@ -190,7 +197,7 @@ impl Walker<'_> {
             self.found.reader(name);
             return Stream::NAMES;
         }
-        if spec.does == Does::Launch {
+        if spec.behaviour == Behaviour::Launch {
             self.launched(name, |walker| walker.wrapped(command, input));
             return Stream::default();
         }
@@ -198,15 +205,14 @@ impl Walker<'_> {
     }
 
     fn reading(&mut self, spec: &Spec, name: &str, subcommand: Option<&str>, options: &Options) {
-        let can_change = |effect| !matches!(effect, Effect::Harmless);
-        let is_closed = spec.is(Trait::Closed)
+        let is_strict = spec.is(Trait::Strict)
             || spec.operands.is_some()
-            || spec.flags.iter().any(|flag| can_change(flag.effect));
-        if is_closed && !spec.is(Trait::Lenient) {
-            self.insist_on_known(name, options);
+            || spec.flags.iter().any(|flag| flag.effect != Effect::Harmless);
+        if is_strict && !spec.is(Trait::Lenient) {
+            self.require_known_flags(name, options);
         }
         let operands = &options.operands[..];
-        if let Some(first) = operands.first().filter(|_| spec.is(Trait::Bare)) {
+        if let Some(first) = operands.first().filter(|_| spec.is(Trait::RunsOperand)) {
             self.found.run(name, format!("may start {}", quote(first.shown())));
         }
         if let (Some(most), None) = (spec.operands, options.with_effect(Effect::Read)) {
@@ -214,14 +220,11 @@ impl Walker<'_> {
             if let (0, Some(subcommand)) = (most, subcommand) {
                 self.found.write(subcommand, "makes changes");
             } else if is_extra && options.unknown.is_none() {
-                let says = format!(
-                    "makes changes when it has {}",
-                    crate::text::count(most + 1, "operand")
-                );
-                self.found.write(name, says);
+                let extra = text::count(most + 1, "operand");
+                self.found.write(name, format!("makes changes when it has {extra}"));
             } else if let Some(many) = operands.iter().find(|operand| operand.many) {
-                self.found
-                    .run(name, format!("may write if {} is several words", quote(many.shown())));
+                let word = quote(many.shown());
+                self.found.run(name, format!("may write if {word} is several words"));
             }
         }
         if let Some(first) = spec.files {
@@ -247,29 +250,30 @@ impl Walker<'_> {
         }
     }
 
-    fn insist_on_known(&mut self, name: &str, options: &Options) {
+    fn require_known_flags(&mut self, name: &str, options: &Options) {
         if let Some(flag) = options.unknown {
-            let says = format!("has the flag {}, which is not known to be harmless", quote(flag));
-            self.found.note(Kind::Run, name, says);
+            let why = format!("has the flag {}, which is not known to be harmless", quote(flag));
+            self.found.note(Kind::Run, name, why);
         }
-        if let Some(word) = options.doubtful {
-            let says = format!("is given {}, which may turn out to be a flag", quote(word.shown()));
-            self.found.run(name, says);
+        if let Some(word) = options.possible_flag {
+            let why = format!("is given {}, which may turn out to be a flag", quote(word.shown()));
+            self.found.run(name, why);
         }
     }
 }
 
-fn asks_about_itself(spec: &Spec, args: &[Arg]) -> bool {
+/// Whether `args` only ask for help or a version.
+fn asks_for_info(spec: &Spec, args: &[Arg]) -> bool {
     let only = match args {
         [only] => only,
-        [word, last] if spec.is(Trait::Helpful) => {
+        [word, last] if spec.is(Trait::SubcommandHelp) => {
             let is_subcommand = word.text.starts_with(|c: char| c.is_ascii_lowercase());
             return is_subcommand && matches!(&*last.text, "--help" | "-h");
         }
         _ => return false,
     };
-    let is_usual = matches!(&*only.text, "--help" | "--version") && !spec.is(Trait::Scripted);
-    is_usual || !only.text.is_empty() && spec.alone.split(' ').any(|word| word == only.text)
+    let is_usual = matches!(&*only.text, "--help" | "--version") && !spec.is(Trait::HelpRunsCode);
+    is_usual || !only.text.is_empty() && has_word(spec.info, &only.text)
 }
 
 /// How many words `prefix` has, if `args` begin with them.
@@ -280,8 +284,10 @@ fn prefix_length(prefix: &str, args: &[Arg], by_basename: bool) -> Option<usize>
         let fits = arg == word
             || length == 0
                 && arg.rsplit_once('/').is_some_and(|(folder, name)| {
-                    let is_system = || SYSTEM_FOLDERS.split(' ').any(|it| it == folder);
-                    name == word && (by_basename || is_system() || folder.ends_with("bin"))
+                    name == word
+                        && (by_basename
+                            || has_word(SYSTEM_FOLDERS, folder)
+                            || folder.ends_with("bin"))
                 })
             || length == 0 && word.contains('/') && {
                 arg.trim_start_matches("./") == word.trim_start_matches("./")

@@ -3,10 +3,11 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::Change;
+use super::classification::Classification;
 use super::*;
+use crate::kind::Kind;
 
-fn sorted(command: &str) -> Sorted {
+fn classified(command: &str) -> Classification {
     classify(command, &Rules::default())
 }
 
@@ -47,7 +48,7 @@ fn a_change_has_its_path_and_what_the_command_shows_of_its_text() {
         ("rm -f p", "p", Change::Delete),
         ("cd a && apply_patch <<'E'\n*** Add File: p\n+x\nE", "a/p", whole("x\n")),
     ] {
-        let Sorted { kind, changes, rest, .. } = sorted(command);
+        let Classification { kind, changes, rest, .. } = classified(command);
         let expected = (Kind::Write, vec![file(path, change)], Kind::Read);
         assert_eq!((kind, changes, rest), expected, "{command}");
     }
@@ -61,14 +62,14 @@ fn the_rest_is_what_a_command_does_beside_its_changes() {
         ("echo a > p; git add p", Kind::Write),
         ("mkdir doc; echo a > docs/p", Kind::Write),
     ] {
-        assert_eq!(sorted(command).rest, rest, "{command}");
+        assert_eq!(classified(command).rest, rest, "{command}");
     }
 }
 
 #[test]
 fn reads_are_files_and_not_patterns_or_counts() {
     let command = "cd d; head -n 5 a; grep -A 2 x b; sed -n 1p c; wc -l < e; rg -e x /f; echo g";
-    assert_eq!(sorted(command).reads, ["d/a", "d/b", "d/c", "d/e", "/f"]);
+    assert_eq!(classified(command).reads, ["d/a", "d/b", "d/c", "d/e", "/f"]);
 }
 
 #[test]
@@ -96,8 +97,8 @@ fn only_checks_and_allowed_commands_are_confinable() {
         npm run test:unit; pnpm --filter a lint; npx tsc --noEmit; make -j 4 test lint; \
         ./gradlew test; env A=1 python3 -c 'open(1)'; make docs";
     for command in confinable.split("; ") {
-        let sorted = classify(command, &rules);
-        assert_eq!((sorted.kind, sorted.confinable), (Kind::Run, true), "{command}");
+        let result = classify(command, &rules);
+        assert_eq!((result.kind, result.confinable), (Kind::Run, true), "{command}");
     }
     let others = "./deploy.sh; cargo test && ./deploy.sh; cargo test > log; make; make test deploy; \
         npm run test:deploy; npm run lint -- --fix; bun test.ts; mise run test ::: deploy; tsc; \
@@ -149,7 +150,7 @@ fn deep_nesting_is_a_run_and_fits_the_stack() {
     ];
     for (open, close) in pairs {
         let nested =
-            |depth: usize| sorted(&format!("{}ls{}", open.repeat(depth), close.repeat(depth)));
+            |depth: usize| classified(&format!("{}ls{}", open.repeat(depth), close.repeat(depth)));
         assert_eq!(nested(1).kind, Kind::Read, "{open}");
         assert_ne!(nested(99).kind, Kind::Write, "{open}");
         let deep = nested(10_000);
@@ -163,14 +164,14 @@ fn deep_nesting_is_a_run_and_fits_the_stack() {
 #[test]
 fn a_here_document_of_a_megabyte_keeps_its_text() {
     let text = "- [ ] it's `one` $(step)\n".repeat(42_000);
-    let sorted = sorted(&format!("cat <<'EOF' | tee PLAN.md\n{text}EOF"));
-    assert!(sorted.changes == [file("PLAN.md", whole(&text))] && sorted.rest == Kind::Read);
+    let result = classified(&format!("cat <<'EOF' | tee PLAN.md\n{text}EOF"));
+    assert!(result.changes == [file("PLAN.md", whole(&text))] && result.rest == Kind::Read);
 }
 
 #[test]
 fn variables_that_double_are_cut_short() {
     let doubling: String = (0..80).map(|n| format!("v{}=$v{n}$v{n}; ", n + 1)).collect();
-    assert!(sorted(&format!("v0=ab; {doubling}")).reason.contains("too large"));
+    assert!(classified(&format!("v0=ab; {doubling}")).reason.contains("too large"));
 }
 
 const PIECES: &str = "ls·cat·sed ·awk ·find ·xargs ·git ·tar ·printf ·perl -pi -e ·bash -c ·eval ·cd ·\
@@ -192,15 +193,15 @@ proptest! {
 
     #[test]
     fn any_text_gets_a_kind_and_a_reason_of_one_line(command in shell_like()) {
-        let sorted = sorted(&command);
-        prop_assert!(!sorted.reason.is_empty() && !sorted.reason.contains(char::is_control));
-        prop_assert!(sorted.rest <= sorted.kind);
-        prop_assert!(sorted.changes.is_empty() || sorted.kind == Kind::Write);
+        let result = classified(&command);
+        prop_assert!(!result.reason.is_empty() && !result.reason.contains(char::is_control));
+        prop_assert!(result.rest <= result.kind);
+        prop_assert!(result.changes.is_empty() || result.kind == Kind::Write);
     }
 
     #[test]
     fn no_text_after_a_write_makes_it_a_read(after in shell_like()) {
-        let sorted = sorted(&format!("rm a\n{after}"));
-        prop_assert!(sorted.kind >= Kind::Run && !sorted.confinable);
+        let result = classified(&format!("rm a\n{after}"));
+        prop_assert!(result.kind >= Kind::Run && !result.confinable);
     }
 }

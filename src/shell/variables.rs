@@ -1,54 +1,13 @@
 //! What variables hold, and which assignments change what a program runs.
 
-use super::arg::{Arg, Stream, holds_option};
+use super::arg::{Arg, Stream};
 use super::syntax::name_length;
-use super::walk::Walker;
-
-#[derive(Clone, Debug)]
-pub enum Value {
-    Known(String),
-    /// Unknown, but a name or a number by where it comes from.
-    Operand,
-    /// Unknown, and perhaps an option.
-    Doubtful,
-    /// Unknown, and the text shows an option among the things that it may be.
-    Option,
-}
-
-impl Value {
-    pub fn unknown(doubtful: bool) -> Self {
-        if doubtful { Self::Doubtful } else { Self::Operand }
-    }
-
-    /// Any one of `args`.
-    pub fn one_of(args: &[Arg]) -> Self {
-        if args.iter().any(|arg| holds_option(&arg.text)) {
-            return Self::Option;
-        }
-        Self::unknown(args.iter().any(|arg| arg.doubtful))
-    }
-
-    pub fn may_hold_option(&self) -> bool {
-        match self {
-            Self::Known(text) => holds_option(text),
-            Self::Operand => false,
-            Self::Doubtful | Self::Option => true,
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    /// `name=value` alone. Programs see it only if the name was exported before.
-    Shell,
-    Exported,
-    /// `name=value program`.
-    Command,
-}
+use super::value::{Scope, Value};
+use super::walker::Walker;
 
 // In these lists, `*` stands for any start or end of a name.
 
-/// Names that the shell heeds itself, or that are often exported already.
+/// Names that the shell itself uses, or that are often exported already.
 const SHELL: &str = "PATH path IFS ENV BASH_* SHELLOPTS BASHOPTS PS0 PS4 PROMPT_COMMAND HOME \
     ZDOTDIR FPATH SHELL LD_* DYLD_* *PAGER *EDITOR VISUAL BROWSER LESSOPEN LESSCLOSE HISTFILE \
     NULLCMD READNULLCMD EXECIGNORE";
@@ -100,7 +59,7 @@ impl Walker<'_> {
             None => LOOKUP_BYTES,
         };
         if !self.spend(cost) {
-            return Value::Doubtful;
+            return Value::MaybeFlag;
         }
         match self.variables.get(name) {
             Some(value) => value.clone(),
@@ -115,14 +74,14 @@ impl Walker<'_> {
         args: Option<&[Arg]>,
         visit: impl FnOnce(&mut Self) -> Stream,
     ) -> Stream {
-        let value = args.map_or(Value::Option, Value::one_of);
+        let value = args.map_or(Value::HasFlag, Value::one_of);
         let outer = self.variables.insert("@".to_owned(), value);
         let output = self.subshell(visit);
-        self.variables.insert("@".to_owned(), outer.unwrap_or(Value::Doubtful));
+        self.variables.insert("@".to_owned(), outer.unwrap_or(Value::MaybeFlag));
         output
     }
 
-    /// Takes in `name=value` or `name+=value`.
+    /// Records `name=value` or `name+=value`.
     pub fn assignment(&mut self, word: &Arg, scope: Scope) {
         let (name, rest) = word.text.split_at(name_length(&word.text));
         let Some(operator) = ["=", "+="].into_iter().find(|it| rest.starts_with(it)) else {
@@ -145,20 +104,20 @@ impl Walker<'_> {
             self.variables.insert(name.to_owned(), value);
             return;
         }
-        let shows_option =
-            |value: &Value| !matches!(value, Value::Doubtful) && value.may_hold_option();
-        // A loop or a function comes back to words that were sorted with the earlier value.
-        let comes_back = self.loops > 0 || !self.functions.is_empty();
-        if let (true, Some(Value::Known(before))) = (comes_back, &before)
-            && (shows_option(&value) || before.starts_with("/dev/"))
+        let shows_flag =
+            |value: &Value| !matches!(value, Value::MaybeFlag) && value.may_have_flag();
+        // A loop or a function may repeat commands that were classified with the earlier value.
+        let may_repeat = self.loops > 0 || !self.functions.is_empty();
+        if let (true, Some(Value::Known(before))) = (may_repeat, &before)
+            && (shows_flag(&value) || before.starts_with("/dev/"))
         {
             self.found.run(&format!("{name}="), "changes a word of a command that may run again");
         }
-        // Which of two assignments holds depends on the way that the command takes.
+        // Which of two assignments holds depends on which branch runs.
         let mut either = before.iter().chain([&value]);
-        let value = match either.clone().any(shows_option) {
-            true => Value::Option,
-            false => Value::unknown(either.any(Value::may_hold_option) && !names_operand(name)),
+        let value = match either.clone().any(shows_flag) {
+            true => Value::HasFlag,
+            false => Value::unknown(either.any(Value::may_have_flag) && !names_operand(name)),
         };
         self.variables.insert(name.to_owned(), value);
     }
@@ -200,7 +159,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Takes in the variable that arithmetic such as `i = 0; i < n; i++` begins by setting.
+    /// Records the variable that arithmetic such as `i = 0; i < n; i++` begins by setting.
     pub fn note_counters(&mut self, expression: &str) {
         let expression = expression.trim_start();
         let (name, rest) = expression.split_at(name_length(expression));

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::lmcut::LmCut;
 use super::stubborn;
-use super::task::{Index, OpId, OutOfWork, State, Work};
+use super::task::{Budget, Index, Limited, OpId, State};
 
 struct Node {
     state: Rc<State>,
@@ -19,11 +19,11 @@ struct Node {
 }
 
 /// On success `plan` is a shortest plan. Otherwise it is still a plan, and no longer than it was.
-pub fn shorten(index: &Index, plan: &mut Vec<OpId>, work: &mut Work) -> Result<(), OutOfWork> {
+pub fn shorten(index: &Index, plan: &mut Vec<OpId>, budget: &mut Budget) -> Limited<()> {
     let mut lmcut = LmCut::new(index);
-    let bound = lmcut.bound(&index.start(), plan.len() as u32, work)?;
+    let bound = lmcut.bound(&index.start(), plan.len() as u32, budget)?;
     if (bound as usize) < plan.len() {
-        drop_needless(index, plan, work)?;
+        drop_redundant(index, plan, budget)?;
     }
     let to_beat = plan.len() as u32;
 
@@ -48,18 +48,18 @@ pub fn shorten(index: &Index, plan: &mut Vec<OpId>, work: &mut Work) -> Result<(
             plan.reverse();
             break;
         }
-        for op in stubborn::worth_trying(index, &state, work)? {
+        for op in stubborn::successors(index, &state, budget)? {
             let mut next = State::clone(&state);
             next.apply(&index.task.ops[op]);
             let (from, length) = (Some((at, op)), length + 1);
-            work.spend(next.keep() / 16)?;
+            budget.spend(next.memory_cost() / 16)?;
             let child = match known.get(&next) {
                 Some(&child) if nodes[child].length <= length => continue,
                 Some(&child) => child,
                 None => {
-                    work.spend(next.keep())?;
+                    budget.spend(next.memory_cost())?;
                     // A bound that was cut short is still a bound, should a shorter way lead here.
-                    let bound = lmcut.bound(&next, to_beat - length, work)?;
+                    let bound = lmcut.bound(&next, to_beat - length, budget)?;
                     let state = Rc::new(next);
                     known.insert(Rc::clone(&state), nodes.len());
                     nodes.push(Node { state, from, length, bound });
@@ -77,13 +77,13 @@ pub fn shorten(index: &Index, plan: &mut Vec<OpId>, work: &mut Work) -> Result<(
 }
 
 /// Leaves out each action, with all that then cannot run, if the goal is still reached.
-fn drop_needless(index: &Index, plan: &mut Vec<OpId>, work: &mut Work) -> Result<(), OutOfWork> {
+fn drop_redundant(index: &Index, plan: &mut Vec<OpId>, budget: &mut Budget) -> Limited<()> {
     let task = index.task;
     let mut before = index.start();
     let mut kept = Vec::new();
     let mut at = 0;
     while at < plan.len() {
-        work.spend(2 * (plan.len() - at))?;
+        budget.spend(2 * (plan.len() - at))?;
         let mut state = before.clone();
         kept.clear();
         for &id in &plan[at + 1..] {

@@ -1,9 +1,9 @@
 //! Finds some plan quickly, or shows that there is none.
 //!
-//! In each state it sketches a plan as if nothing were ever removed, and leaps ahead by as much of
-//! the sketch as really runs. Single steps are tried only where leaps lead nowhere. A state in which
-//! some fact holds for the first time at its distance goes before all others, so that the search does
-//! not wander among states that differ in nothing new.
+//! In each state it computes a relaxed plan, which ignores what actions remove, and looks ahead by
+//! applying as much of it as can run. Single steps are tried only when lookahead fails. Novel states,
+//! in which a fact holds for the first time at that distance from the goal, are expanded first, so
+//! that the search does not spend its limit on states that differ in nothing new.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,7 +12,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::stubborn;
-use super::task::{FactId, Index, OpId, OutOfWork, State, Work};
+use super::task::{Budget, FactId, Index, Limited, OpId, State};
 
 struct Node {
     state: Rc<State>,
@@ -24,14 +24,14 @@ struct Node {
 /// What is still to be tried from a node, the most promising first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Move {
-    Leap(Vec<OpId>),
+    Lookahead(Vec<OpId>),
     Step(OpId),
     ListSteps,
 }
 
-pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOfWork> {
+pub fn search(index: &Index, budget: &mut Budget) -> Limited<Option<Vec<OpId>>> {
     let task = index.task;
-    let mut sketcher = Sketcher::new(index);
+    let mut planner = RelaxedPlanner::new(index);
     let mut seen = HashSet::new();
     let mut held_at = HashMap::new();
     let mut nodes: Vec<Node> = Vec::new();
@@ -44,25 +44,25 @@ pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOf
                 let way: Vec<&Node> = way.collect();
                 return Ok(Some(way.iter().rev().flat_map(|node| &node.ops).copied().collect()));
             }
-            work.spend(index.size + node.state.keep())?;
-            if let Some(sketch) = sketcher.sketch(&node.state) {
+            budget.spend(index.size + node.state.memory_cost())?;
+            if let Some(relaxed) = planner.plan(&node.state) {
                 let distance =
-                    (task.goal.iter().filter(|&&f| !node.state.has(f)).count(), sketch.len());
+                    (task.goal.iter().filter(|&&f| !node.state.has(f)).count(), relaxed.len());
                 let held = held_at.entry(distance).or_insert_with(|| State::new(task.facts, &[]));
-                let rank = (!held.absorb(&node.state), distance.1);
-                let leap = leap(index, &node.state, sketch, work)?;
-                open.push(Reverse((rank, Move::Leap(leap), nodes.len())));
+                let rank = (!held.union_with(&node.state), distance.1);
+                let lookahead = lookahead(index, &node.state, relaxed, budget)?;
+                open.push(Reverse((rank, Move::Lookahead(lookahead), nodes.len())));
                 open.push(Reverse((rank, Move::ListSteps, nodes.len())));
                 nodes.push(node);
             }
         }
         let Some(Reverse((rank, next, at))) = open.pop() else { return Ok(None) };
         let ops = match next {
-            Move::Leap(ops) => ops,
+            Move::Lookahead(ops) => ops,
             Move::Step(op) => vec![op],
             Move::ListSteps => {
-                let steps = stubborn::worth_trying(index, &nodes[at].state, work)?;
-                work.spend(steps.len() * nodes[at].state.keep() / 4)?;
+                let steps = stubborn::successors(index, &nodes[at].state, budget)?;
+                budget.spend(steps.len() * nodes[at].state.memory_cost() / 4)?;
                 open.extend(steps.into_iter().map(|op| Reverse((rank, Move::Step(op), at))));
                 continue;
             }
@@ -73,40 +73,40 @@ pub fn search(index: &Index, work: &mut Work) -> Result<Option<Vec<OpId>>, OutOf
     }
 }
 
-/// As much of `sketch` as runs from `state`. An action waits until nothing else can run if it takes
+/// As much of `relaxed` as runs from `state`. An action waits until nothing else can run if it takes
 /// away what another still needs, or gives what another would only take away.
-fn leap(
+fn lookahead(
     index: &Index,
     state: &State,
-    mut sketch: Vec<OpId>,
-    work: &mut Work,
-) -> Result<Vec<OpId>, OutOfWork> {
+    mut relaxed: Vec<OpId>,
+    budget: &mut Budget,
+) -> Limited<Vec<OpId>> {
     let ops = &index.task.ops;
     let mut state = state.clone();
     let mut needed_by = vec![0_u32; index.task.facts];
-    sketch.iter().flat_map(|&id| &ops[id].needs).for_each(|&fact| needed_by[fact] += 1);
-    let spoils = |id: OpId| ops[id].removes.iter().filter(move |f| !ops[id].needs.contains(f));
-    let mut spoilt_by = vec![0_u32; index.task.facts];
-    sketch.iter().flat_map(|&id| spoils(id)).for_each(|&fact| spoilt_by[fact] += 1);
+    relaxed.iter().flat_map(|&id| &ops[id].needs).for_each(|&fact| needed_by[fact] += 1);
+    let clobbers = |id: OpId| ops[id].removes.iter().filter(move |f| !ops[id].needs.contains(f));
+    let mut clobbered_by = vec![0_u32; index.task.facts];
+    relaxed.iter().flat_map(|&id| clobbers(id)).for_each(|&fact| clobbered_by[fact] += 1);
     let mut done = Vec::new();
     let mut stuck = false;
     loop {
-        work.spend(sketch.len())?;
+        budget.spend(relaxed.len())?;
         let (before, mut held_back) = (done.len(), false);
-        sketch.retain(|&id| {
+        relaxed.retain(|&id| {
             let op = &ops[id];
             if !state.has_all(&op.needs) {
                 return true;
             }
             let wanted = |fact: &FactId| needed_by[*fact] > u32::from(op.needs.contains(fact));
             let harms = op.removes.iter().any(|fact| state.has(*fact) && wanted(fact));
-            let in_vain = op.gives.iter().any(|&fact| spoilt_by[fact] > 0);
-            if (harms || in_vain) && !std::mem::take(&mut stuck) {
+            let wasted = op.gives.iter().any(|&fact| clobbered_by[fact] > 0);
+            if (harms || wasted) && !std::mem::take(&mut stuck) {
                 held_back = true;
                 return true;
             }
             op.needs.iter().for_each(|&fact| needed_by[fact] -= 1);
-            spoils(id).for_each(|&fact| spoilt_by[fact] -= 1);
+            clobbers(id).for_each(|&fact| clobbered_by[fact] -= 1);
             state.apply(op);
             done.push(id);
             false
@@ -119,30 +119,28 @@ fn leap(
 }
 
 /// Makes plans that ignore what actions remove.
-struct Sketcher<'a> {
+struct RelaxedPlanner<'a> {
     index: &'a Index<'a>,
     need_counts: Vec<u32>,
-    needless: Vec<OpId>,
     missing: Vec<u32>,
-    /// What a fact costs. The price of a need is shared among all the actions that have it, so that
+    /// What a fact costs. The cost of a need is shared among all the actions that have it, so that
     /// one set-up which serves every file beats a set-up for each.
-    price: Vec<f32>,
-    /// Its price may have been built on, so its giver stays.
+    cost: Vec<f32>,
+    /// Other costs may depend on this one, so its giver is final.
     settled: Vec<bool>,
     giver: Vec<Option<OpId>>,
     /// The facts in the order in which they were reached.
     reached: Vec<FactId>,
 }
 
-impl<'a> Sketcher<'a> {
+impl<'a> RelaxedPlanner<'a> {
     fn new(index: &'a Index<'a>) -> Self {
         let task = index.task;
         Self {
             index,
             need_counts: task.ops.iter().map(|op| op.needs.len() as u32).collect(),
-            needless: (0..task.ops.len()).filter(|&id| task.ops[id].needs.is_empty()).collect(),
             missing: Vec::new(),
-            price: vec![0.0; task.facts],
+            cost: vec![0.0; task.facts],
             settled: vec![false; task.facts],
             giver: vec![None; task.facts],
             reached: Vec::new(),
@@ -150,7 +148,7 @@ impl<'a> Sketcher<'a> {
     }
 
     /// The actions, each after those that it needs; `None` if even so the goal is out of reach.
-    fn sketch(&mut self, state: &State) -> Option<Vec<OpId>> {
+    fn plan(&mut self, state: &State) -> Option<Vec<OpId>> {
         self.explore(state);
         let task = self.index.task;
         if !task.goal.iter().all(|&fact| self.settled[fact]) {
@@ -158,29 +156,27 @@ impl<'a> Sketcher<'a> {
         }
         let mut wanted = State::new(task.facts, &task.goal);
         let mut chosen = vec![false; task.ops.len()];
-        let mut sketch = Vec::new();
+        let mut relaxed = Vec::new();
         for &fact in self.reached.iter().rev() {
             if let Some(id) = self.giver[fact].filter(|&id| wanted.has(fact) && !chosen[id]) {
                 chosen[id] = true;
                 task.ops[id].needs.iter().for_each(|&need| wanted.insert(need));
-                sketch.push(id);
+                relaxed.push(id);
             }
         }
-        sketch.reverse();
-        Some(sketch)
+        relaxed.reverse();
+        Some(relaxed)
     }
 
     fn explore(&mut self, state: &State) {
         self.missing.clone_from(&self.need_counts);
-        self.price.fill(f32::INFINITY);
+        self.cost.fill(f32::INFINITY);
         self.settled.fill(false);
         self.giver.fill(None);
         self.reached.clear();
         self.reached.extend(state.facts());
-        self.reached.iter().for_each(|&fact| self.price[fact] = 0.0);
-        for at in 0..self.needless.len() {
-            self.offer(self.needless[at]);
-        }
+        self.reached.iter().for_each(|&fact| self.cost[fact] = 0.0);
+        self.index.unconditional.iter().for_each(|&id| self.offer(id));
         let mut next = 0;
         while let Some(&fact) = self.reached.get(next) {
             next += 1;
@@ -196,14 +192,14 @@ impl<'a> Sketcher<'a> {
 
     fn offer(&mut self, id: OpId) {
         let op = &self.index.task.ops[id];
-        let share = |&need: &FactId| self.price[need] / self.index.needers[need].len() as f32;
-        let price = (1.0 + op.needs.iter().map(share).sum::<f32>()).min(f32::MAX);
+        let share = |&need: &FactId| self.cost[need] / self.index.needers[need].len() as f32;
+        let cost = (1.0 + op.needs.iter().map(share).sum::<f32>()).min(f32::MAX);
         for &fact in &op.gives {
-            if price < self.price[fact] && !self.settled[fact] {
+            if cost < self.cost[fact] && !self.settled[fact] {
                 if self.giver[fact].replace(id).is_none() {
                     self.reached.push(fact);
                 }
-                self.price[fact] = price;
+                self.cost[fact] = cost;
             }
         }
     }

@@ -1,13 +1,13 @@
 //! The landmark-cut bound: a number of actions that every plan from a state has at least.
 //!
 //! Each round finds a set of actions of which every plan has one, counts it, and makes those
-//! actions free. A fact's depth is the cost of its dearest chain of needs when nothing is ever
-//! removed. Depths are mended after a round, not computed anew, and the cut is taken at the edge of
+//! actions free. A fact's depth is the cost of its costliest chain of needs when nothing is ever
+//! removed. Depths are updated after a round, not computed anew, and the cut is taken at the edge of
 //! the goal's zone without a pass from the start, so a round touches only what is near it.
 
 use std::collections::VecDeque;
 
-use super::task::{FactId, Index, OpId, OutOfWork, State, Work};
+use super::task::{Budget, FactId, Index, Limited, OpId, State};
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -23,7 +23,6 @@ struct Slot {
 pub struct LmCut<'a> {
     index: &'a Index<'a>,
     fresh: Vec<Slot>,
-    needless: Vec<OpId>,
     slots: Vec<Slot>,
     depth: Vec<u32>,
     in_zone: Vec<bool>,
@@ -39,7 +38,6 @@ impl<'a> LmCut<'a> {
         Self {
             index,
             fresh: ops.iter().map(|op| slot(op.needs.len())).collect(),
-            needless: (0..ops.len()).filter(|&id| ops[id].needs.is_empty()).collect(),
             slots: Vec::new(),
             depth: vec![UNREACHED; index.task.facts],
             in_zone: vec![false; index.task.facts],
@@ -50,8 +48,8 @@ impl<'a> LmCut<'a> {
     }
 
     /// The bound, but at most `enough`, which also stands for a state that has no plan.
-    pub fn bound(&mut self, state: &State, enough: u32, work: &mut Work) -> Result<u32, OutOfWork> {
-        work.spend(self.index.size)?;
+    pub fn bound(&mut self, state: &State, enough: u32, budget: &mut Budget) -> Limited<u32> {
+        budget.spend(self.index.size)?;
         self.explore(state);
         let goal = &self.index.task.goal;
         for rounds in 0..enough {
@@ -61,7 +59,7 @@ impl<'a> LmCut<'a> {
             match self.depth[deepest] {
                 0 => return Ok(rounds),
                 depth if depth >= enough - rounds => break,
-                _ => work.spend(goal.len() + self.find_cut(deepest) + self.make_cut_free())?,
+                _ => budget.spend(goal.len() + self.find_cut(deepest) + self.make_cut_free())?,
             }
         }
         Ok(enough)
@@ -75,9 +73,7 @@ impl<'a> LmCut<'a> {
             self.depth[fact] = 0;
             self.queue.push_back(fact);
         }
-        for at in 0..self.needless.len() {
-            self.offer(self.needless[at]);
-        }
+        self.index.unconditional.iter().for_each(|&id| self.offer(id));
         while let Some(fact) = self.queue.pop_front() {
             for &id in &self.index.needers[fact] {
                 let slot = &mut self.slots[id];

@@ -1,4 +1,4 @@
-//! Takes a task apart without making its shortest plan any longer.
+//! Decomposes a task without making its shortest plan any longer.
 //!
 //! What cannot matter is dropped. Actions that every plan has, and that can go first or last, are
 //! set aside. That frees the rest from facts that all of it shares, such as `built` or `tested`,
@@ -9,7 +9,7 @@ use foldhash::{HashSet, HashSetExt};
 use super::task::{FactId, Index, Op, OpId, State, Task, set};
 
 /// Each round takes time in proportion to the task, and sets aside at least one layer of it.
-const MOST_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 16;
 
 /// `first`, a shortest plan for each part, and `last` make a shortest plan for the whole.
 pub struct Reduced {
@@ -27,7 +27,7 @@ pub struct Part {
 }
 
 /// The error holds facts that are wanted and out of reach.
-pub fn take_apart(task: &Task) -> Result<Reduced, Vec<FactId>> {
+pub fn decompose(task: &Task) -> Result<Reduced, Vec<FactId>> {
     let mut whole = Part {
         task: task.clone(),
         ops: (0..task.ops.len()).collect(),
@@ -39,7 +39,7 @@ pub fn take_apart(task: &Task) -> Result<Reduced, Vec<FactId>> {
     }
     let (mut first, mut last) = (Vec::new(), Vec::new());
     whole = whole.trimmed()?;
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         if !whole.set_aside(&mut first, &mut last) {
             break;
         }
@@ -100,7 +100,7 @@ impl Part {
         let no_other = |ops: &[OpId], id: OpId| ops.iter().all(|&other| other == id);
 
         let mut rest = Vec::new();
-        for id in in_every_plan(&index).into_iter().rev() {
+        for id in landmarks(&index).into_iter().rev() {
             let op = &task.ops[id];
             if state.has_all(&op.needs)
                 && op.removes.iter().all(|&f| !state.has(f) || no_other(&index.needers[f], id))
@@ -157,7 +157,7 @@ impl Part {
         self.divide(parts, |fact| fact_part[fact], |op| op_part[op])
     }
 
-    /// Deals facts and actions out to `count` parts. What has no part is dropped, as is an action
+    /// Distributes facts and actions over `count` parts. What has no part is dropped, as is an action
     /// that has become the same as an earlier one.
     fn divide(
         &self,
@@ -201,7 +201,7 @@ fn reach(index: &Index) -> (State, Vec<bool>) {
     let mut missing: Vec<usize> = ops.iter().map(|op| op.needs.len()).collect();
     let mut reached = State::new(index.task.facts, &[]);
     let mut todo = index.task.start.clone();
-    todo.extend(ops.iter().filter(|op| op.needs.is_empty()).flat_map(|op| &op.gives));
+    todo.extend(index.unconditional.iter().flat_map(|&id| &ops[id].gives));
     while let Some(fact) = todo.pop() {
         if reached.has(fact) {
             continue;
@@ -218,7 +218,7 @@ fn reach(index: &Index) -> (State, Vec<bool>) {
 }
 
 /// Actions that no plan can do without, those nearest to the goal first.
-fn in_every_plan(index: &Index) -> Vec<OpId> {
+fn landmarks(index: &Index) -> Vec<OpId> {
     let task = index.task;
     let (start, goal) = (index.start(), State::new(task.facts, &task.goal));
     let mut to_give: Vec<FactId> =

@@ -3,13 +3,13 @@
 //!
 //! The choice is a stubborn set. It starts from the actions that give one missing goal. For an
 //! action that cannot run yet, it takes in those that give one missing need. For one that can, it
-//! takes in those that it must not overtake. The first action of the set in any plan can then be
+//! takes in those that it conflicts with. The first action of the set in any plan can then be
 //! moved to the front, so some shortest plan begins inside the set.
 
-use super::task::{FactId, Index, OpId, OutOfWork, State, Work};
+use super::task::{Budget, FactId, Index, Limited, OpId, State};
 
-pub fn worth_trying(index: &Index, state: &State, work: &mut Work) -> Result<Vec<OpId>, OutOfWork> {
-    work.spend(index.size)?;
+pub fn successors(index: &Index, state: &State, budget: &mut Budget) -> Limited<Vec<OpId>> {
+    budget.spend(index.size)?;
     let task = index.task;
     let mut taken = vec![false; task.ops.len()];
     // For each fact: whether its givers, its needers and its removers have been taken in.

@@ -1,4 +1,4 @@
-//! A STRIPS task over numbered facts, its states, and the meter that limits a search.
+//! A STRIPS task over numbered facts, its states, and the budget that limits a search.
 
 pub type FactId = usize;
 pub type OpId = usize;
@@ -66,7 +66,7 @@ impl State {
     }
 
     /// Adds the facts of `other`, and says whether any was new.
-    pub fn absorb(&mut self, other: &Self) -> bool {
+    pub fn union_with(&mut self, other: &Self) -> bool {
         let mut grew = false;
         for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
             grew |= theirs & !*mine != 0;
@@ -84,8 +84,8 @@ impl State {
         })
     }
 
-    /// The work charged for keeping a state, which makes the limit one on memory too.
-    pub fn keep(&self) -> usize {
+    /// The work charged for keeping a state, which makes the limit bound memory too.
+    pub fn memory_cost(&self) -> usize {
         600 + 64 * self.0.len()
     }
 }
@@ -96,6 +96,8 @@ pub struct Index<'a> {
     pub needers: Vec<Vec<OpId>>,
     pub givers: Vec<Vec<OpId>>,
     pub removers: Vec<Vec<OpId>>,
+    /// The actions that have no needs.
+    pub unconditional: Vec<OpId>,
     /// The work of one pass over the whole task.
     pub size: usize,
 }
@@ -115,6 +117,9 @@ impl<'a> Index<'a> {
             needers: by_fact(|op| &op.needs),
             givers: by_fact(|op| &op.gives),
             removers: by_fact(|op| &op.removes),
+            unconditional: (0..task.ops.len())
+                .filter(|&id| task.ops[id].needs.is_empty())
+                .collect(),
             size: task.facts + links,
         }
     }
@@ -125,18 +130,20 @@ impl<'a> Index<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct OutOfWork;
+pub struct LimitReached;
+
+pub type Limited<T> = Result<T, LimitReached>;
 
 /// The steps that a search may still take. A step is about one look at a fact or an action.
-pub struct Work(u64);
+pub struct Budget(u64);
 
-impl Work {
+impl Budget {
     pub fn new(limit: u64) -> Self {
         Self(limit)
     }
 
-    pub fn spend(&mut self, steps: usize) -> Result<(), OutOfWork> {
-        self.0 = self.0.checked_sub(steps as u64).ok_or(OutOfWork)?;
+    pub fn spend(&mut self, steps: usize) -> Limited<()> {
+        self.0 = self.0.checked_sub(steps as u64).ok_or(LimitReached)?;
         Ok(())
     }
 }

@@ -60,7 +60,7 @@ proptest! {
     #[test]
     fn a_plan_is_valid_and_shortest_and_found_if_there_is_one(task in tasks()) {
         let found = solve(&task, PLENTY);
-        prop_assert_ne!(&found, &Err(NotFound::OutOfWork));
+        prop_assert_ne!(&found, &Err(NotFound::LimitReached));
         prop_assert_eq!(found.as_ref().ok().map(|found| found.ops.len()), shortest_length(&task));
         if let Ok(found) = found {
             prop_assert!(found.shortest && reaches_goal(&task, &found.ops));
@@ -75,14 +75,14 @@ proptest! {
                 prop_assert!(!found.shortest || Some(found.ops.len()) == shortest_length(&task));
             }
             Err(NotFound::Impossible(_)) => prop_assert_eq!(shortest_length(&task), None),
-            Err(NotFound::OutOfWork) => {}
+            Err(NotFound::LimitReached) => {}
         }
     }
 
     #[test]
     fn the_bound_is_never_above_the_truth(task in tasks()) {
         let index = Index::new(&task);
-        let bound = lmcut::LmCut::new(&index).bound(&index.start(), 99, &mut Work::new(PLENTY));
+        let bound = lmcut::LmCut::new(&index).bound(&index.start(), 99, &mut Budget::new(PLENTY));
         prop_assert!(bound.unwrap() as usize <= shortest_length(&task).unwrap_or(99));
     }
 }

@@ -60,8 +60,8 @@ proptest! {
 
     #[test]
     fn no_text_makes_a_panic(text in "(f\\(|[a ,()\"'\\\\?é\u{a0}]| for | and ){0,14}", n in 0..4_usize) {
-        for fault in [goal(&text, nowhere()).err(), reported(&text, n, nowhere()).err()] {
-            prop_assert!(fault.is_none_or(|fault| !fault.cure.is_empty()));
+        for error in [goal(&text, nowhere()).err(), reported(&text, n, nowhere()).err()] {
+            prop_assert!(error.is_none_or(|error| !error.hint.is_empty()));
         }
     }
 }

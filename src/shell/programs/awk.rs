@@ -1,9 +1,9 @@
 //! `awk`, whose program can write files and run commands.
 
-use super::{Call, LONGEST_SCRIPT};
-use crate::shell::Change;
-use crate::shell::arg::{HOLE, Stream};
-use crate::shell::walk::Walker;
+use super::call::{Call, MAX_SCRIPT};
+use crate::shell::arg::{Stream, UNKNOWN};
+use crate::shell::change::Change;
+use crate::shell::walker::Walker;
 
 pub fn awk(walker: &mut Walker, call: &Call) -> Stream {
     let options = call.options;
@@ -14,11 +14,11 @@ pub fn awk(walker: &mut Walker, call: &Call) -> Stream {
     }
     for program in programs {
         // Scanning a byte takes about as long as copying this many.
-        let fits = program.text.len() <= LONGEST_SCRIPT && walker.spend(16 * program.text.len());
-        match if fits { scan(&program.text) } else { UNCLEAR } {
-            Does::Print => {}
-            Does::Run(why) => walker.found.run(call.name, why),
-            Does::Write => walker.found.write(call.name, "prints to a file"),
+        let fits = program.text.len() <= MAX_SCRIPT && walker.spend(16 * program.text.len());
+        match if fits { scan(&program.text) } else { UNPARSED } {
+            Effect::Print => {}
+            Effect::Run(why) => walker.found.run(call.name, why),
+            Effect::Write => walker.found.write(call.name, "prints to a file"),
         }
     }
     let in_place = options.values("-i --include").any(|it| it.text.starts_with("inplace"));
@@ -35,14 +35,14 @@ pub fn awk(walker: &mut Walker, call: &Call) -> Stream {
     Stream::default()
 }
 
-enum Does {
+enum Effect {
     Print,
     Run(&'static str),
     Write,
 }
 
-const UNCLEAR: Does = Does::Run("has a program that cannot be followed");
-const RUNS: Does = Does::Run("runs a command from its program");
+const UNPARSED: Effect = Effect::Run("has a program that cannot be followed");
+const RUNS: Effect = Effect::Run("runs a command from its program");
 
 /// What a `/` means after the last token.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,8 +53,8 @@ enum Slash {
     Either,
 }
 
-fn scan(program: &str) -> Does {
-    let mut does = Does::Print;
+fn scan(program: &str) -> Effect {
+    let mut effect = Effect::Print;
     let mut rest = program;
     // For each open bracket, whether it holds the condition of an `if` or a loop.
     let mut brackets = Vec::new();
@@ -76,7 +76,7 @@ fn scan(program: &str) -> Does {
             _ => Some(c.len_utf8()),
         };
         let Some((token, after)) = length.map(|length| rest.split_at(length)) else {
-            return UNCLEAR;
+            return UNPARSED;
         };
         rest = after;
         let mut closes_condition = false;
@@ -84,18 +84,22 @@ fn scan(program: &str) -> Does {
             " " | "\t" | "\r" | "\\\n" => continue,
             _ if c == '#' => continue,
             "\n" if matches!(last, "," | "&&" | "||" | "?" | ":") => continue,
-            "|" | "@" => does = RUNS,
-            _ if is_word(c) && token.ends_with("system") && is_call(token, last) => does = RUNS,
-            _ if c == '"' && token.starts_with("\"/inet") => does = RUNS,
-            // A hole is taken for a number only where one is compared or added.
-            _ if c == HOLE && !matches!(last, "=" | "<" | ">" | "+" | "-" | "$") => does = UNCLEAR,
+            "|" | "@" => effect = RUNS,
+            _ if is_word(c) && token.ends_with("system") && is_call(token, last) => effect = RUNS,
+            _ if c == '"' && token.starts_with("\"/inet") => effect = RUNS,
+            // An unknown value is taken for a number only where one is compared or added.
+            _ if c == UNKNOWN && !matches!(last, "=" | "<" | ">" | "+" | "-" | "$") => {
+                effect = UNPARSED
+            }
             "print" | "printf" => printing = Some(brackets.len()),
             ";" | "\n" | "}" if printing.is_some_and(|open| brackets.len() <= open) => {
                 printing = None
             }
             "(" | "[" => brackets.push(matches!(last, "if" | "while" | "for")),
             ")" | "]" => closes_condition = brackets.pop() == Some(true),
-            ">" | ">>" if printing == Some(brackets.len()) && !is_sink(rest) => return Does::Write,
+            ">" | ">>" if printing == Some(brackets.len()) && !is_sink(rest) => {
+                return Effect::Write;
+            }
             _ => {}
         }
         slash = match token {
@@ -105,14 +109,14 @@ fn scan(program: &str) -> Does {
             "++" | "--" | "length" | "getline" => Slash::Either,
             ")" if closes_condition => Slash::Either,
             ")" | "]" => Slash::Division,
-            _ if is_word(c) || matches!(c, '"' | '.' | HOLE) || c == '/' && token.len() > 1 => {
+            _ if is_word(c) || matches!(c, '"' | '.' | UNKNOWN) || c == '/' && token.len() > 1 => {
                 Slash::Division
             }
             _ => Slash::Pattern,
         };
         last = token;
     }
-    does
+    effect
 }
 
 /// `filesystem` is a variable, but in `1e5system("…")` the letters before are a number's.
@@ -128,7 +132,7 @@ fn is_sink(target: &str) -> bool {
     })
 }
 
-/// The length of the string or pattern at the start of `text`, with both its marks.
+/// The length of the string or pattern at the start of `text`, with both delimiters.
 fn literal_length(text: &str, is_pattern: bool) -> Option<usize> {
     let bytes = text.as_bytes();
     let (mut at, mut class) = (1, None);

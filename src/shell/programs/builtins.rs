@@ -1,10 +1,10 @@
 //! The shell's own commands that change its folder or variables.
 
-use super::Call;
+use super::call::Call;
 use crate::shell::arg::{Arg, Stream};
 use crate::shell::syntax::name_length;
-use crate::shell::variables::{Scope, Value};
-use crate::shell::walk::Walker;
+use crate::shell::value::{Scope, Value};
+use crate::shell::walker::Walker;
 
 pub fn cd(walker: &mut Walker, call: &Call) -> Stream {
     walker.folder = match call.options.operands.first() {
@@ -39,8 +39,8 @@ pub fn declare(walker: &mut Walker, call: &Call) -> Stream {
 pub fn read(walker: &mut Walker, call: &Call) -> Stream {
     let value = match (call.input.names, &call.input.text) {
         (true, _) => Value::Operand,
-        (false, Some(_)) => Value::Option,
-        (false, None) => Value::Doubtful,
+        (false, Some(_)) => Value::HasFlag,
+        (false, None) => Value::MaybeFlag,
     };
     for name in call.options.operands.iter().copied().chain(call.options.values("-a")) {
         set_variable(walker, name, value.clone());
@@ -78,8 +78,8 @@ pub fn set(walker: &mut Walker, call: &Call) -> Stream {
     if exports {
         walker.found.preparation("set -a", "can change what a program runs");
     }
-    if call.options.operands.iter().any(|operand| operand.may_hold_option()) {
-        walker.variables.insert("@".to_owned(), Value::Option);
+    if call.options.operands.iter().any(|operand| operand.may_have_flag()) {
+        walker.variables.insert("@".to_owned(), Value::HasFlag);
     }
     Stream::NAMES
 }

@@ -1,11 +1,11 @@
 //! Clients of databases, which read or write by the statements that they are given.
 
-use super::Call;
-use super::services::{among, verdict};
+use super::call::Call;
+use super::services::{in_list, note_verb};
 use crate::shell::arg::{Arg, Stream};
-use crate::shell::walk::Walker;
+use crate::shell::walker::Walker;
 
-const LONGEST_QUERY: usize = 8 << 10;
+const MAX_QUERY: usize = 8 << 10;
 const CHANGING: &str = "insert update delete create drop alter truncate grant revoke merge";
 /// Keywords, types and built-in functions that may come before `(`. Another function may write.
 const BEFORE_BRACKET: &str = "select from where and or not in exists any all as on using join by \
@@ -23,11 +23,11 @@ pub fn sql(walker: &mut Walker, call: &Call) -> Stream {
     let reads = |script: &Arg| {
         script.known().is_some_and(|text| is_query(text) || is_psql && describes(text))
     };
-    // A longer script is not worth the time that its words would take.
-    if scripts().map(|script| script.text.len()).sum::<usize>() > LONGEST_QUERY {
+    // A longer script would take too long to check.
+    if scripts().map(|script| script.text.len()).sum::<usize>() > MAX_QUERY {
         walker.found.run(call.name, "has a script that is too long to follow");
     } else if let Some(verb) =
-        scripts().flat_map(|it| verbs(&it.text)).find(|verb| among(verb, CHANGING))
+        scripts().flat_map(|it| verbs(&it.text)).find(|verb| in_list(verb, CHANGING))
     {
         walker.found.write(&format!("{} … {verb}", call.name), "changes a database");
     } else if !scripts().all(reads) || scripts().next().is_none() && !call.options.has("-l --list")
@@ -51,7 +51,7 @@ fn describes(script: &str) -> bool {
     })
 }
 
-/// Quoted text is judged as if it were code, so that no dialect's quoting can hide a statement.
+/// Quoted text is checked as if it were code, so that no dialect's quoting can hide a statement.
 fn is_query(script: &str) -> bool {
     let script = script.trim_end().trim_end_matches("\\G").to_ascii_lowercase();
     let script = &script.replace("show create ", "show ");
@@ -59,11 +59,11 @@ fn is_query(script: &str) -> bool {
     let mut before_brackets = script.rsplit('(').skip(1);
     let mut words = script.split(|c: char| !c.is_ascii_alphabetic() && c != '_');
     !["\\", "--", "/*", "#"].iter().any(|mark| script.contains(mark))
-        && verbs(script).all(|verb| among(verb, "select show explain describe desc with table"))
-        && !words.any(|word| among(word, CHANGING) || among(word, "into execute refresh next"))
+        && verbs(script).all(|verb| in_list(verb, "select show explain describe desc with table"))
+        && !words.any(|word| in_list(word, CHANGING) || in_list(word, "into execute refresh next"))
         && before_brackets.all(|text| {
             let name = text.trim_end().rsplit(|c| !is_word(c)).next().unwrap_or_default();
-            name.is_empty() || among(name, BEFORE_BRACKET)
+            name.is_empty() || in_list(name, BEFORE_BRACKET)
         })
 }
 
@@ -75,26 +75,26 @@ pub fn redis(walker: &mut Walker, call: &Call) -> Stream {
     let command = call.tail().first().map(|command| &*command.text);
     let second = call.tail().get(1).map_or("", |word| &word.text);
     match command {
-        Some(group) if among(group, "config client slowlog memory") => {
-            verdict(walker, call, among(second, "get list len usage stats"), second)
+        Some(group) if in_list(group, "config client slowlog memory") => {
+            note_verb(walker, call, in_list(second, "get list len usage stats"), second)
         }
-        Some(command) if among(command, "del flushall flushdb hset lpush rpush expire incr") => {
+        Some(command) if in_list(command, "del flushall flushdb hset lpush rpush expire incr") => {
             walker.found.write(&format!("{} {command}", call.name), "makes changes");
             Stream::default()
         }
-        Some(command) => verdict(walker, call, among(command, reading), command),
-        None => verdict(walker, call, call.options.has("--scan"), ""),
+        Some(command) => note_verb(walker, call, in_list(command, reading), command),
+        None => note_verb(walker, call, call.options.has("--scan"), ""),
     }
 }
 
 fn sqlite_reads(statement: &str) -> bool {
     let mut words = statement.split_whitespace();
     match words.next() {
-        Some(verb) if among(verb, "pragma") => {
+        Some(verb) if in_list(verb, "pragma") => {
             let listings = "table_info table_list index_list index_info foreign_key_list";
-            words.next().and_then(|it| it.split('(').next()).is_some_and(|it| among(it, listings))
+            words.next().and_then(|it| it.split('(').next()).is_some_and(|it| in_list(it, listings))
         }
-        Some(verb) => among(verb, "select explain .tables .schema .indexes .dump"),
+        Some(verb) => in_list(verb, "select explain .tables .schema .indexes .dump"),
         None => true,
     }
 }
@@ -108,7 +108,7 @@ pub fn sqlite(walker: &mut Walker, call: &Call) -> Stream {
         script.known().is_none()
             || ["writefile", "edit", "load_extension", "\n."].iter().any(|it| text.contains(it))
     };
-    if let Some(verb) = statements.find(|it| among(it, CHANGING)) {
+    if let Some(verb) = statements.find(|it| in_list(it, CHANGING)) {
         walker.found.write(&format!("{} … {verb}", call.name), "changes a database");
     } else if !call.options.has("-readonly --readonly")
         || scripts.is_empty()

@@ -1,22 +1,21 @@
 //! Programs that change the files that they name.
 
-use super::Call;
-use crate::shell::Change;
+use super::call::Call;
 use crate::shell::arg::{Arg, Stream};
+use crate::shell::change::Change;
 use crate::shell::patch::patch_changes;
-use crate::shell::walk::{Walker, appending};
+use crate::shell::walker::Walker;
 
 pub fn tee(walker: &mut Walker, call: &Call) -> Stream {
-    let size = call.input.text.as_ref().map_or(0, String::len);
     for file in &call.options.operands {
         if !walker.is_sink(file) {
-            let text = walker.spend(size).then(|| call.input.text.clone()).flatten();
+            let text = walker.copy(call.input).text;
             let appends = call.options.has("-a --append");
-            let change = if appends { appending(text) } else { Change::Whole(text) };
+            let change = if appends { Change::append(text) } else { Change::Whole(text) };
             walker.change_file(call.name, file, change);
         }
     }
-    if walker.spend(size) { call.input.clone() } else { Stream::default() }
+    walker.copy(call.input)
 }
 
 fn change_each(walker: &mut Walker, call: &Call, change: &Change) -> Stream {
@@ -65,7 +64,7 @@ pub fn copy(walker: &mut Walker, call: &Call) -> Stream {
         || target.text.ends_with('/')
         || matches!(&*target.text, "." | ".." | "~");
     for source in sources {
-        let text = if call.name.ends_with("mv") { move_away(walker, source) } else { None };
+        let text = if call.name.ends_with("mv") { move_source(walker, source) } else { None };
         if !into_folder {
             walker.change_file(call.name, target, Change::Whole(text));
         } else if walker.spend(target.shown().len()) {
@@ -77,21 +76,17 @@ pub fn copy(walker: &mut Walker, call: &Call) -> Stream {
     Stream::default()
 }
 
-/// Notes that `source` goes. If the command has just written it, it was only a step on the way,
-/// as in `sort a > tmp && mv tmp a`, and its text moves on.
-fn move_away(walker: &mut Walker, source: &Arg) -> Option<String> {
+/// Notes that `source` is removed. If the command has just written it, as in
+/// `sort a > tmp && mv tmp a`, it is a temporary file: that write is dropped and its text returned.
+fn move_source(walker: &mut Walker, source: &Arg) -> Option<String> {
     let path = walker.path(source);
     let changes = &mut walker.found.changes;
-    match changes.pop_if(|last| last.path == path && matches!(last.change, Change::Whole(_))) {
-        Some(last) => match last.change {
-            Change::Whole(text) => text,
-            _ => None,
-        },
-        None => {
-            walker.found.change("mv", path, Change::Delete);
-            None
-        }
+    let written = changes.pop_if(|it| it.path == path && matches!(it.change, Change::Whole(_)));
+    if let Some(Change::Whole(text)) = written.map(|it| it.change) {
+        return text;
     }
+    walker.found.change("mv", path, Change::Delete);
+    None
 }
 
 pub fn dd(walker: &mut Walker, call: &Call) -> Stream {
@@ -99,7 +94,7 @@ pub fn dd(walker: &mut Walker, call: &Call) -> Stream {
         let is_output = arg.text.starts_with("of=");
         if is_output && !walker.is_sink(&arg.after(3)) {
             walker.change_file(call.name, &arg.after(3), Change::Whole(None));
-        } else if arg.doubtful
+        } else if arg.maybe_flag
             || !arg.text.starts_with(|c: char| c.is_ascii_alphabetic())
             || !arg.text.contains('=')
         {

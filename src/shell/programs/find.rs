@@ -1,65 +1,25 @@
 //! `find` and `fd`, whose arguments can delete, write and run other programs.
 
-use super::Call;
-use super::wrappers::filled;
-use crate::shell::Change;
-use crate::shell::arg::{Arg, Stream};
-use crate::shell::findings::quote;
-use crate::shell::walk::Walker;
+use super::call::Call;
+use super::wrappers::with_placeholder;
+use crate::shell::arg::{Arg, Stream, has_word};
+use crate::shell::change::Change;
+use crate::shell::classification::quote;
+use crate::shell::walker::Walker;
 
-/// How many values follow a word of `find` that only selects or prints, in GNU's or BSD's.
+/// The options, tests and actions of GNU and BSD `find` that only select or print.
+const WITHOUT_VALUE: &str = "H L P E X d s x - O1 O2 O3 a and o or not true false print print0 ls \
+    prune quit depth daystart follow mount xdev noleaf warn nowarn empty executable readable \
+    writable nouser nogroup help version ignore_readdir_race noignore_readdir_race";
+const WITH_VALUE: &str = "name iname path ipath wholename iwholename regex iregex lname ilname \
+    type xtype maxdepth mindepth regextype size perm user group uid gid links inum samefile fstype \
+    amin atime cmin ctime mmin mtime Bmin Btime used anewer cnewer context printf files0-from flags D";
+
+/// How many values follow `word`; `None` if it is not known to be harmless.
 fn values_after(word: &str) -> Option<usize> {
-    Some(match word.strip_prefix('-')? {
-        "H"
-        | "L"
-        | "P"
-        | "E"
-        | "X"
-        | "d"
-        | "s"
-        | "x"
-        | "-"
-        | "O1"
-        | "O2"
-        | "O3"
-        | "a"
-        | "and"
-        | "o"
-        | "or"
-        | "not"
-        | "true"
-        | "false"
-        | "print"
-        | "print0"
-        | "ls"
-        | "prune"
-        | "quit"
-        | "depth"
-        | "daystart"
-        | "follow"
-        | "mount"
-        | "xdev"
-        | "noleaf"
-        | "warn"
-        | "nowarn"
-        | "empty"
-        | "executable"
-        | "readable"
-        | "writable"
-        | "nouser"
-        | "nogroup"
-        | "help"
-        | "version"
-        | "ignore_readdir_race"
-        | "noignore_readdir_race" => 0,
-        "name" | "iname" | "path" | "ipath" | "wholename" | "iwholename" | "regex" | "iregex"
-        | "lname" | "ilname" | "type" | "xtype" | "maxdepth" | "mindepth" | "regextype"
-        | "size" | "perm" | "user" | "group" | "uid" | "gid" | "links" | "inum" | "samefile"
-        | "fstype" | "amin" | "atime" | "cmin" | "ctime" | "mmin" | "mtime" | "Bmin" | "Btime"
-        | "used" | "anewer" | "cnewer" | "context" | "printf" | "files0-from" | "flags" | "D" => 1,
-        other if other.starts_with("newer") => 1,
-        _ => return None,
-    })
+    let name = word.strip_prefix('-')?;
+    let takes_value = name.starts_with("newer") || has_word(WITH_VALUE, name);
+    (takes_value || has_word(WITHOUT_VALUE, name)).then_some(usize::from(takes_value))
 }
 
 pub fn find(walker: &mut Walker, call: &Call) -> Stream {
@@ -81,7 +41,7 @@ pub fn find(walker: &mut Walker, call: &Call) -> Stream {
                 };
                 let end = (0..rest.len()).find(ends).unwrap_or(rest.len());
                 let many = rest.get(end).is_some_and(|mark| mark.text == "+");
-                let mut command = filled(&rest[..end], "{}", false);
+                let mut command = with_placeholder(&rest[..end], "{}", false);
                 if let Some(last) = command.last_mut() {
                     last.many |= many;
                 }
@@ -90,11 +50,10 @@ pub fn find(walker: &mut Walker, call: &Call) -> Stream {
             }
             word => match values_after(word) {
                 Some(count) => rest = rest.get(count..).unwrap_or_default(),
-                None if word.starts_with('-') || arg.doubtful => {
-                    let word = quote(arg.shown());
-                    walker
-                        .found
-                        .run("find", format!("has {word}, which is not known to be harmless"));
+                None if word.starts_with('-') || arg.maybe_flag => {
+                    let why =
+                        format!("has {}, which is not known to be harmless", quote(arg.shown()));
+                    walker.found.run("find", why);
                 }
                 None => {}
             },
@@ -113,7 +72,7 @@ pub fn fd(walker: &mut Walker, call: &Call) -> Stream {
             continue;
         }
         let end = rest.iter().position(|word| word.text == ";").unwrap_or(rest.len());
-        let mut command = filled(&rest[..end], "{}", false);
+        let mut command = with_placeholder(&rest[..end], "{}", false);
         if !rest[..end].iter().any(|word| word.text.contains("{}")) {
             command.push(Arg::unknown("{}", false));
         }

@@ -1,8 +1,9 @@
 //! Programs that a row of the table cannot describe, because their operands are scripts, commands
-//! or files that they change. A row sends them here with `see`.
+//! or files that they change. A row names their function with `handler`.
 
 mod awk;
 mod builtins;
+mod call;
 mod databases;
 mod files;
 mod find;
@@ -14,34 +15,15 @@ mod substitution;
 mod tasks;
 mod wrappers;
 
-use super::arg::{Arg, Stream};
-use super::options::Options;
-use super::walk::Walker;
+pub use call::Call;
 
-/// A longer script for `sed` or `awk` is not followed. Linux passes no longer argument.
-const LONGEST_SCRIPT: usize = 128 << 10;
-
-pub struct Call<'a> {
-    /// The program and its subcommands.
-    pub name: &'a str,
-    /// All that follows them.
-    pub args: &'a [Arg<'a>],
-    /// The same, read by the program's row.
-    pub options: &'a Options<'a>,
-    pub input: &'a Stream,
-}
-
-impl Call<'_> {
-    /// The arguments from the first operand on, for a program whose flags end there.
-    fn tail(&self) -> &[Arg<'_>] {
-        &self.args[self.args.len() - self.options.operands.len()..]
-    }
-}
+use super::arg::Stream;
+use super::walker::Walker;
 
 /// Notes what a call does, and returns what it prints.
-type Judge = fn(&mut Walker, &Call) -> Stream;
+type Handler = fn(&mut Walker, &Call) -> Stream;
 
-pub fn judge(name: &str) -> Option<Judge> {
+pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {
         "apply_patch" => files::apply_patch,
         "awk" => awk::awk,

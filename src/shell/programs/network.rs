@@ -1,8 +1,8 @@
 //! Clients whose requests read or change what a server holds.
 
-use super::Call;
-use crate::shell::arg::{Arg, HOLE, Stream};
-use crate::shell::walk::Walker;
+use super::call::Call;
+use crate::shell::arg::{Arg, Stream, UNKNOWN};
+use crate::shell::walker::Walker;
 
 pub fn curl(walker: &mut Walker, call: &Call) -> Stream {
     let options = call.options;
@@ -10,10 +10,8 @@ pub fn curl(walker: &mut Walker, call: &Call) -> Stream {
     if let (Some(flag), false) = ({ sends }.next(), options.has("-G --get")) {
         walker.found.write(&format!("curl {}", flag.name), "sends data to a server");
     }
-    if options
-        .values("-w --write-out")
-        .any(|it| it.text.contains("%output{") || it.text.starts_with('@'))
-    {
+    let can_write = |it: &Arg| it.text.contains("%output{") || it.text.starts_with('@');
+    if options.values("-w --write-out").any(can_write) {
         walker.found.run("curl -w", "has a format that can write to a file");
     }
     // With the other protocols, such as `dict` and `gopher`, an address can hold any command.
@@ -52,7 +50,7 @@ pub fn gh_api(walker: &mut Walker, call: &Call) -> Stream {
                 if words.any(|word| word == "mutation") {
                     walker.found.write(call.name, "sends a GraphQL mutation");
                 }
-                is_shown &= !query.trim_start().starts_with(['@', HOLE]);
+                is_shown &= !query.trim_start().starts_with(['@', UNKNOWN]);
             }
             if !is_shown {
                 walker.found.run(call.name, "sends a GraphQL request that the text does not show");

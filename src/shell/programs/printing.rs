@@ -1,18 +1,18 @@
-//! Programs whose output the text shows, so that a redirect of it has a known text.
+//! Programs whose output follows from their arguments, so the text that they redirect is known.
 
-use super::{Call, builtins};
+use super::builtins;
+use super::call::Call;
 use crate::shell::arg::{Arg, Stream};
 use crate::shell::escapes;
-use crate::shell::variables::Value;
-use crate::shell::walk::Walker;
+use crate::shell::value::Value;
+use crate::shell::walker::Walker;
 
 pub fn cat(walker: &mut Walker, call: &Call) -> Stream {
     call.options.operands.iter().for_each(|file| walker.read_file(file));
     if call.args.iter().any(|arg| arg.text != "-") {
         return Stream::default();
     }
-    let fits = walker.spend(call.input.text.as_ref().map_or(0, String::len));
-    if fits { call.input.clone() } else { Stream::default() }
+    walker.copy(call.input)
 }
 
 pub fn echo(_: &mut Walker, call: &Call) -> Stream {
@@ -32,12 +32,12 @@ pub fn echo(_: &mut Walker, call: &Call) -> Stream {
     // The `echo` of zsh and dash reads escapes without being asked.
     let differs = !has('e') && text.contains('\\');
     let output = printed(Some(text), words);
-    Stream { partly: output.partly || differs, ..output }
+    Stream { partial: output.partial || differs, ..output }
 }
 
 pub fn printf(walker: &mut Walker, call: &Call) -> Stream {
     for name in call.options.values("-v") {
-        builtins::set_variable(walker, name, Value::Option);
+        builtins::set_variable(walker, name, Value::HasFlag);
     }
     match call.tail() {
         [format, values @ ..] if !call.options.has("-v") => {
@@ -50,9 +50,9 @@ pub fn printf(walker: &mut Walker, call: &Call) -> Stream {
 }
 
 fn printed(text: Option<String>, words: &[Arg]) -> Stream {
-    let shows_option = text.as_deref().is_some_and(crate::shell::arg::holds_option);
-    let names = !shows_option && !words.iter().any(Arg::may_hold_option);
-    Stream { text, names, partly: words.iter().any(|word| word.known().is_none() || word.many) }
+    let shows_flag = text.as_deref().is_some_and(crate::shell::arg::has_flag);
+    let names = !shows_flag && !words.iter().any(Arg::may_have_flag);
+    Stream { text, names, partial: words.iter().any(|word| word.known().is_none() || word.many) }
 }
 
 /// What `printf` prints, if its format has nothing but `%s`, `%b`, `%d` and `%%`.
@@ -78,7 +78,7 @@ fn formatted(format: &str, mut values: &[Arg]) -> Option<String> {
     }
 }
 
-/// An operand that is no format sets the clock, unless BSD's `-j` says not to.
+/// An operand that is not a format sets the clock, unless BSD's `-j` says not to.
 pub fn date(walker: &mut Walker, call: &Call) -> Stream {
     let sets = call.options.operands.iter().any(|operand| !operand.text.starts_with('+'));
     if sets && !call.options.has("-j") {

@@ -1,10 +1,10 @@
 //! `sed`, whose script can write files and run commands.
 
+use super::call::{Call, MAX_SCRIPT};
 use super::substitution::{Dialect, Substitution, edit_in_place};
-use super::{Call, LONGEST_SCRIPT};
-use crate::shell::Change;
-use crate::shell::arg::{Arg, HOLE, Stream};
-use crate::shell::walk::Walker;
+use crate::shell::arg::{Arg, Stream, UNKNOWN};
+use crate::shell::change::Change;
+use crate::shell::walker::Walker;
 
 pub fn sed(walker: &mut Walker, call: &Call) -> Stream {
     let options = call.options;
@@ -23,7 +23,7 @@ pub fn sed(walker: &mut Walker, call: &Call) -> Stream {
     }
     let text = pieces.join("\n");
     let mut script = Script { rest: &text, ..Script::default() };
-    let understood = text.len() <= LONGEST_SCRIPT && script.commands().is_some();
+    let understood = text.len() <= MAX_SCRIPT && script.commands().is_some();
     if script.executes {
         walker.found.run(call.name, "runs a command from its script");
     } else if !understood {
@@ -31,7 +31,7 @@ pub fn sed(walker: &mut Walker, call: &Call) -> Stream {
     }
     for file in script.outputs.into_iter().map(Arg::literal) {
         if !walker.is_sink(&file) {
-            let file = Arg::literal(file.text.replace(HOLE, "*"));
+            let file = Arg::literal(file.text.replace(UNKNOWN, "*"));
             walker.change_file("sed w", &file, Change::Whole(None));
         }
     }
@@ -47,7 +47,7 @@ pub fn sed(walker: &mut Walker, call: &Call) -> Stream {
     Stream::default()
 }
 
-/// A script as GNU sed reads it. A hole may stand for a line number or lie in a pattern.
+/// A script as GNU sed reads it. An unknown value may stand for a line number or lie in a pattern.
 #[derive(Default)]
 struct Script<'a> {
     rest: &'a str,
@@ -93,7 +93,7 @@ impl<'a> Script<'a> {
                 'l' | 'q' | 'Q' => _ = self.skip(|c| c == ' ' || c.is_ascii_digit()),
                 ':' | 'b' | 't' | 'T' | 'v' => {
                     self.skip(|c| c == ' ');
-                    self.skip(|c| !c.is_whitespace() && !matches!(c, ';' | '}' | HOLE));
+                    self.skip(|c| !c.is_whitespace() && !matches!(c, ';' | '}' | UNKNOWN));
                 }
                 '#' | 'r' | 'R' => _ = self.line(),
                 'a' | 'i' | 'c' => {
@@ -127,7 +127,7 @@ impl<'a> Script<'a> {
     fn addresses(&mut self) -> Option<()> {
         loop {
             self.skip(|c| {
-                c.is_ascii_digit() || matches!(c, '$' | ',' | '+' | '~' | '!' | ' ' | HOLE)
+                c.is_ascii_digit() || matches!(c, '$' | ',' | '+' | '~' | '!' | ' ' | UNKNOWN)
             });
             let mark = match self.rest.chars().next() {
                 Some('/') => self.next()?,
@@ -140,7 +140,7 @@ impl<'a> Script<'a> {
     }
 
     fn substitution(&mut self) -> Option<()> {
-        let mark = self.next().filter(|&mark| mark != HOLE)?;
+        let mark = self.next().filter(|&mark| mark != UNKNOWN)?;
         let pattern = self.delimited(mark, true)?;
         let replacement = self.delimited(mark, false)?;
         self.substitutions.push(Substitution { pattern, replacement });

@@ -1,9 +1,9 @@
-//! Tells `s/old/new/` in place as an edit, so that a ticked checkbox can be seen for what it is.
+//! Turns an in-place `s/old/new/` into an edit, so that ticking a checkbox counts as progress.
 
-use super::Call;
-use crate::shell::Change;
-use crate::shell::arg::{Arg, HOLE, Stream};
-use crate::shell::walk::Walker;
+use super::call::Call;
+use crate::shell::arg::{Arg, Stream, UNKNOWN};
+use crate::shell::change::Change;
+use crate::shell::walker::Walker;
 
 pub struct Substitution<'a> {
     pub pattern: &'a str,
@@ -42,14 +42,15 @@ pub fn edit_in_place(
     }
 }
 
-/// A longer pattern is not told as an edit, since each `&` would copy it.
-const LONGEST: usize = 2000;
+/// A longer pattern is not reported as an edit, since each `&` would copy it.
+const MAX_PATTERN: usize = 2000;
 
 impl Substitution<'_> {
     /// Both sides as text. A wildcard may stand only in a group, whose source then stands for what
     /// it matched on both sides.
     fn edit(&self, dialect: Dialect) -> Option<(String, String)> {
-        if self.pattern.len() > LONGEST || self.replacement.matches(['&', '\\', '$']).count() > 200
+        if self.pattern.len() > MAX_PATTERN
+            || self.replacement.matches(['&', '\\', '$']).count() > 200
         {
             return None;
         }
@@ -65,7 +66,7 @@ impl Substitution<'_> {
                 }
                 ('&', None) if !is_perl => new.push_str(&old),
                 ('\\', Some(escaped)) => new.push(unescaped(escaped)?),
-                (HOLE, _) | (_, Some(_)) => return None,
+                (UNKNOWN, _) | (_, Some(_)) => return None,
                 (c, None) => new.push(c),
             }
         }
@@ -86,7 +87,7 @@ impl Substitution<'_> {
                 '(' if is_operator => return None,
                 _ if open.is_some() => old.push(c),
                 '+' | '?' | '{' | '|' if is_operator => return None,
-                '*' | '[' | HOLE if !escaped => return None,
+                '*' | '[' | UNKNOWN if !escaped => return None,
                 _ if escaped => old.push(unescaped(c)?),
                 _ => old.push(c),
             }

@@ -1,24 +1,18 @@
 //! Task runners. A task is always `run`; its name says whether it is a test or a check.
 
-use super::Call;
-use crate::shell::arg::{Arg, Stream};
-use crate::shell::walk::Walker;
+use super::call::Call;
+use crate::shell::arg::{Arg, Stream, has_word};
+use crate::shell::walker::Walker;
 
-/// Whether every part of a name such as `test:unit` belongs to checking, and one says so outright.
+const CHECKS: &str = "test tests check lint typecheck vet spec clippy";
+const SCOPES: &str = "unit integration all ci type types fmt format style fast quick short race \
+    js ts css go py rust frontend backend client server web api app core lib docs run";
+
+/// Whether a name such as `test:unit` has a word for a check, and otherwise only words for a scope.
 fn is_check(task: &Arg) -> bool {
     let parts = || task.text.split([':', '-', '_']).filter(|part| !part.is_empty());
-    let checks = |part: &str| {
-        matches!(
-            part,
-            "test" | "tests" | "check" | "lint" | "typecheck" | "vet" | "spec" | "clippy"
-        )
-    };
-    let narrows = |part: &str| {
-        let scopes = "unit integration all ci type types fmt format style fast quick short race \
-            js ts css go py rust frontend backend client server web api app core lib docs run";
-        scopes.split(' ').any(|scope| scope == part)
-    };
-    parts().any(checks) && parts().all(|part| checks(part) || narrows(part))
+    parts().any(|part| has_word(CHECKS, part))
+        && parts().all(|part| has_word(CHECKS, part) || has_word(SCOPES, part))
 }
 
 fn note(walker: &mut Walker, call: &Call, task: Option<&Arg>, checks: bool) -> Stream {

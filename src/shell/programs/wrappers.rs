@@ -1,9 +1,9 @@
 //! Programs that run a command or a script which the text shows.
 
-use super::Call;
-use crate::shell::arg::{Arg, HOLE, Stream};
-use crate::shell::variables::Scope;
-use crate::shell::walk::Walker;
+use super::call::Call;
+use crate::shell::arg::{Arg, Stream, UNKNOWN};
+use crate::shell::value::Scope;
+use crate::shell::walker::Walker;
 
 /// `env` and `sudo`, which take assignments before the command.
 pub fn env(walker: &mut Walker, call: &Call) -> Stream {
@@ -32,7 +32,7 @@ pub fn shell(walker: &mut Walker, call: &Call) -> Stream {
             return inner_script(walker, call, script, parameters);
         }
         ([], Some(text)) => {
-            let script = Arg { computed: call.input.partly, ..Arg::literal(text.as_str()) };
+            let script = Arg { computed: call.input.partial, ..Arg::literal(text.as_str()) };
             return inner_script(walker, call, &script, &[]);
         }
         ([], None) => walker.found.run(call.name, "runs a script that the text does not show"),
@@ -67,33 +67,34 @@ pub fn eval(walker: &mut Walker, call: &Call) -> Stream {
         return Stream::default();
     }
     let script = words.iter().map(Arg::shown).collect::<Vec<_>>().join(" ");
-    walker.deeper(|walker| walker.script(&script, call.input))
+    walker.nested(|walker| walker.script(&script, call.input))
 }
 
 pub fn xargs(walker: &mut Walker, call: &Call) -> Stream {
-    let doubtful = !call.input.names || call.options.has("-a --arg-file");
+    let maybe_flag = !call.input.names || call.options.has("-a --arg-file");
     let replacing = call.options.given("-I -i -J --replace").last();
     let mark = replacing.map(|flag| flag.value.as_ref().map_or("{}", |mark| &mark.text));
-    let mut command = filled(call.tail(), mark.unwrap_or_default(), doubtful);
+    let mut command = with_placeholder(call.tail(), mark.unwrap_or_default(), maybe_flag);
     if mark.is_none() && !command.is_empty() {
-        command.push(Arg { many: true, ..Arg::unknown("{}", doubtful) });
+        command.push(Arg { many: true, ..Arg::unknown("{}", maybe_flag) });
     }
     let output = walker.wrapped(&command, &Stream::default());
-    Stream { names: output.names || !doubtful && command.is_empty(), ..Stream::default() }
+    Stream { names: output.names || !maybe_flag && command.is_empty(), ..Stream::default() }
 }
 
 /// `command` with an unknown name in place of each `mark`.
-pub fn filled<'a>(command: &'a [Arg], mark: &str, doubtful: bool) -> Vec<Arg<'a>> {
+pub fn with_placeholder<'a>(command: &'a [Arg], mark: &str, maybe_flag: bool) -> Vec<Arg<'a>> {
     let fill = |arg: &'a Arg| {
         if mark.is_empty() || !arg.text.contains(mark) {
             return arg.after(0);
         }
+        // In a script, the name is then like a variable that holds a file.
+        let variable = if maybe_flag { "${item}" } else { "${file}" };
         Arg {
-            text: arg.text.replace(mark, HOLE.encode_utf8(&mut [0])).into(),
-            // In a script, the name is then like a variable that holds a file.
-            spelt: Some(arg.shown().replace(mark, if doubtful { "${item}" } else { "${file}" })),
-            doubtful: arg.doubtful || doubtful && arg.text.starts_with(mark),
-            computed: arg.computed || doubtful,
+            text: arg.text.replace(mark, UNKNOWN.encode_utf8(&mut [0])).into(),
+            spelling: Some(arg.shown().replace(mark, variable)),
+            maybe_flag: arg.maybe_flag || maybe_flag && arg.text.starts_with(mark),
+            computed: arg.computed || maybe_flag,
             many: arg.many,
         }
     };

@@ -1,8 +1,7 @@
 //! The grammar of commands: lists, pipelines, compound commands and redirects.
 
-use super::{
-    Compound, Error, List, Node, Opening, Parsed, Parser, Part, Redirect, ends_word, name_length,
-};
+use super::parser::{Error, Parsed, Parser, ends_word, name_length};
+use super::tree::{Compound, List, Node, OpenMode, Part, Redirect};
 
 const NO_COMMAND: Error = Error::Malformed("a command is missing");
 
@@ -269,22 +268,22 @@ impl<'a> Parser<'a> {
         }
         let is_stdout = matches!(self.take_while(|byte| byte.is_ascii_digit()), "" | "1");
         let how = if self.eat("<<<") {
-            return Ok(Some(Redirect::Text(self.required_word()?)));
+            return Ok(Some(Redirect::HereString(self.required_word()?)));
         } else if self.eat("<<") {
-            return self.document().map(Some);
+            return self.heredoc().map(Some);
         } else if self.eat("<>") {
-            Opening::Update
+            OpenMode::Update
         } else if self.eat("<&") || self.eat("<") {
             return Ok(Some(Redirect::Input(self.required_word()?)));
         } else if self.eat("&>>") || self.eat(">>") {
-            Opening::Append
+            OpenMode::Append
         } else if self.eat(">&") {
-            Opening::Duplicate
+            OpenMode::Duplicate
         } else {
             if !(self.eat("&>") || self.eat(">|")) {
                 self.expect(">")?;
             }
-            Opening::Truncate
+            OpenMode::Truncate
         };
         Ok(Some(Redirect::Output { how, is_stdout, target: self.required_word()? }))
     }

@@ -1,8 +1,7 @@
 //! The grammar of words: quotes, escapes and expansions.
 
-use super::{
-    Error, Expansion, List, Parsed, Parser, Part, Word, ends_word, is_assignment, name_length,
-};
+use super::parser::{Error, Parsed, Parser, ends_word, is_assignment, name_length};
+use super::tree::{Expansion, List, Part, Word};
 use crate::shell::escapes;
 
 impl<'a> Parser<'a> {
@@ -36,7 +35,7 @@ impl<'a> Parser<'a> {
                     }
                     [.., Part::Bare(text)] if text.ends_with(['?', '*', '+', '@', '!']) => {
                         let Some(pattern) = self.extended_glob() else { break };
-                        self.count_piece()?;
+                        self.count_token()?;
                         word.push(pattern);
                     }
                     _ => break,
@@ -53,7 +52,7 @@ impl<'a> Parser<'a> {
         if self.eat("\\\n") {
             return Ok(());
         }
-        self.count_piece()?;
+        self.count_token()?;
         match self.peek() {
             Some(b'\'') => {
                 self.at += 1;
@@ -89,7 +88,7 @@ impl<'a> Parser<'a> {
         self.expect("\"")
     }
 
-    pub(super) fn document_body(&mut self) -> Parsed<Word<'a>> {
+    pub(super) fn heredoc_body(&mut self) -> Parsed<Word<'a>> {
         let mut word = Vec::new();
         self.quoted_until(&mut word, |_| false)?;
         Ok(word)
@@ -104,7 +103,7 @@ impl<'a> Parser<'a> {
             }
             let text = match byte {
                 b'$' | b'`' => {
-                    self.count_piece()?;
+                    self.count_token()?;
                     word.push(self.dollar_or_backquote(true)?);
                     continue;
                 }
@@ -122,7 +121,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// The text up to a `mark` that no backslash hides.
+    /// The text up to a `mark` that is not escaped.
     fn escaped_until(&mut self, mark: &'static str) -> Parsed<&'a str> {
         let start = self.at;
         while let Some(byte) = self.peek() {

@@ -8,7 +8,7 @@ mod spec;
 use std::sync::{LazyLock, OnceLock};
 
 use foldhash::{HashMap, HashMapExt};
-pub use spec::{Does, Effect, Flag, Spec, Takes, Trait};
+pub use spec::{Behaviour, Effect, Flag, Spec, Takes, Trait};
 
 const FILES: [&str; 6] = [
     include_str!("shell.txt"),
@@ -80,7 +80,7 @@ pub fn program(name: &str) -> Option<&'static Row> {
     find(TOP, name).filter(|_| !name.starts_with('@')).or_else(unversioned).map(Row::resolved)
 }
 
-/// A row whose name begins with `@`: flags that several rows or a judge share.
+/// A row whose name begins with `@`: flags that several rows or a handler share.
 pub fn shared(name: &str) -> &'static Row {
     find(TOP, name).expect("`@` names a row")
 }
@@ -91,13 +91,13 @@ impl Row {
     }
 
     fn resolved(&'static self) -> &'static Row {
-        let Does::As(words) = self.spec().does else { return self };
+        let Behaviour::As(words) = self.spec().behaviour else { return self };
         let row = words.split(' ').try_fold(TOP, |parent, word| Some(find(parent, word)?.id));
         &TABLE.rows[row.expect("`as` names a row")]
     }
 
     pub fn spec(&self) -> &Spec {
-        self.spec.get_or_init(|| Spec::parse(self.body))
+        self.spec.get_or_init(|| Spec::parse(self.body, |name| &shared(name).spec().flags))
     }
 }
 
@@ -107,16 +107,13 @@ mod tests {
 
     #[test]
     fn every_row_is_well_formed() {
-        use Trait::*;
         for row in &TABLE.rows {
             let spec = row.resolved().spec();
-            assert!(!matches!(spec.does, Does::As(_)), "an alias of an alias:{}", row.body);
-            if let Does::See(name) = spec.does {
-                assert!(crate::shell::programs::judge(name).is_some(), "no judge `{name}`");
+            let is_alias = matches!(spec.behaviour, Behaviour::As(_));
+            assert!(!is_alias, "an alias of an alias:{}", row.body);
+            if let Behaviour::Handler(name) = spec.behaviour {
+                assert!(crate::shell::programs::handler(name).is_some(), "no handler `{name}`");
             }
-            let traits = [Naming, Filter, Wordy, Ordered, Scripted, Helpful, Lenient, Closed, Bare];
-            let known = traits.into_iter().filter(|it| spec.is(*it)).count();
-            assert_eq!(known, spec.traits.split_whitespace().count(), "{}", spec.traits);
             for flag in &spec.flags {
                 assert!(flag.name.starts_with('-'), "`{}` in{}", flag.name, row.body);
                 let takes_file = flag.effect != Effect::Output || flag.takes != Takes::Nothing;

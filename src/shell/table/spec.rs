@@ -1,10 +1,8 @@
-//! What a row of the table says, and the reading of its clauses.
-
-use super::shared;
+//! The parsed form of one row of the table.
 
 /// What a program does when no flag says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Does {
+pub enum Behaviour {
     Read,
     Write,
     Run,
@@ -17,13 +15,13 @@ pub enum Does {
     /// Is another name for these words.
     As(&'static str),
     /// The function of this name in `programs` decides.
-    See(&'static str),
+    Handler(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Harmless,
-    /// Makes a read of a program that would write or run, as `--dry-run` does.
+    /// Turns a program that would write or run into a read, as `--dry-run` does.
     Read,
     Check,
     Run,
@@ -52,7 +50,7 @@ pub struct Flag {
 
 #[derive(Debug)]
 pub struct Spec {
-    pub does: Does,
+    pub behaviour: Behaviour,
     pub flags: Vec<Flag>,
     /// More operands than this make it a write.
     pub operands: Option<usize>,
@@ -61,28 +59,31 @@ pub struct Spec {
     /// Operands that come before the command of a wrapper.
     pub skip: usize,
     /// Words that, as its only argument, make it print something about itself.
-    pub alone: &'static str,
-    pub(super) traits: &'static str,
+    pub info: &'static str,
+    traits: Vec<Trait>,
 }
+
+/// Looks up the flags of an `@` row.
+type SharedFlags = fn(&str) -> &'static [Flag];
 
 impl Spec {
     /// The table is part of the binary and a test reads every row, so a fault in it is a bug.
-    pub(super) fn parse(body: &'static str) -> Self {
+    pub(super) fn parse(body: &'static str, shared: SharedFlags) -> Self {
         let mut clauses = body.split([';', '\n']).map(str::trim).filter(|it| !it.is_empty());
-        let does = match clauses.next().map(first_word) {
-            Some(("read", "")) => Does::Read,
-            Some(("write", "")) => Does::Write,
-            Some(("run", "")) => Does::Run,
-            Some(("check", "")) => Does::Check,
-            Some(("wrap", "")) => Does::Wrap,
-            Some(("launch", "")) => Does::Launch,
-            Some(("as", words)) => Does::As(words),
-            Some(("see", name)) => Does::See(name),
+        let behaviour = match clauses.next().map(first_word) {
+            Some(("read", "")) => Behaviour::Read,
+            Some(("write", "")) => Behaviour::Write,
+            Some(("run", "")) => Behaviour::Run,
+            Some(("check", "")) => Behaviour::Check,
+            Some(("wrap", "")) => Behaviour::Wrap,
+            Some(("launch", "")) => Behaviour::Launch,
+            Some(("as", words)) => Behaviour::As(words),
+            Some(("handler", name)) => Behaviour::Handler(name),
             other => panic!("a row begins with {other:?}"),
         };
-        let flags = Vec::new();
+        let (flags, traits) = Default::default();
         let mut spec =
-            Self { does, flags, operands: None, files: None, skip: 0, alone: "", traits: "" };
+            Self { behaviour, flags, operands: None, files: None, skip: 0, info: "", traits };
         let mut effect = Effect::Harmless;
         for clause in clauses {
             let (key, value) = first_word(clause);
@@ -91,22 +92,22 @@ impl Spec {
                 "operands" => spec.operands = Some(number()),
                 "files" => spec.files = Some(number()),
                 "skip" => spec.skip = number(),
-                "alone" => spec.alone = value,
-                "is" => spec.traits = value,
-                _ if key.starts_with(['-', '@']) => spec.add_flags(clause, effect),
+                "info" => spec.info = value,
+                "is" => spec.traits = value.split(' ').map(Trait::named).collect(),
+                _ if key.starts_with(['-', '@']) => spec.add_flags(clause, effect, shared),
                 _ => {
                     effect = Effect::named(key);
-                    spec.add_flags(value, effect);
+                    spec.add_flags(value, effect, shared);
                 }
             }
         }
         spec
     }
 
-    fn add_flags(&mut self, list: &'static str, effect: Effect) {
+    fn add_flags(&mut self, list: &'static str, effect: Effect, shared: SharedFlags) {
         for entry in list.split_ascii_whitespace() {
             if entry.starts_with('@') {
-                self.flags.extend(&shared(entry).spec().flags);
+                self.flags.extend(shared(entry));
                 continue;
             }
             let (name, takes, only) = match (entry.split_once('='), entry.strip_suffix('?')) {
@@ -125,44 +126,45 @@ impl Spec {
     }
 
     pub fn is(&self, what: Trait) -> bool {
-        !self.traits.is_empty() && self.traits.split(' ').any(|it| it == what.name())
+        self.traits.contains(&what)
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trait {
     /// It prints names or numbers, which are safe to use as another program's operands.
-    Naming,
+    PrintsNames,
     /// It prints what its input held, or a part of that.
     Filter,
     /// Its flags are whole words after one dash, so `-ab` is not `-a -b`.
-    Wordy,
+    SingleDash,
     /// Its flags end at its first operand.
-    Ordered,
+    FlagsFirst,
     /// Even `--help` runs a project's code.
-    Scripted,
+    HelpRunsCode,
     /// Any subcommand of it answers `--help` and does no more.
-    Helpful,
-    /// Flags that its row does not know are harmless, or are left to its judge.
+    SubcommandHelp,
+    /// Flags that its row does not know are harmless, or are left to its handler.
     Lenient,
     /// It is a read only with the flags that its row lists, even if the row lists none.
-    Closed,
+    Strict,
     /// An operand names something for it to start.
-    Bare,
+    RunsOperand,
 }
 
 impl Trait {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Naming => "naming",
-            Self::Filter => "filter",
-            Self::Wordy => "wordy",
-            Self::Ordered => "ordered",
-            Self::Scripted => "scripted",
-            Self::Helpful => "helpful",
-            Self::Lenient => "lenient",
-            Self::Closed => "closed",
-            Self::Bare => "bare",
+    fn named(name: &str) -> Self {
+        match name {
+            "prints-names" => Self::PrintsNames,
+            "filter" => Self::Filter,
+            "single-dash" => Self::SingleDash,
+            "flags-first" => Self::FlagsFirst,
+            "help-runs-code" => Self::HelpRunsCode,
+            "subcommand-help" => Self::SubcommandHelp,
+            "lenient" => Self::Lenient,
+            "strict" => Self::Strict,
+            "runs-operand" => Self::RunsOperand,
+            _ => panic!("a row has the trait `{name}`"),
         }
     }
 }

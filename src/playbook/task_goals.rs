@@ -1,6 +1,5 @@
 //! `--task`: has an agent turn a sentence into the two goals, and checks them against the playbook.
 
-use std::fmt::Write as _;
 use std::io::{Read, Seek};
 use std::path::Path;
 use std::process::Stdio;
@@ -8,9 +7,10 @@ use std::process::Stdio;
 use anyhow::bail;
 use serde::Deserialize;
 
+use super::check;
 use super::fact::Pattern;
-use super::syntax::{self, Fault, quote};
-use super::{Goal, Goals, Playbook, check};
+use super::model::{Goal, Goals, Playbook};
+use super::syntax::{self, Diagnostic, quote};
 use crate::agents::phases::Turn;
 use crate::exit::Exit;
 use crate::live::Session;
@@ -19,14 +19,14 @@ use crate::process::Ended;
 use crate::text;
 
 /// Bytes. The prompt has to fit into one argument.
-const LONGEST_PROMPT: usize = 100_000;
+const MAX_PROMPT: usize = 100_000;
 /// Only so many bytes at the end of a reply are searched for the goals.
-const LONGEST_REPLY: usize = 1 << 18;
+const MAX_REPLY: usize = 1 << 18;
 const FACTS_SHOWN: usize = 200;
 const ANSWER_SHAPE: &str = "End your reply with one JSON object that has the keys \"know\" and \
     \"achieve\", each a list of goals as strings";
 
-/// The goals, or how the agent ended if it did not end well.
+/// The goals, or the agent's exit if it failed.
 pub fn ask(
     session: &Session,
     round: &Round,
@@ -37,41 +37,37 @@ pub fn ask(
     let mut prompt = prompt(playbook, task);
     let mut corrected = false;
     loop {
-        let reply = match consult(session, round, &prompt)? {
+        let reply = match run_agent(session, round, &prompt)? {
             Ok(reply) => reply,
             Err(ended) => return Ok(Err(ended)),
         };
-        let fault = match goals_in(&reply, playbook, folder) {
+        let error = match goals_in(&reply, playbook, folder) {
             Ok(goals) => return Ok(Ok(goals)),
-            Err(fault) => fault,
+            Err(error) => error,
         };
         if std::mem::replace(&mut corrected, true) {
             bail!(
                 "the agent's goals do not fit the playbook, even after a correction: {}.\n\
                  Reword --task, describe the actions with `description`, or write `[goal]` yourself",
-                fault.what
+                error.what
             );
         }
-        text::tell(format_args!("asking the agent once more: {}", fault.what));
+        text::tell(format_args!("asking the agent once more: {}", error.what));
         // A new conversation that is told everything works with any agent, and with any other program.
         let reply = text::shorten(reply.trim(), 2000).replace('\0', " ");
-        write!(
-            prompt,
-            "\n\nAn earlier reply was:\n{reply}\n\nIt does not fit the playbook: {fault}."
-        )?;
+        prompt += &format!("\n\nAn earlier reply was:\n{reply}");
+        prompt += &format!("\n\nIt does not fit the playbook: {error}.");
     }
 }
 
 /// Runs the command once. An agent gets `prompt` as its prompt, any other program on stdin.
-fn consult(
+fn run_agent(
     session: &Session,
     round: &Round,
     prompt: &str,
 ) -> anyhow::Result<Result<String, Ended>> {
-    if prompt.len() > LONGEST_PROMPT {
-        bail!(
-            "the task and the playbook make a prompt of over {LONGEST_PROMPT} bytes. Shorten them"
-        );
+    if prompt.len() > MAX_PROMPT {
+        bail!("the task and the playbook make a prompt of over {MAX_PROMPT} bytes. Shorten them");
     }
     let argv = &session.setup.command;
     let agent = session.setup.agent_in(argv);
@@ -86,26 +82,24 @@ fn consult(
     if agent.is_none_or(|found| found.agent.phases().sandbox.is_none()) {
         round.confine(&mut command);
     }
-    let before = session.conversation().map(|heard| heard.id);
+    let before = session.conversation().map(|latest| latest.id);
     let ended = session.run(command)?;
 
     let mut printed = Vec::new();
-    stdout.seek_relative(-(stdout.metadata()?.len().min(LONGEST_REPLY as u64) as i64))?;
-    stdout.take(LONGEST_REPLY as u64).read_to_end(&mut printed)?;
-    let printed = String::from_utf8_lossy(&printed).into_owned();
+    stdout.seek_relative(-(stdout.metadata()?.len().min(MAX_REPLY as u64) as i64))?;
+    stdout.take(MAX_REPLY as u64).read_to_end(&mut printed)?;
+    let printed = text::decode_lossy(&printed).into_owned();
     if ended.exit != Exit::OK || ended.interrupted {
         let said = text::shorten(printed.trim(), 500);
         let said = if said.is_empty() { String::new() } else { format!(": {}", text::line(&said)) };
-        text::tell(format_args!(
-            "the agent ended with status {} and no goals{said}",
-            ended.exit.code()
-        ));
+        let status = ended.exit.code();
+        text::tell(format_args!("the agent ended with status {status} and no goals{said}"));
         return Ok(Err(ended));
     }
-    let heard = session
+    let latest = session
         .conversation()
-        .filter(|heard| agent.is_some() && Some(&heard.id) != before.as_ref());
-    Ok(Ok(heard.and_then(|heard| heard.last_message).unwrap_or(printed)))
+        .filter(|latest| agent.is_some() && Some(&latest.id) != before.as_ref());
+    Ok(Ok(latest.and_then(|latest| latest.last_message).unwrap_or(printed)))
 }
 
 fn prompt(playbook: &Playbook, task: &str) -> String {
@@ -122,11 +116,8 @@ fn prompt(playbook: &Playbook, task: &str) -> String {
         "\nIts actions (?x is a parameter; a command may report more facts as it runs):".into(),
     );
     for action in &playbook.actions {
-        lines.push(format!(
-            "- {}{}",
-            action.name,
-            if action.read_only { " (read-only)" } else { "" }
-        ));
+        let marker = if action.read_only { " (read-only)" } else { "" };
+        lines.push(format!("- {}{marker}", action.name));
         let parts = [
             ("about", action.description.clone().unwrap_or_default()),
             ("needs", list(&action.needs)),
@@ -171,7 +162,7 @@ struct Answer {
 
 /// The last JSON object in `reply` that has goals; failing that, goals as a playbook spells them.
 fn answer_in(reply: &str) -> Option<Answer> {
-    let reply = &reply[reply.ceil_char_boundary(reply.len().saturating_sub(LONGEST_REPLY))..];
+    let reply = &reply[reply.ceil_char_boundary(reply.len().saturating_sub(MAX_REPLY))..];
     let has_goals = |answer: &Answer| answer.know.is_some() || answer.achieve.is_some();
     let json = |(at, _): (usize, &str)| {
         serde_json::Deserializer::from_str(&reply[at..]).into_iter().next()?.ok().filter(has_goals)
@@ -187,14 +178,15 @@ fn answer_in(reply: &str) -> Option<Answer> {
         .or_else(|| reply.rsplit("```").find_map(toml))
 }
 
-fn goals_in(reply: &str, playbook: &Playbook, folder: &Path) -> Result<Goals, Fault> {
-    let answer = answer_in(reply).ok_or(Fault::new("the reply holds no goals", ANSWER_SHAPE))?;
-    let goal = |text: &String| -> Result<Goal, Fault> {
+fn goals_in(reply: &str, playbook: &Playbook, folder: &Path) -> Result<Goals, Diagnostic> {
+    let answer =
+        answer_in(reply).ok_or(Diagnostic::new("the reply holds no goals", ANSWER_SHAPE))?;
+    let goal = |text: &String| -> Result<Goal, Diagnostic> {
         let goal = syntax::goal(text, folder)?;
         for pattern in goal.each.iter().chain([&goal.fact]) {
             if !playbook.arities.contains_key(&pattern.name) {
                 let what = format!("{} is not a predicate of the playbook", quote(&pattern.name));
-                return Err(Fault::new(what, format!("Use only {}", predicates(playbook))));
+                return Err(Diagnostic::new(what, format!("Use only {}", predicates(playbook))));
             }
             check::arity(pattern, &playbook.arities)?;
         }
@@ -205,10 +197,8 @@ fn goals_in(reply: &str, playbook: &Playbook, folder: &Path) -> Result<Goals, Fa
     };
     let goals = Goals { know: list(answer.know)?, achieve: list(answer.achieve)? };
     if goals == Goals::default() {
-        return Err(Fault::new(
-            "both goals are empty",
-            "Give goals if the playbook can do the task",
-        ));
+        let hint = "Give goals if the playbook can do the task";
+        return Err(Diagnostic::new("both goals are empty", hint));
     }
     Ok(goals)
 }

@@ -3,29 +3,22 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Error, MAX_DEPTH, Parsed, Parser, Part, Redirect, Word};
+use super::parser::{Error, MAX_DEPTH, Parsed, Parser, Pending};
+use super::tree::{Part, Redirect};
 
-/// A body inside a body is scanned once more for its end mark, so only a few may nest.
+/// A body inside a body is scanned once more for its delimiter, so only a few may nest.
 const LEVELS: usize = MAX_DEPTH / 4;
-
-pub struct Pending<'a> {
-    mark: String,
-    /// The mark was quoted, so nothing in the body is expanded.
-    literal: bool,
-    strip_tabs: bool,
-    body: Rc<OnceCell<Word<'a>>>,
-}
 
 impl<'a> Parser<'a> {
     /// What follows `<<`.
-    pub(super) fn document(&mut self) -> Parsed<Redirect<'a>> {
+    pub(super) fn heredoc(&mut self) -> Parsed<Redirect<'a>> {
         let strip_tabs = self.eat("-");
-        let (mut mark, mut literal) = (String::new(), false);
+        let (mut delimiter, mut literal) = (String::new(), false);
         for part in self.required_word()? {
             match part {
-                Part::Bare(text) => mark.push_str(text),
+                Part::Bare(text) => delimiter.push_str(text),
                 Part::Quoted(text) => {
-                    mark.push_str(&text);
+                    delimiter.push_str(&text);
                     literal = true;
                 }
                 Part::Expansion { .. } => {
@@ -34,20 +27,20 @@ impl<'a> Parser<'a> {
             }
         }
         let body = Rc::new(OnceCell::new());
-        self.pending.push(Pending { mark, literal, strip_tabs, body: Rc::clone(&body) });
-        Ok(Redirect::Document { body, strip_tabs })
+        self.pending.push(Pending { delimiter, literal, strip_tabs, body: Rc::clone(&body) });
+        Ok(Redirect::Heredoc { body, strip_tabs })
     }
 
     /// Reads the bodies that begin here, at the start of a line.
-    pub(super) fn documents(&mut self) -> Parsed<()> {
+    pub(super) fn heredoc_bodies(&mut self) -> Parsed<()> {
         for pending in std::mem::take(&mut self.pending) {
-            let (end, next) = self.find_mark(&pending);
+            let (end, next) = self.find_delimiter(&pending);
             let whole = self.text;
             let body = if pending.literal {
                 vec![Part::Quoted(whole[self.at..end].into())]
             } else {
                 self.text = &whole[..end];
-                let body = self.nested(LEVELS, Self::document_body);
+                let body = self.nested(LEVELS, Self::heredoc_body);
                 self.text = whole;
                 body?
             };
@@ -58,10 +51,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Where the body ends, and where the commands go on.
-    fn find_mark(&mut self, pending: &Pending) -> (usize, usize) {
+    fn find_delimiter(&mut self, pending: &Pending) -> (usize, usize) {
         let bytes = self.text.as_bytes();
         let (mut body_end, mut start) = (self.at, self.at);
-        // In a body that is expanded, a backslash joins two lines before the mark is looked for.
+        // In a body that is expanded, a backslash joins two lines before the delimiter is looked for.
         let mut joined = Vec::new();
         for end in memchr::memchr_iter(b'\n', &bytes[self.at..]).chain([bytes.len() - self.at]) {
             let end = self.at + end;
@@ -80,9 +73,9 @@ impl<'a> Parser<'a> {
             while let (true, [b'\t', rest @ ..]) = (pending.strip_tabs, line) {
                 line = rest;
             }
-            match line.strip_prefix(pending.mark.as_bytes()) {
+            match line.strip_prefix(pending.delimiter.as_bytes()) {
                 Some([]) => return (body_end, start.min(bytes.len())),
-                // Bash lets the bracket that closes `$(` follow the mark.
+                // Bash lets the bracket that closes `$(` follow the delimiter.
                 Some(rest) if self.in_substitution && !is_joined && rest.contains(&b')') => {
                     return (body_end, end - rest.len());
                 }

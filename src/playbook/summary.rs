@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Playbook;
 use super::fact::Fact;
+use super::model::Playbook;
 use super::plan::Plan;
 use crate::text;
 
@@ -20,7 +20,7 @@ pub fn describe(
     let mut lines = Vec::new();
     if !learned.is_empty() {
         lines.push(format!("Learned {}:", text::count(learned.len(), "fact")));
-        // The latest are the conclusions.
+        // Later facts build on earlier ones, so the latest are shown.
         let left_out = learned.len().saturating_sub(FACTS_SHOWN);
         lines.extend((left_out > 0).then(|| format!("  {left_out} earlier ones, and")));
         lines.extend(learned[left_out..].iter().map(|fact| format!("  {fact}")));
