@@ -3,8 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::phases::Turn;
-use super::{ALL, Agent};
+use super::phases::{Request, Turn};
+use super::{ALL, Agent, Args};
 use crate::run_dir::RunDir;
 
 /// Programs that run an npm package by its name, past any shim of the agent on `PATH`.
@@ -42,7 +42,7 @@ fn agent_named_by(word: &OsStr) -> Option<&'static dyn Agent> {
     let (whole, file) = (word.to_str().unwrap_or_default(), file_name(word));
     let program = file.strip_suffix(".exe").unwrap_or(file);
     ALL.into_iter().find(|agent| {
-        let (name, package) = (agent.facts().name, agent.facts().npm_package);
+        let (name, package) = (agent.info().name, agent.info().npm_package);
         let is_package = whole
             .strip_prefix(package)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
@@ -58,8 +58,7 @@ fn agent_in_script(word: &OsStr) -> Option<&'static dyn Agent> {
     let script = std::fs::canonicalize(word).ok()?;
     let is_entry = |name: &str| script.file_stem().is_some_and(|stem| stem == name);
     let is_under = |package: &str| script.ancestors().any(|folder| folder.ends_with(package));
-    ALL.into_iter()
-        .find(|agent| is_entry(agent.facts().name) && is_under(agent.facts().npm_package))
+    ALL.into_iter().find(|agent| is_entry(agent.info().name) && is_under(agent.info().npm_package))
 }
 
 impl AgentCommand {
@@ -84,7 +83,7 @@ impl AgentCommand {
             let is_option = text.starts_with('-')
                 || text.contains('=')
                 || text.starts_with(|c: char| c.is_ascii_digit());
-            // Any other word is some other program, whose arguments are its own business.
+            // Any other word is another program, and an agent's name in its arguments starts no agent.
             if !(passes_on
                 || at > 0 && (is_option || after_flag || ["exec", "dlx", "x"].contains(&text)))
             {
@@ -106,14 +105,22 @@ impl AgentCommand {
         None
     }
 
-    pub fn args(self, argv: &[OsString]) -> Arguments<'_> {
-        Arguments(&argv[self.first_arg..])
+    pub fn args(self, argv: &[OsString]) -> Args {
+        self.agent.info().grammar.parse(&argv[self.first_arg..])
+    }
+
+    pub fn request(self, argv: &[OsString], at_terminal: bool) -> Request {
+        (self.agent.phases().request)(&self.args(argv), at_terminal)
+    }
+
+    /// Whether the agent shows no full-screen interface, even at a terminal.
+    pub fn is_headless(self, argv: &[OsString]) -> bool {
+        !self.request(argv, true).full_screen
     }
 
     /// `argv` for a later turn.
     pub fn again(self, argv: &[OsString], turn: Turn<'_>) -> Vec<OsString> {
-        let (launcher, args) = argv.split_at(self.first_arg);
-        [launcher, &(self.agent.phases().again)(args, turn)].concat()
+        [&argv[..self.first_arg], &(self.agent.phases().again)(self.args(argv), turn)].concat()
     }
 
     /// `argv` with the flags that switch the hooks on.
@@ -124,38 +131,13 @@ impl AgentCommand {
     }
 }
 
-/// An agent's own arguments.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Arguments<'a>(pub &'a [OsString]);
-
-impl<'a> Arguments<'a> {
-    /// The words before any `--`.
-    pub fn words(self) -> impl Iterator<Item = &'a str> + Clone {
-        self.0.iter().map(|word| word.to_str().unwrap_or_default()).take_while(|word| *word != "--")
-    }
-
-    /// Whether any of `names` is there, alone or as `name=value`.
-    pub fn has(self, names: &[&str]) -> bool {
-        self.words().any(|word| names.contains(&word.split('=').next().unwrap_or(word)))
-    }
-
-    /// Each value of an option.
-    pub fn values(self, names: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
-        let next = self.words().skip(1).map(Some).chain([None]);
-        self.words().zip(next).filter_map(|(word, next)| match word.split_once('=') {
-            Some((name, value)) => names.contains(&name).then_some(value),
-            None => next.filter(|_| names.contains(&word)),
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn found(line: &str) -> Option<(&'static str, usize)> {
         let argv: Vec<OsString> = line.split(' ').map(OsString::from).collect();
-        AgentCommand::find(&argv).map(|command| (command.agent.facts().name, command.first_arg))
+        AgentCommand::find(&argv).map(|command| (command.agent.info().name, command.first_arg))
     }
 
     #[test]
@@ -166,6 +148,27 @@ mod tests {
         assert_eq!(found("npx -p @google/gemini-cli gemini -p hi"), Some(("gemini", 4)));
         assert_eq!(found("npm exec opencode-ai -- run"), Some(("opencode", 4)));
         assert_eq!(found("timeout 60 env HOME=/x/claude bin/codex exec"), Some(("codex", 5)));
+    }
+
+    #[test]
+    fn a_headless_run_is_told_as_the_agent_itself_would_tell_it() {
+        for (line, headless) in [
+            ("claude -cp hi", true),
+            ("claude -c", false),
+            ("claude --append-system-prompt -p", false),
+            ("gemini -yp hi", true),
+            ("gemini -yi hi", false),
+            ("gemini --acp", true),
+            ("codex --later-switch exec hi", true),
+            ("codex app-server", true),
+            ("codex -p review", false),
+            ("opencode --later-switch run hi", true),
+            ("opencode run -ci hi", false),
+            ("opencode github run", true),
+        ] {
+            let argv: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+            assert_eq!(AgentCommand::find(&argv).unwrap().is_headless(&argv), headless, "{line}");
+        }
     }
 
     #[test]

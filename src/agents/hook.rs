@@ -1,4 +1,4 @@
-//! What the agents' hooks have in common: where they are put, what is learnt from one, and what it is told.
+//! What the agents' hooks have in common: their settings file, their input and their reply.
 
 use std::fs;
 use std::io;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::Fields;
+use super::json::{Document, Json};
 use crate::rule::event::{Actor, Event};
 use crate::run_dir::RunDir;
 
@@ -24,38 +24,43 @@ pub(super) fn write_hooks(
     fs::write(folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string())
 }
 
-/// Reads one agent's payloads. It may remember earlier ones.
-pub trait Listener: Send {
+/// Parses one agent's hook payloads. It may keep state between them.
+pub trait HookParser: Send {
     /// `None` if this is no payload of the agent's.
-    fn hear(&mut self, payload: &Fields<'_>) -> Option<Heard>;
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput>;
+
+    fn parse_text(&mut self, payload: &str) -> Option<HookInput> {
+        self.parse(Document::parse(payload).root())
+    }
 }
 
-/// What one payload says.
+/// A parsed payload.
 #[derive(Debug)]
-pub struct Heard {
+pub struct HookInput {
     pub actor: Actor,
     pub transcript: Option<PathBuf>,
     pub events: Vec<Event>,
-    /// The hook's name, if its reply can tell the model something.
-    pub briefed_by: Option<&'static str>,
+    /// The hook's name, if its reply can add to the model's context.
+    pub context_hook: Option<&'static str>,
     /// What the model said as its turn ended.
     pub last_message: Option<String>,
 }
 
-impl Heard {
-    pub(super) fn from(actor: Actor) -> Self {
-        Self { actor, transcript: None, events: Vec::new(), briefed_by: None, last_message: None }
+impl HookInput {
+    pub(super) fn new(actor: Actor) -> Self {
+        Self { actor, transcript: None, events: Vec::new(), context_hook: None, last_message: None }
     }
 
     /// From the fields that Claude Code, Codex and Gemini CLI all send.
-    pub(super) fn from_session(payload: &Fields<'_>, agent: &str) -> Self {
-        let session = payload.string("session_id").unwrap_or_else(|| agent.to_owned());
+    pub(super) fn from_session(payload: Json<'_>, agent: &str) -> Self {
+        let session = payload.get("session_id").string().unwrap_or_else(|| agent.to_owned());
         let actor = payload
-            .string("agent_id")
+            .get("agent_id")
+            .string()
             .map_or_else(|| Actor::root(&session), |id| Actor::child(id, &session));
         Self {
-            transcript: payload.string("transcript_path").map(PathBuf::from),
-            ..Self::from(actor)
+            transcript: payload.get("transcript_path").string().map(PathBuf::from),
+            ..Self::new(actor)
         }
     }
 }
@@ -66,7 +71,7 @@ pub enum Reply<'a> {
     Refuse(&'a str),
     /// Refuse, and end the turn.
     Stop(&'a str),
-    Brief {
+    Context {
         hook: &'a str,
         text: &'a str,
     },
@@ -89,4 +94,11 @@ pub(super) fn ending_the_turn(mut refusal: Value) -> Value {
     refusal["continue"] = false.into();
     refusal["stopReason"] = STOP_REASON.into();
     refusal
+}
+
+/// Whether an environment variable is set to something other than "0", "false" and the like.
+pub(super) fn is_switched_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| {
+        !["", "0", "false", "no", "off"].contains(&value.to_lowercase().as_str())
+    })
 }

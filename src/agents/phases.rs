@@ -4,6 +4,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::args::Args;
+
 /// What the user's command line asks of the agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
@@ -15,7 +17,7 @@ pub struct Request {
     /// A resumed conversation gets no prompt from `gov`, so the user has to type one.
     pub resumes_idle: bool,
     /// It was told not to save the conversation.
-    pub forgetful: bool,
+    pub ephemeral: bool,
     /// Files that the user told it to write its report or log to.
     pub outputs: Vec<PathBuf>,
 }
@@ -24,16 +26,16 @@ pub struct Request {
 #[derive(Clone, Copy, Debug)]
 pub struct Turn<'a> {
     pub prompt: &'a str,
-    /// The conversation to go on with, or `None` for a new one.
+    /// The conversation to resume, or `None` for a new one.
     pub conversation: Option<&'a str>,
     pub full_screen: bool,
 }
 
 pub struct Phases {
     /// `at_terminal` is whether stdin and stdout are both a terminal.
-    pub request: fn(args: &[OsString], at_terminal: bool) -> Request,
+    pub request: fn(args: &Args, at_terminal: bool) -> Request,
     /// The arguments for a later turn. The user's own flags, and so their permissions, stay.
-    pub again: fn(args: &[OsString], Turn) -> Vec<OsString>,
+    pub again: fn(args: Args, Turn) -> Vec<OsString>,
     /// Where it keeps its own state, which it must be able to write at all times.
     pub state: fn() -> Vec<PathBuf>,
     /// The name of its own sandbox, which its flags switch on while gathering, in place of `gov`'s.
@@ -43,12 +45,12 @@ pub struct Phases {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::{claude, codex, gemini, opencode};
+    use crate::agents::{Agent, claude, codex, gemini, opencode};
 
-    const CLAUDE: &Phases = &claude::phases::PHASES;
-    const CODEX: &Phases = &codex::phases::PHASES;
-    const GEMINI: &Phases = &gemini::phases::PHASES;
-    const OPENCODE: &Phases = &opencode::phases::PHASES;
+    const CLAUDE: &dyn Agent = &claude::Claude;
+    const CODEX: &dyn Agent = &codex::Codex;
+    const GEMINI: &dyn Agent = &gemini::Gemini;
+    const OPENCODE: &dyn Agent = &opencode::Opencode;
 
     fn words(line: &str) -> Vec<OsString> {
         shlex::split(line).unwrap().into_iter().map(OsString::from).collect()
@@ -77,7 +79,7 @@ mod tests {
             (OPENCODE, "project --prompt 'fix it'", Some("fix it"), true),
             (OPENCODE, "project", None, true),
         ] {
-            let request = (agent.request)(&words(line), true);
+            let request = (agent.phases().request)(&agent.info().grammar.parse(&words(line)), true);
             assert_eq!(
                 (request.task.as_deref(), request.full_screen),
                 (task, full_screen),
@@ -123,10 +125,13 @@ mod tests {
                 "app --prompt Go",
             ),
         ] {
-            let args = words(line);
-            let full_screen = (agent.request)(&args, true).full_screen;
+            let args = agent.info().grammar.parse(&words(line));
+            let full_screen = (agent.phases().request)(&args, true).full_screen;
             let again = |conversation| {
-                (agent.again)(&args, Turn { prompt: "Go", conversation, full_screen })
+                (agent.phases().again)(
+                    args.clone(),
+                    Turn { prompt: "Go", conversation, full_screen },
+                )
             };
             assert_eq!(
                 [again(Some("ID")), again(None)],
@@ -146,8 +151,8 @@ mod tests {
             ("exec -i a b --yolo task", "exec -s read-only --image=a --image=b task"),
             ("resume ID", "resume -s read-only ID"),
         ] {
-            let once = codex::phases::read_only(&words(line));
-            assert_eq!([codex::phases::read_only(&once), once], [words(entered), words(entered)]);
+            let once = codex::args::read_only(&words(line));
+            assert_eq!([codex::args::read_only(&once), once], [words(entered), words(entered)]);
         }
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::output;
-use crate::agents::{self, Agent, Arguments};
+use crate::agents::{self, Agent};
 use crate::config::Settings;
 use crate::exit::Exit;
 use crate::ledger::{Store, origin};
@@ -26,7 +26,7 @@ pub struct Args {
     json: bool,
 }
 
-const TIME_TO_TELL_VERSION: Duration = Duration::from_secs(20);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +42,7 @@ enum State {
 struct Finding {
     name: &'static str,
     state: State,
-    /// What was found, and the cure.
+    /// What was found, and how to fix it.
     detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<String>,
@@ -75,12 +75,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
-    let facts = agent.facts();
-    let (title, tested, package) = (facts.title, facts.tested_version, facts.npm_package);
+    let info = agent.info();
+    let (title, tested, package) = (info.title, info.tested_version, info.npm_package);
     let install = format!("npm install -g {package}@{tested}");
-    let Some(program) = lookup::programs(facts.name.as_ref()).next() else {
+    let Some(program) = lookup::programs(info.name.as_ref()).next() else {
         return finding(
-            facts.name,
+            info.name,
             State::Missing,
             format!("not on PATH. To install {title}: {install}"),
         );
@@ -111,14 +111,14 @@ fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
         version.as_deref().unwrap_or("(unknown version)"),
         program.display()
     );
-    let found = match agent.hooks_off(Arguments::default(), workspace) {
+    let found = match agent.hooks_off(&agents::Args::default(), workspace) {
         Some(reason) => {
-            finding(facts.name, State::Problem, format!("{found}\nIt cannot be governed: {reason}"))
+            finding(info.name, State::Problem, format!("{found}\nIt cannot be governed: {reason}"))
         }
         None => finding(
-            facts.name,
+            info.name,
             state,
-            format!("{found}\nDo not start it with {}", facts.hooks_off_flags),
+            format!("{found}\nDo not start it with {}", info.hooks_off_flags),
         ),
     };
     Finding { version, ..found }
@@ -130,16 +130,16 @@ fn numbers(version: &str) -> Vec<u64> {
 
 fn version_of(program: &Path) -> Option<String> {
     // A file, since a pipe could be held open by something that the program leaves running.
-    let said = tempfile::NamedTempFile::new().ok()?;
+    let output = tempfile::NamedTempFile::new().ok()?;
     let mut command = Command::new(program);
     let mut child = command
         .arg("--version")
         .stdin(Stdio::null())
-        .stdout(said.reopen().ok()?)
+        .stdout(output.reopen().ok()?)
         .stderr(Stdio::null())
         .spawn()
         .ok()?;
-    let deadline = Instant::now() + TIME_TO_TELL_VERSION;
+    let deadline = Instant::now() + VERSION_TIMEOUT;
     while child.try_wait().ok()?.is_none() {
         if Instant::now() > deadline {
             let _ = child.kill();
@@ -147,7 +147,7 @@ fn version_of(program: &Path) -> Option<String> {
         std::thread::sleep(Duration::from_millis(10));
     }
     let mut text = String::new();
-    said.take(4096).read_to_string(&mut text).ok()?;
+    output.take(4096).read_to_string(&mut text).ok()?;
     text.split_whitespace()
         .map(|word| word.trim_start_matches('v'))
         .find(|word| numbers(word).len() >= 3)

@@ -6,29 +6,34 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use crate::agents::{self, Agent, Fields, Reply};
+use crate::agents::{self, Agent, Reply};
 use crate::rule::event::Event;
 use crate::socket::client::Client;
 use crate::socket::protocol::{self, LARGEST_PAYLOAD};
 use crate::text;
 
-const USAGE: &str = "\
-`gov hook AGENT [--socket PATH]` is run by an agent's hooks, with the payload on stdin.
-AGENT is claude, codex, gemini or opencode. Example: gov hook claude < payload.json";
+fn print_usage() {
+    text::tell(format_args!(
+        "`gov hook AGENT [--socket PATH]` is run by an agent's hooks, with the payload on stdin.\n\
+         AGENT is {}. Example: gov hook {} < payload.json",
+        agents::listed(|info| info.name, "or"),
+        agents::ALL[0].info().name
+    ));
+}
 
 pub fn run(args: &[OsString]) {
     let (name, client) = match args {
         [name] => (name, Client::surrounding()),
         [name, flag, socket] if flag == "--socket" => (name, Client::of_socket(Path::new(socket))),
-        _ => return text::tell(USAGE),
+        _ => return print_usage(),
     };
-    let Some(agent) = name.to_str().and_then(agents::named) else { return text::tell(USAGE) };
+    let Some(agent) = name.to_str().and_then(agents::named) else { return print_usage() };
     let mut payload = Vec::with_capacity(1 << 16);
     let read = read_payload(&mut payload);
     let Some(client) = client else {
         return text::tell("this hook is not inside `gov run`, so the call is not governed");
     };
-    let topic = [protocol::HOOK, agent.facts().name].join(" ");
+    let topic = [protocol::HOOK, agent.info().name].join(" ");
     let reply = read
         .and_then(|()| client.ask(&topic, &payload))
         .unwrap_or_else(|error| fall_back(agent, &client, &payload, &error));
@@ -41,7 +46,7 @@ fn read_payload(payload: &mut Vec<u8>) -> io::Result<()> {
     if stdin.by_ref().take(LARGEST_PAYLOAD as u64).read_to_end(payload)? < LARGEST_PAYLOAD {
         return Ok(());
     }
-    // The agent is spared a broken pipe, unless there is no end in sight.
+    // Reads the rest, up to a limit, so that the agent does not get a broken pipe.
     match io::copy(&mut stdin.take(8 * LARGEST_PAYLOAD as u64), &mut io::sink())? {
         0 => Ok(()),
         _ => Err(protocol::too_large()),
@@ -50,13 +55,12 @@ fn read_payload(payload: &mut Vec<u8>) -> io::Result<()> {
 
 /// With no verdict a call goes ahead, except while gathering.
 fn fall_back(agent: &dyn Agent, client: &Client, payload: &[u8], error: &io::Error) -> String {
-    let reason = format!("a hook of {} got no verdict from gov run: {error}", agent.facts().title);
+    let reason = format!("a hook of {} got no verdict from gov run: {error}", agent.info().title);
     client.note_missed(&reason);
     let may_be_call = || {
-        let heard = Fields::parse(&agents::lossy(payload))
-            .ok()
-            .and_then(|payload| agent.listener(&client.run_dir).hear(&payload));
-        heard.is_none_or(|heard| heard.events.iter().any(|event| matches!(event, Event::Call(_))))
+        let parsed = agent.hook_parser(&client.run_dir).parse_text(&text::decode_lossy(payload));
+        parsed
+            .is_none_or(|parsed| parsed.events.iter().any(|event| matches!(event, Event::Call(_))))
     };
     if client.is_gathering() && may_be_call() {
         text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));

@@ -15,11 +15,11 @@ use tempfile::TempPath;
 use super::date::{self, Date};
 use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
-use crate::history::{self, Inputs, Named, Options, Session, Window};
+use crate::history::{self, ConversationSources, Inputs, Options, Session, Window};
 use crate::ledger::{Ledger, Listed, Store, StoreError, origin};
 use crate::text;
 
-/// Problems that are spelt out before the rest are only counted.
+/// Problems that are printed before the rest are only counted.
 const PROBLEMS_SHOWN: usize = 50;
 
 #[derive(Debug, Default, clap::Args)]
@@ -104,7 +104,7 @@ impl Progress {
 }
 
 impl Which {
-    /// Hands each selected session to `each`, on several threads, and collects what it returns.
+    /// Calls `each` with every selected session, in parallel, and collects what it returns.
     pub fn select<T: Send>(
         &self,
         needs: Needs,
@@ -165,13 +165,14 @@ impl Which {
             let here = workspace.to_string_lossy();
             (stored(|listed| listed.header.workspace.as_deref() == Some(&here))?, true)
         } else if let Some(job) = job {
-            // Only a session with phases, and so with a folder, can go on in another job.
-            let went_on = |path: &Path| {
+            // Only a session with phases, and so with a folder, can be resumed in another job.
+            let resumed_here = |path: &Path| {
                 Store::folder_beside(path).exists()
                     && Ledger::read(path).is_ok_and(|ledger| ledger.ran_in(&job))
             };
-            let paths =
-                stored(|listed| listed.header.ci.as_ref() == Some(&job) || went_on(&listed.path))?;
+            let paths = stored(|listed| {
+                listed.header.ci.as_ref() == Some(&job) || resumed_here(&listed.path)
+            })?;
             anyhow::ensure!(
                 !paths.is_empty(),
                 "no session has run in this CI job. Start the agent with `gov run -- AGENT`, \
@@ -195,7 +196,7 @@ fn stored(wanted: impl Fn(&Listed) -> bool) -> Result<Vec<PathBuf>, StoreError> 
         .collect())
 }
 
-/// A name is a path if it exists or is spelt like one, and otherwise the start of a session's id.
+/// A name is a path if it exists or looks like one, and otherwise the start of a session's id.
 fn add_named(
     name: &Path,
     inputs: &mut Inputs,
@@ -210,7 +211,7 @@ fn add_named(
         }
         Some("") => bail!("an empty argument names no session. Give an id or a path"),
         Some(id) => match Store::locate()?.find(id) {
-            Err(error @ StoreError::NoSuchSession(_)) => match Named::starting(id) {
+            Err(error @ StoreError::NoSuchSession(_)) => match ConversationSources::starting(id) {
                 found if found.len() == 1 => inputs.conversations.extend(found),
                 found if found.is_empty() => bail!(error),
                 found => bail!(StoreError::Ambiguous { prefix: id.into(), count: found.len() }),

@@ -7,17 +7,29 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::Inputs;
 use super::conversation::Conversation;
-use crate::agents::transcript::{self, Contents, FORMATS, Thread};
+use super::detect::{self, Contents};
+use crate::agents::files::files_under;
+use crate::agents::transcript::TranscriptSource;
 use crate::rule::step::Time;
+use crate::{agents, text};
+
+/// The files and folders to load.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    pub paths: Vec<PathBuf>,
+    /// Conversations that were named by their id.
+    pub conversations: Vec<ConversationSources>,
+    /// Also every transcript in the agents' own folders.
+    pub history: bool,
+}
 
 #[derive(Debug, Default)]
 pub struct Found {
     pub ledgers: Vec<PathBuf>,
-    pub threads: Vec<Thread>,
-    /// Threads near a transcript that was named, which count only if they are of its conversation.
-    pub nearby: Vec<Thread>,
+    pub sources: Vec<TranscriptSource>,
+    /// Transcripts near a transcript that was named, which count only if they are of its conversation.
+    pub nearby: Vec<TranscriptSource>,
     pub problems: Vec<String>,
 }
 
@@ -25,15 +37,15 @@ pub fn find(inputs: &Inputs) -> Found {
     let mut files: Vec<(PathBuf, bool)> = Vec::new();
     for path in &inputs.paths {
         let is_named = !path.is_dir();
-        let under = if is_named { vec![path.clone()] } else { transcript::files_under(path) };
+        let under = if is_named { vec![path.clone()] } else { files_under(path) };
         files.extend(under.into_iter().map(|path| (path, is_named)));
     }
     if inputs.history {
-        files.extend(FORMATS.iter().flat_map(|it| (it.history)()).map(|path| (path, false)));
+        files.extend(history_files().map(|path| (path, false)));
     }
     let look = |(path, is_named): (PathBuf, bool)| {
-        let expected = is_named || transcript::is_named_as_transcript(&path);
-        let contents = (expected || may_hold_records(&path)).then(|| transcript::recognise(&path));
+        let expected = is_named || detect::is_named_as_transcript(&path);
+        let contents = (expected || may_hold_records(&path)).then(|| detect::recognise(&path));
         Some((contents?, path, is_named, expected))
     };
     let (mut found, mut named) = (Found::default(), Vec::new());
@@ -41,9 +53,9 @@ pub fn find(inputs: &Inputs) -> Found {
     for (contents, path, is_named, expected) in looked {
         match contents {
             Ok(Contents::Ledger) => found.ledgers.push(path),
-            Ok(Contents::Threads(threads)) => {
-                named.extend(threads.first().filter(|_| is_named).cloned());
-                found.threads.extend(threads);
+            Ok(Contents::Transcripts(sources)) => {
+                named.extend(sources.first().filter(|_| is_named).cloned());
+                found.sources.extend(sources);
             }
             // An agent that has only just started has written nothing yet.
             Ok(Contents::Empty) if is_named => {
@@ -56,58 +68,62 @@ pub fn find(inputs: &Inputs) -> Found {
             Err(cause) => found.problems.push(format!("cannot read {}: {cause}", path.display())),
         }
     }
-    found.nearby = relatives(&named, Time::MIN_UTC);
-    found.threads.extend(inputs.conversations.iter().flat_map(|named| named.0.iter().cloned()));
+    found.nearby = related(&named, Time::MIN_UTC);
+    found.sources.extend(inputs.conversations.iter().flat_map(|named| named.0.iter().cloned()));
     found
+}
+
+fn history_files() -> impl Iterator<Item = PathBuf> {
+    agents::ALL.into_iter().flat_map(|agent| (agent.transcript_format().history)())
 }
 
 /// A conversation in an agent's own folders.
 #[derive(Clone, Debug)]
-pub struct Named(Vec<Thread>);
+pub struct ConversationSources(Vec<TranscriptSource>);
 
-impl Named {
+impl ConversationSources {
     /// Those whose id starts with `prefix`.
     pub fn starting(prefix: &str) -> Vec<Self> {
-        let paths: Vec<PathBuf> = FORMATS.iter().flat_map(|format| (format.history)()).collect();
-        let threads = paths.par_iter().flat_map_iter(|path| threads_in(path)).collect();
-        // A listing numbers the stretches of one conversation after a plus.
+        let paths: Vec<PathBuf> = history_files().collect();
+        let sources = paths.par_iter().flat_map_iter(|path| sources_in(path)).collect();
+        // A listing numbers the segments of one conversation after a plus.
         let prefix = prefix.split('+').next().unwrap_or(prefix).to_lowercase();
         let fits = |it: &Conversation| it.id.to_lowercase().starts_with(&prefix);
-        Conversation::group(threads).into_iter().filter(fits).map(|it| Self(it.threads)).collect()
+        Conversation::group(sources).into_iter().filter(fits).map(|it| Self(it.sources)).collect()
     }
 }
 
-/// Whether a file that was only met in a folder is worth a closer look. One that cannot be read is.
+/// Whether a file in a folder may be a ledger or transcript. True on a read error, so that it is reported.
 fn may_hold_records(path: &Path) -> bool {
     let mut start = Vec::new();
     let read = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
-    let opens = [&b"{"[..], b"[", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"SQLite"];
-    read.is_err() || opens.iter().any(|it| start.trim_ascii_start().starts_with(it))
+    let start = text::decode_lossy(&start);
+    read.is_err() || ["{", "[", "SQLite"].iter().any(|it| start.trim_start().starts_with(it))
 }
 
-/// The threads in a file; none if it is no transcript.
-pub fn threads_in(path: &Path) -> Vec<Thread> {
-    match transcript::recognise(path) {
-        Ok(Contents::Threads(threads)) => threads,
+/// The transcripts in a file; none if it is no transcript.
+pub fn sources_in(path: &Path) -> Vec<TranscriptSource> {
+    match detect::recognise(path) {
+        Ok(Contents::Transcripts(sources)) => sources,
         _ => Vec::new(),
     }
 }
 
-/// Other threads that may belong with `threads`, of those that have changed since `since`.
-pub fn relatives(threads: &[Thread], since: Time) -> Vec<Thread> {
+/// Other transcripts that may belong with `sources`, of those that have changed since `since`.
+pub fn related(sources: &[TranscriptSource], since: Time) -> Vec<TranscriptSource> {
     // Some file systems round times down to two seconds.
     let is_old = |at: std::time::SystemTime| Time::from(at) + chrono::Duration::seconds(2) < since;
-    let mut seen: HashSet<PathBuf> = threads.iter().map(|thread| thread.path.clone()).collect();
-    let paths = threads.iter().flat_map(|thread| (thread.format.relatives)(thread, since));
+    let mut seen: HashSet<PathBuf> = sources.iter().map(|source| source.path.clone()).collect();
+    let paths = sources.iter().flat_map(|source| (source.format.related)(source, since));
     let paths = paths.filter(|path| seen.insert(path.clone()));
     let recent = |path: &PathBuf| !path.metadata().and_then(|it| it.modified()).is_ok_and(is_old);
-    paths.filter(recent).flat_map(|path| threads_in(&path)).collect()
+    paths.filter(recent).flat_map(|path| sources_in(&path)).collect()
 }
 
-/// Drops threads that were reached twice, by whatever spelling of their path.
-pub fn each_once(threads: &mut Vec<Thread>) {
+/// Drops transcripts that were reached twice, by whatever spelling of their path.
+pub fn dedup(sources: &mut Vec<TranscriptSource>) {
     let mut seen = HashSet::default();
-    threads.retain(|Thread { head, bytes, changed_at, .. }| {
+    sources.retain(|TranscriptSource { head, bytes, changed_at, .. }| {
         seen.insert((head.actor.clone(), *bytes, *changed_at))
     });
 }

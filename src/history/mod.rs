@@ -1,10 +1,11 @@
 //! Where sessions come from: ledgers, and agents' transcripts replayed into the same records.
 //!
-//! Nothing counts twice. Ledgers are loaded first, and the stretches of a conversation that they cover are
-//! left out of its transcript. Transcripts are then taken oldest first, and a prompt or reply belongs to
+//! Nothing counts twice. Ledgers are loaded first, and the segments of a conversation that they cover are
+//! left out of its transcript. Transcripts are then read oldest first, and a prompt or reply belongs to
 //! the first that has it.
 
 mod conversation;
+mod detect;
 mod files;
 mod pipeline;
 mod replay;
@@ -18,13 +19,13 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use crate::agents::transcript::{Moment, Thread, Wanted};
+use crate::agents::transcript::{ReadOptions, TranscriptEntry, TranscriptSource};
 use crate::config::Settings;
 use crate::ledger::Ledger;
 use crate::rule::record::Entry;
 use crate::rule::step::Time;
-use conversation::{Claims, Conversation, Parts, Story};
-pub use files::Named;
+use conversation::{Conversation, Deduplicator, Timeline, UnmergedTranscripts};
+pub use files::{ConversationSources, Inputs};
 use replay::Replay;
 use runs::Run;
 pub use usage::missing_usage;
@@ -40,16 +41,6 @@ pub struct Session {
     pub path: PathBuf,
 }
 
-/// The files and folders to load.
-#[derive(Clone, Debug, Default)]
-pub struct Inputs {
-    pub paths: Vec<PathBuf>,
-    /// Conversations that were named by their id.
-    pub conversations: Vec<Named>,
-    /// Also every transcript in the agents' own folders.
-    pub history: bool,
-}
-
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// The rules by which transcripts are judged.
@@ -57,7 +48,7 @@ pub struct Options<'a> {
     pub window: Window,
     /// Whether replayed steps need a summary and a reason.
     pub describes: bool,
-    /// Is told how many bytes of transcripts have been read, and how many there are.
+    /// Called with the bytes of transcripts that have been read, and the total.
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
 }
 
@@ -69,55 +60,56 @@ pub struct Loaded<T> {
     pub problems: Vec<String>,
 }
 
-/// What came of one ledger or conversation.
-struct Taken<T> {
+/// The sessions and problems of one ledger or conversation.
+struct LoadedPart<T> {
     sessions: Vec<(Time, T)>,
     problems: Vec<String>,
 }
 
-/// Hands each session to `each`, on several threads. A file that cannot be read does not stop the others.
+/// Calls `each` with every session, in parallel. A file that cannot be read does not stop the others.
 pub fn load<T: Send>(
     inputs: &Inputs,
     options: Options<'_>,
     each: impl Fn(Session) -> T + Sync,
 ) -> Loaded<T> {
-    let hand_on = |mut session: Session| {
+    let emit = |mut session: Session| {
         session.ledger = options.window.cut(session.ledger)?;
         Some((session.ledger.header.started_at, each(session)))
     };
-    let files::Found { ledgers, threads, nearby, mut problems } = files::find(inputs);
-    let (mut taken, covered): (Vec<_>, Vec<_>) =
-        distinct(ledgers).into_par_iter().map(|path| take_ledger(path, hand_on)).unzip();
+    let files::Found { ledgers, sources, nearby, mut problems } = files::find(inputs);
+    let (mut loaded, covered): (Vec<_>, Vec<_>) =
+        distinct(ledgers).into_par_iter().map(|path| load_ledger(path, emit)).unzip();
     let mut runs: HashMap<String, Vec<Run>> = HashMap::default();
     covered.into_iter().flatten().for_each(|(id, run)| runs.entry(id).or_default().push(run));
 
-    let mut conversations = conversations(threads, nearby, options.window);
+    let mut conversations = conversations(sources, nearby, options.window);
     // A governed conversation goes before its forks, or they would count what its ledger has.
     let first_run = |it: &Conversation| runs.get(&it.id)?.iter().map(|run| run.start).min();
     conversations.sort_by_key(|conversation| first_run(conversation).unwrap_or(Time::MAX_UTC));
-    let replay = Replay::new(options, inputs.history);
-    let wanted = Wanted { since: None, text_of: &|path| replay.sorter.is_plan_file(path) };
-    let take = |conversation: &Conversation, parts: Parts| {
+    let replay = Replay::new(options.settings, options.describes, inputs.history);
+    let read_options =
+        ReadOptions { since: None, keeps_text: &|path| replay.sorter.is_plan_file(path) };
+    let finish = |conversation: &Conversation, parts: UnmergedTranscripts| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
-        take_conversation(conversation, Story::of(parts), runs, &replay, !inputs.history, hand_on)
+        load_conversation(conversation, Timeline::of(parts), runs, &replay, !inputs.history, emit)
     };
     let (mut done, all) = (0, conversations.iter().map(Conversation::bytes).sum());
-    let mut claims = Claims::default();
-    let claim = |conversation: &Conversation, parts: &mut Parts| {
-        claims.claim(parts);
+    let mut deduplicator = Deduplicator::default();
+    let deduplicate = |conversation: &Conversation, parts: &mut UnmergedTranscripts| {
+        deduplicator.mark_duplicates(parts);
         done += conversation.bytes();
         (options.progress)(done, all);
     };
-    taken.extend(pipeline::run(
+    loaded.extend(pipeline::run(
         &conversations,
         Conversation::bytes,
-        |it| it.read(wanted),
-        claim,
-        take,
+        |it| it.read(read_options),
+        deduplicate,
+        finish,
     ));
 
-    problems.extend(taken.iter_mut().flat_map(|taken| taken.problems.drain(..)));
-    let mut sessions: Vec<_> = taken.into_iter().flat_map(|taken| taken.sessions).collect();
+    problems.extend(loaded.iter_mut().flat_map(|loaded| loaded.problems.drain(..)));
+    let mut sessions: Vec<_> = loaded.into_iter().flat_map(|loaded| loaded.sessions).collect();
     sessions.sort_by_key(|(started_at, _)| *started_at);
     Loaded { sessions: sessions.into_iter().map(|(_, session)| session).collect(), problems }
 }
@@ -136,14 +128,17 @@ fn distinct(mut ledgers: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// Also returns the conversations that the ledger covers, and when.
-fn take_ledger<T>(
+fn load_ledger<T>(
     path: PathBuf,
-    hand_on: impl Fn(Session) -> Option<(Time, T)>,
-) -> (Taken<T>, Vec<(String, Run)>) {
+    emit: impl Fn(Session) -> Option<(Time, T)>,
+) -> (LoadedPart<T>, Vec<(String, Run)>) {
     let mut ledger = match Ledger::read(&path) {
         Ok(ledger) => ledger,
         Err(error) => {
-            return (Taken { sessions: Vec::new(), problems: vec![error.to_string()] }, Vec::new());
+            return (
+                LoadedPart { sessions: Vec::new(), problems: vec![error.to_string()] },
+                Vec::new(),
+            );
         }
     };
     let mut covered = Vec::new();
@@ -159,24 +154,24 @@ fn take_ledger<T>(
     // A session that is running or was interrupted has not saved its tokens.
     ledger.records.extend(missing_usage(&ledger));
     let problems = ledger.damage.iter().map(ToString::to_string).collect();
-    let sessions = hand_on(Session { ledger, replayed: false, path }).into_iter().collect();
-    (Taken { sessions, problems }, covered)
+    let sessions = emit(Session { ledger, replayed: false, path }).into_iter().collect();
+    (LoadedPart { sessions, problems }, covered)
 }
 
-/// The conversations that `threads` are of, less those that were over before the window.
+/// The conversations that `sources` are of, less those that were over before the window.
 fn conversations(
-    mut threads: Vec<Thread>,
-    nearby: Vec<Thread>,
+    mut sources: Vec<TranscriptSource>,
+    nearby: Vec<TranscriptSource>,
     window: Window,
 ) -> Vec<Conversation> {
-    let asked_for: HashSet<String> = threads.iter().map(|it| it.head.actor.id.clone()).collect();
-    threads.extend(nearby);
-    files::each_once(&mut threads);
-    let mut conversations = Conversation::group(threads);
-    conversations.retain(|it| it.threads.iter().any(|it| asked_for.contains(&it.head.actor.id)));
-    // One that starts with a later one may be its original, and must lay claim to what they share.
+    let asked_for: HashSet<String> = sources.iter().map(|it| it.head.actor.id.clone()).collect();
+    sources.extend(nearby);
+    files::dedup(&mut sources);
+    let mut conversations = Conversation::group(sources);
+    conversations.retain(|it| it.sources.iter().any(|it| asked_for.contains(&it.head.actor.id)));
+    // One that starts at the same time as a later one may be its original, and is needed to find the duplicates.
     let is_over = |it: &Conversation| {
-        it.threads.iter().all(|thread| (it.started_at()..window.since).contains(&thread.changed_at))
+        it.sources.iter().all(|source| (it.started_at()..window.since).contains(&source.changed_at))
     };
     let starts: HashSet<Time> =
         conversations.iter().filter(|it| !is_over(it)).map(Conversation::started_at).collect();
@@ -184,40 +179,45 @@ fn conversations(
     conversations
 }
 
-/// What lies before, between and after a conversation's governed runs is a session each.
-fn take_conversation<T>(
+/// Makes a session of each part of a conversation that lies before, between or after its governed runs.
+fn load_conversation<T>(
     conversation: &Conversation,
-    mut story: Story,
+    mut timeline: Timeline,
     runs: &[Run],
     replay: &Replay<'_>,
     keeps_empty: bool,
-    hand_on: impl Fn(Session) -> Option<(Time, T)>,
-) -> Taken<T> {
-    let is_empty = story.moments.is_empty() && story.unreadable.is_empty();
-    for times in runs.iter().map(|run| run.times(&story.moments)).collect::<Vec<_>>() {
-        story.moments.iter_mut().for_each(|moment| moment.counts &= !times.contains(&moment.at));
+    emit: impl Fn(Session) -> Option<(Time, T)>,
+) -> LoadedPart<T> {
+    let is_empty = timeline.entries.is_empty() && timeline.unreadable.is_empty();
+    for times in runs.iter().map(|run| run.times(&timeline.entries)).collect::<Vec<_>>() {
+        timeline.entries.iter_mut().for_each(|entry| entry.counts &= !times.contains(&entry.at));
     }
-    story.settle();
-    let mut stretches = vec![std::mem::take(&mut story.moments)];
+    timeline.apply_totals();
+    let mut segments = vec![std::mem::take(&mut timeline.entries)];
     if !runs.is_empty() {
-        let moments = std::mem::take(&mut stretches[0]);
-        stretches.resize_with(runs.len() + 1, Vec::new);
-        let stretch = |moment: &Moment| runs.iter().filter(|run| run.start <= moment.at).count();
-        moments.into_iter().for_each(|moment| stretches[stretch(&moment)].push(moment));
+        let entries = std::mem::take(&mut segments[0]);
+        segments.resize_with(runs.len() + 1, Vec::new);
+        let segment =
+            |entry: &TranscriptEntry| runs.iter().filter(|run| run.start <= entry.at).count();
+        entries.into_iter().for_each(|entry| segments[segment(&entry)].push(entry));
     }
-    stretches.retain(|moments| moments.iter().any(Moment::is_work) || is_empty && keeps_empty);
-    let session = |(number, moments): (usize, Vec<Moment>)| {
+    segments
+        .retain(|entries| entries.iter().any(TranscriptEntry::is_work) || is_empty && keeps_empty);
+    let session = |(number, entries): (usize, Vec<TranscriptEntry>)| {
         let id = if number == 0 {
             conversation.id.clone()
         } else {
             format!("{}+{number}", conversation.id)
         };
-        let started_at = moments.first().map_or(conversation.started_at(), |first| first.at);
-        let ledger =
-            replay.ledger(replay.header(conversation, &story, id, started_at), &story, moments);
-        hand_on(Session { ledger, replayed: true, path: conversation.threads[0].path.clone() })
+        let started_at = entries.first().map_or(conversation.started_at(), |first| first.at);
+        let ledger = replay.ledger(
+            replay.header(conversation, &timeline, id, started_at),
+            &timeline,
+            entries,
+        );
+        emit(Session { ledger, replayed: true, path: conversation.sources[0].path.clone() })
     };
-    let sessions = stretches.into_iter().enumerate().filter_map(session).collect();
-    story.unreadable.extend(story.damage.iter().map(ToString::to_string));
-    Taken { sessions, problems: story.unreadable }
+    let sessions = segments.into_iter().enumerate().filter_map(session).collect();
+    timeline.unreadable.extend(timeline.damage.iter().map(ToString::to_string));
+    LoadedPart { sessions, problems: timeline.unreadable }
 }

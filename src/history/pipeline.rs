@@ -1,4 +1,4 @@
-//! Works on many items at once, where one short stage in the middle must take them in order.
+//! Processes items in parallel, where one short stage in the middle must take them in order.
 //!
 //! An item stays with the thread that read it, which is faster than batches: its memory is still in that
 //! core's cache, goes back to that thread's allocator, and no thread waits for a batch's longest item.
@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// The weight that a thread may hold while it waits for an earlier item.
+/// The total weight of items that a thread may hold while it waits for an earlier item.
 const MOST_HELD: u64 = 16 << 20;
 
-struct Relay<Part, InOrder> {
+struct Shared<Part, InOrder> {
     state: Mutex<State<Part, InOrder>>,
     turn_moved: Condvar,
 }
@@ -23,14 +23,14 @@ struct State<Part, InOrder> {
     in_order: InOrder,
 }
 
-impl<Part, InOrder> Relay<Part, InOrder> {
+impl<Part, InOrder> Shared<Part, InOrder> {
     fn lock(&self) -> MutexGuard<'_, State<Part, InOrder>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Keeps a panic from leaving the other threads waiting for a turn that never comes.
-struct Release<'a, Part, InOrder>(&'a Relay<Part, InOrder>);
+struct Release<'a, Part, InOrder>(&'a Shared<Part, InOrder>);
 
 impl<Part, InOrder> Drop for Release<'_, Part, InOrder> {
     fn drop(&mut self) {
@@ -51,12 +51,12 @@ pub fn run<Item: Sync, Part: Send, Out: Send>(
     finish: impl Fn(&Item, Part) -> Out + Sync,
 ) -> Vec<Out> {
     let state = State { next: 0, turn: 0, read: BTreeMap::new(), in_order };
-    let relay = Relay { state: Mutex::new(state), turn_moved: Condvar::new() };
+    let shared = Shared { state: Mutex::new(state), turn_moved: Condvar::new() };
     let work = |_: rayon::BroadcastContext<'_>| {
-        let _release = Release(&relay);
+        let _release = Release(&shared);
         let (mut own, mut held, mut done) = (VecDeque::new(), 0, Vec::new());
         loop {
-            let mut state = relay.lock();
+            let mut state = shared.lock();
             if let Some(at) = own.pop_front_if(|at| *at < state.turn) {
                 let part = state.read.remove(&at);
                 drop(state);
@@ -69,17 +69,17 @@ pub fn run<Item: Sync, Part: Send, Out: Send>(
                 let part = read(&items[at]);
                 own.push_back(at);
                 held += weight(&items[at]);
-                let State { turn, read, in_order, .. } = &mut *relay.lock();
+                let State { turn, read, in_order, .. } = &mut *shared.lock();
                 read.insert(at, part);
                 while let Some(part) = read.get_mut(turn) {
                     in_order(&items[*turn], part);
                     *turn += 1;
                 }
-                relay.turn_moved.notify_all();
+                shared.turn_moved.notify_all();
             } else if own.is_empty() {
                 return done;
             } else {
-                drop(relay.turn_moved.wait(state));
+                drop(shared.turn_moved.wait(state));
             }
         }
     };

@@ -1,14 +1,14 @@
-//! Puts a transcript's events before the judge, which makes of them the records that a live run would have.
+//! Replays a transcript's events through the judge, to get the records that a live run would have written.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::Options;
-use super::conversation::{Conversation, Story};
+use super::conversation::{Conversation, Timeline};
 use crate::agents;
-use crate::agents::transcript::{Fact, Moment};
+use crate::agents::transcript::{EntryKind, TranscriptEntry};
+use crate::config::Settings;
 use crate::ledger::{Ledger, origin};
 use crate::rule::event::{self, Event};
 use crate::rule::judge::{Judge, Source};
@@ -17,82 +17,90 @@ use crate::rule::sort::Sorter;
 use crate::rule::step::{OnLoop, Time};
 
 pub struct Replay<'a> {
-    options: Options<'a>,
+    settings: &'a Settings,
+    describes: bool,
     pub sorter: Arc<Sorter>,
     /// The transcripts are this machine's, so they are its user's.
     are_own: bool,
-    /// The workspace, repository and user of each folder, which take several files to learn.
+    /// The workspace, repository and user of each folder, cached since finding them reads several files.
     origins: Mutex<HashMap<String, Header>>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(options: Options<'a>, are_own: bool) -> Self {
-        let sorter = Arc::new(Sorter::new(options.settings, agents::plan_folders(), Vec::new()));
-        Self { options, sorter, are_own, origins: Mutex::default() }
+    pub fn new(settings: &'a Settings, describes: bool, are_own: bool) -> Self {
+        let sorter = Arc::new(Sorter::new(settings, agents::plan_folders(), Vec::new()));
+        Self { settings, describes, sorter, are_own, origins: Mutex::default() }
     }
 
     pub fn header(
         &self,
         conversation: &Conversation,
-        story: &Story,
+        timeline: &Timeline,
         session: String,
         started_at: Time,
     ) -> Header {
         let mut origins = self.origins.lock().unwrap_or_else(PoisonError::into_inner);
-        let origin = story.folder.as_ref().map(|folder| {
+        let origin = timeline.folder.as_ref().map(|folder| {
             &*origins.entry(folder.clone()).or_insert_with(|| {
                 let workspace = origin::workspace_of(Path::new(folder));
-                origin::header(String::new(), started_at, &workspace, self.options.settings)
+                origin::header(String::new(), started_at, &workspace, self.settings)
             })
         });
-        let folder_name = || story.folder.as_deref()?.rsplit(['/', '\\']).find(|it| !it.is_empty());
+        let folder_name =
+            || timeline.folder.as_deref()?.rsplit(['/', '\\']).find(|it| !it.is_empty());
         Header {
             gov_ledger: FORMAT,
             session,
             started_at,
-            agent: Some(conversation.threads[0].format.agent.into()),
+            agent: Some(conversation.sources[0].agent.into()),
             workspace: origin.and_then(|origin| origin.workspace.clone()),
             repo: origin
                 .and_then(|origin| origin.repo.clone())
                 .or_else(|| folder_name().map(String::from)),
-            branch: story.branch.clone(),
+            branch: timeline.branch.clone(),
             user: origin.filter(|_| self.are_own).and_then(|origin| origin.user.clone()),
-            max_plan_updates: self.options.settings.max_plan_updates,
+            max_plan_updates: self.settings.max_plan_updates,
             on_loop: OnLoop::Report,
             ..Header::default()
         }
     }
 
-    /// `moments` are the story's, or a stretch of them.
-    pub fn ledger(&self, header: Header, story: &Story, moments: Vec<Moment>) -> Ledger {
+    /// `entries` are the timeline's, or a segment of them.
+    pub fn ledger(
+        &self,
+        header: Header,
+        timeline: &Timeline,
+        entries: Vec<TranscriptEntry>,
+    ) -> Ledger {
         let mut judge = Judge::new(Arc::clone(&self.sorter), &header);
-        judge.describes = self.options.describes;
-        judge.records.reserve(moments.len() + moments.len() / 8 + 4);
+        judge.describes = self.describes;
+        judge.records.reserve(entries.len() + entries.len() / 8 + 4);
         let source = Source { agent: header.agent.as_deref(), ..Source::default() };
-        let mut numbers: Vec<Option<ActorNumber>> = vec![None; story.actors.len()];
+        let mut numbers: Vec<Option<ActorNumber>> = vec![None; timeline.actors.len()];
         // The steps that each reply called, and where its tokens are recorded.
         let (mut called, mut replies) = (HashMap::<u64, Vec<StepNumber>>::default(), Vec::new());
         let (mut ended_at, mut plan_mode) = (header.started_at, false);
-        for Moment { at, actor: index, key, fact, .. } in moments {
+        for TranscriptEntry { at, actor: index, key, kind, .. } in entries {
             ended_at = ended_at.max(at);
-            let actor = *numbers[index]
-                .get_or_insert_with(|| introduce(&mut judge, at, source, &story.actors, index));
-            match fact {
-                Fact::Event(Event::Call(mut call)) => {
+            let actor = *numbers[index].get_or_insert_with(|| {
+                register_actor(&mut judge, at, source, &timeline.actors, index)
+            });
+            match kind {
+                EntryKind::Event(Event::Call(mut call)) => {
                     // A subagent is in its conversation's mode, which its own file may not tell.
-                    match story.actors[index].parent {
+                    match timeline.actors[index].parent {
                         Some(_) => call.plan_mode |= plan_mode,
                         None => plan_mode = call.plan_mode,
                     }
                     judge.hear(at, actor, Event::Call(call));
                     called.entry(key).or_default().push(judge.last_step());
                 }
-                Fact::Event(event) => drop(judge.hear(at, actor, event)),
-                Fact::Reply(usage) => {
+                EntryKind::Event(event) => drop(judge.hear(at, actor, event)),
+                EntryKind::Reply(usage) => {
                     replies.push((judge.records.len(), key));
                     judge.record(at, Entry::Usage(Usage { actor: Some(actor), ..usage }));
                 }
-                Fact::Total { .. } | Fact::Nothing => {}
+                EntryKind::Total { .. } | EntryKind::Activity => {}
             }
         }
         for (record, key) in replies {
@@ -100,20 +108,20 @@ impl<'a> Replay<'a> {
                 usage.steps = called.remove(&key).unwrap_or_default();
             }
         }
-        for reason in story.unreadable.iter().map(String::as_str).chain(story.gap) {
+        for reason in timeline.unreadable.iter().map(String::as_str).chain(timeline.gap) {
             judge.record(ended_at, Entry::Gap { reason: reason.into() });
         }
-        let lost = (!story.unreadable.is_empty()).then_some("a file of it cannot be read");
-        if let Some(reason) = story.unknown_usage.or(lost) {
+        let lost = (!timeline.unreadable.is_empty()).then_some("a file of it cannot be read");
+        if let Some(reason) = timeline.unknown_usage.or(lost) {
             judge.record(ended_at, Entry::UsageUnknown { reason: reason.into() });
         }
         judge.record(ended_at, Entry::End { outcome: Outcome::Finished, exit_status: None });
-        Ledger { records: judge.records, damage: story.damage.clone(), live: false, header }
+        Ledger { records: judge.records, damage: timeline.damage.clone(), live: false, header }
     }
 }
 
-/// Makes an actor known to the judge, after those above it, so that none is taken for a conversation.
-fn introduce(
+/// Registers an actor with the judge, ancestors first, so that no subagent is taken for a main agent.
+fn register_actor(
     judge: &mut Judge,
     at: Time,
     source: Source<'_>,

@@ -1,8 +1,8 @@
-//! The stretches of time in which a conversation ran under `gov`, and so belongs to a ledger.
+//! The segments of time in which a conversation ran under `gov`, and so belongs to a ledger.
 
 use chrono::{Duration, SubsecRound};
 
-use crate::agents::transcript::{Fact, Moment};
+use crate::agents::transcript::{EntryKind, TranscriptEntry};
 use crate::ledger::Ledger;
 use crate::rule::event::Event;
 use crate::rule::record::{Entry, Record};
@@ -44,11 +44,12 @@ impl Run {
     }
 
     /// The times that the run spans in a conversation. An open one lasts until a person speaks again.
-    pub fn times(self, moments: &[Moment]) -> std::ops::RangeInclusive<Time> {
+    pub fn times(self, entries: &[TranscriptEntry]) -> std::ops::RangeInclusive<Time> {
         if !self.open {
             return self.start..=self.end;
         }
-        let prompts = moments.iter().filter(|it| matches!(it.fact, Fact::Event(Event::Prompt(_))));
+        let prompts =
+            entries.iter().filter(|it| matches!(it.kind, EntryKind::Event(Event::Prompt(_))));
         let next = prompts.map(|prompt| prompt.at).find(|at| *at > self.end);
         self.start..=next.map_or(Time::MAX_UTC, |next| next - Duration::nanoseconds(1))
     }

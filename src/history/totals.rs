@@ -5,28 +5,28 @@
 
 use std::collections::BTreeMap;
 
-use crate::agents::transcript::{Fact, Moment};
+use crate::agents::transcript::{EntryKind, TranscriptEntry};
 use crate::rule::record::Usage;
 
 type Counts = [u64; 6];
 type ByModel = BTreeMap<Option<String>, Counts>;
 
 /// Turns each total into a reply for every model that spent more than its replies show.
-pub fn settle(moments: &mut Vec<Moment>) {
-    if !moments.iter().any(|moment| matches!(moment.fact, Fact::Total { .. })) {
+pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
+    if !entries.iter().any(|entry| matches!(entry.kind, EntryKind::Total { .. })) {
         return;
     }
     // The running total as last seen, and the replies since then that no total has covered.
     let (mut before, mut recorded) = (Some(ByModel::new()), ByModel::new());
     // Whether everything since the last total counts here. If not, the rest cannot be shared out.
     let mut whole = true;
-    for moment in std::mem::take(moments) {
-        whole &= moment.counts;
-        let Fact::Total { models, running } = &moment.fact else {
-            if let Fact::Reply(usage) = &moment.fact {
+    for entry in std::mem::take(entries) {
+        whole &= entry.counts;
+        let EntryKind::Total { models, running } = &entry.kind else {
+            if let EntryKind::Reply(usage) = &entry.kind {
                 add(&mut recorded, usage);
             }
-            moments.push(moment);
+            entries.push(entry);
             continue;
         };
         let mut total = ByModel::new();
@@ -40,11 +40,11 @@ pub fn settle(moments: &mut Vec<Moment>) {
                 cancel(&mut total, &mut recorded, |_, _| true);
                 let has_reasoning = models.iter().any(|usage| usage.reasoning.is_some());
                 let rest = total.into_iter().filter(|(_, counts)| counts[..4] != [0; 4]);
-                moments.extend(rest.map(|(model, counts)| Moment {
+                entries.extend(rest.map(|(model, counts)| TranscriptEntry {
                     // With a key of its own, it calls no step.
-                    key: !moment.key,
-                    fact: Fact::Reply(usage(model, counts, has_reasoning)),
-                    ..moment
+                    key: !entry.key,
+                    kind: EntryKind::Reply(usage(model, counts, has_reasoning)),
+                    ..entry
                 }));
             }
             _ => recorded.clear(),

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 
-use super::conversation::{Claims, Conversation, Story};
-use super::files;
+use super::conversation::{Conversation, Deduplicator, Timeline};
 use super::runs::Run;
-use crate::agents::transcript::{self, FORMATS, Fact, Format, Thread, Wanted};
+use super::{detect, files};
+use crate::agents;
+use crate::agents::files::stem;
+use crate::agents::transcript::{
+    EntryKind, Format, ReadOptions, TranscriptEntry, TranscriptSource,
+};
 use crate::ledger::Ledger;
 use crate::redact::summarise;
 use crate::rule::event::Event;
@@ -21,57 +25,59 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
     let Some(last) = records.last().filter(|last| !matches!(last.entry, Entry::End { .. })) else {
         return Vec::new();
     };
-    let cast = Cast::of(ledger);
-    let mut heard: BTreeMap<ActorNumber, Vec<(Time, &Step)>> = BTreeMap::new();
+    let actors = ActorIndex::of(ledger);
+    let mut steps_by_root: BTreeMap<ActorNumber, Vec<(Time, &Step)>> = BTreeMap::new();
     let mut prompted = HashSet::default();
     for record in records {
         match &record.entry {
             Entry::Actor(Actor { actor, .. }) | Entry::Prompt { actor } => {
-                heard.entry(cast.root(*actor)).or_default();
+                steps_by_root.entry(actors.root(*actor)).or_default();
                 prompted.extend(matches!(record.entry, Entry::Prompt { .. }).then_some(*actor));
             }
             Entry::Step(step) => {
-                heard.entry(cast.root(step.actor)).or_default().push((record.at, step))
+                steps_by_root.entry(actors.root(step.actor)).or_default().push((record.at, step))
             }
             _ => {}
         }
     }
-    let (mut found, mut claims) = (Vec::new(), Claims::default());
-    for (root, steps) in heard {
-        let Some(root) = cast.actors.get(&root) else { continue };
-        let format = FORMATS.iter().find(|format| Some(format.agent) == root.agent.as_deref());
-        let Some(format) = format else { continue };
-        let trouble = match cast.conversation(format, root, run.start) {
+    let (mut found, mut deduplicator) = (Vec::new(), Deduplicator::default());
+    for (root, steps) in steps_by_root {
+        let Some(root) = actors.actors.get(&root) else { continue };
+        let Some(agent) = root.agent.as_deref().and_then(agents::named) else { continue };
+        let problem = match actors.conversation(agent.transcript_format(), root, run.start) {
             // An agent that was opened and left has spent nothing, and may have no transcript.
             None if steps.is_empty() && !prompted.contains(&root.actor) => None,
             None => Some("was not found".into()),
             Some(conversation) => {
-                let mut parts =
-                    conversation.read(Wanted { since: Some(run.start), text_of: &|_| false });
-                claims.claim(&mut parts);
-                let mut story = Story::of(parts);
-                let times = run.times(&story.moments);
-                story.moments.iter_mut().for_each(|it| it.counts &= times.contains(&it.at));
-                story.settle();
-                let replies = cast.replies(&story, root.actor, &steps);
-                let trouble = trouble(&story, replies.is_empty() && !steps.is_empty());
+                let mut parts = conversation
+                    .read(ReadOptions { since: Some(run.start), keeps_text: &|_| false });
+                deduplicator.mark_duplicates(&mut parts);
+                let mut timeline = Timeline::of(parts);
+                let times = run.times(&timeline.entries);
+                timeline.entries.iter_mut().for_each(|it| it.counts &= times.contains(&it.at));
+                timeline.apply_totals();
+                let replies = actors.replies(&timeline, root.actor, &steps);
+                let problem = problem(&timeline, replies.is_empty() && !steps.is_empty());
                 found.extend(replies);
-                trouble
+                problem
             }
         };
-        found.extend(trouble.map(|trouble| {
-            let reason =
-                summarise(&format!("the transcript of {} {} {trouble}", format.agent, root.id));
+        found.extend(problem.map(|problem| {
+            let reason = summarise(&format!(
+                "the transcript of {} {} {problem}",
+                agent.info().name,
+                root.id
+            ));
             Record { at: last.at, entry: Entry::UsageUnknown { reason } }
         }));
     }
     without_known(found, records)
 }
 
-fn trouble(story: &Story, lacks_replies: bool) -> Option<String> {
-    let damage = story.damage.first().map(|_| "has a damaged line");
-    let other = damage.or(story.gap).or(lacks_replies.then_some("has no tokens for this run"));
-    story
+fn problem(timeline: &Timeline, lacks_replies: bool) -> Option<String> {
+    let damage = timeline.damage.first().map(|_| "has a damaged line");
+    let other = damage.or(timeline.gap).or(lacks_replies.then_some("has no tokens for this run"));
+    timeline
         .unreadable
         .first()
         .map(|cause| format!("is not all there: {cause}"))
@@ -94,12 +100,12 @@ fn without_known(mut found: Vec<Record>, records: &[Record]) -> Vec<Record> {
 }
 
 /// A ledger's actors.
-struct Cast<'a> {
+struct ActorIndex<'a> {
     actors: HashMap<ActorNumber, &'a Actor>,
     numbers: HashMap<&'a str, ActorNumber>,
 }
 
-impl<'a> Cast<'a> {
+impl<'a> ActorIndex<'a> {
     fn of(ledger: &'a Ledger) -> Self {
         let actors = ledger.records.iter().filter_map(|record| match &record.entry {
             Entry::Actor(actor) => Some(actor),
@@ -119,12 +125,12 @@ impl<'a> Cast<'a> {
     /// From the paths that hooks gave, or else from the agent's own folders.
     fn conversation(&self, format: &Format, root: &Actor, since: Time) -> Option<Conversation> {
         let among = |paths: Vec<PathBuf>| {
-            let mut threads: Vec<Thread> =
-                paths.iter().flat_map(|path| files::threads_in(path)).collect();
-            let own = threads.iter().find(|thread| thread.head.actor.id == root.id)?.clone();
-            threads.extend(files::relatives(&[own], since));
-            files::each_once(&mut threads);
-            Conversation::group(threads).into_iter().find(|conversation| conversation.id == root.id)
+            let mut sources: Vec<TranscriptSource> =
+                paths.iter().flat_map(|path| files::sources_in(path)).collect();
+            let own = sources.iter().find(|source| source.head.actor.id == root.id)?.clone();
+            sources.extend(files::related(&[own], since));
+            files::dedup(&mut sources);
+            Conversation::group(sources).into_iter().find(|conversation| conversation.id == root.id)
         };
         let family = self.actors.values().filter(|actor| self.root(actor.actor) == root.actor);
         let given: HashSet<&PathBuf> =
@@ -132,23 +138,27 @@ impl<'a> Cast<'a> {
         among(given.into_iter().cloned().collect()).or_else(|| {
             let short = &root.id[..root.id.floor_char_boundary(8)];
             let mut paths = (format.history)();
-            paths.retain(|path| {
-                transcript::stem(path).contains(short) || !transcript::is_named_as_transcript(path)
-            });
+            paths
+                .retain(|path| stem(path).contains(short) || !detect::is_named_as_transcript(path));
             among(paths)
         })
     }
 
     /// Each reply, with the steps that it called.
-    fn replies(&self, story: &Story, root: ActorNumber, steps: &[(Time, &Step)]) -> Vec<Record> {
+    fn replies(
+        &self,
+        timeline: &Timeline,
+        root: ActorNumber,
+        steps: &[(Time, &Step)],
+    ) -> Vec<Record> {
         let numbers: Vec<_> =
-            story.actors.iter().map(|it| self.numbers.get(it.id.as_str()).copied()).collect();
+            timeline.actors.iter().map(|it| self.numbers.get(it.id.as_str()).copied()).collect();
         // When each reply's calls were made: by id, and by actor. Hooks may not know a subagent's own id.
         let mut by_id: HashMap<_, Vec<(Time, u64)>> = HashMap::default();
         let mut by_actor: HashMap<_, Vec<(Time, u64)>> = HashMap::default();
-        for moment in &story.moments {
-            let Fact::Event(Event::Call(call)) = &moment.fact else { continue };
-            let (actor, made) = (numbers[moment.actor], (moment.at, moment.key));
+        for entry in &timeline.entries {
+            let EntryKind::Event(Event::Call(call)) = &entry.kind else { continue };
+            let (actor, made) = (numbers[entry.actor], (entry.at, entry.key));
             by_id.entry((actor, call.id.as_ref())).or_default().push(made);
             by_actor.entry(actor).or_default().push(made);
         }
@@ -166,12 +176,12 @@ impl<'a> Cast<'a> {
             let (_, reply) = calls[calls.partition_point(|(made, _)| made <= at).saturating_sub(1)];
             called.entry(reply).or_default().push(step.step);
         }
-        let reply = |moment: &transcript::Moment| {
-            let Fact::Reply(usage) = &moment.fact else { return None };
-            let (actor, steps) = (numbers[moment.actor].or(Some(root)), called.remove(&moment.key));
+        let reply = |entry: &TranscriptEntry| {
+            let EntryKind::Reply(usage) = &entry.kind else { return None };
+            let (actor, steps) = (numbers[entry.actor].or(Some(root)), called.remove(&entry.key));
             let usage = Usage { actor, steps: steps.unwrap_or_default(), ..usage.clone() };
-            Some(Record { at: moment.at, entry: Entry::Usage(usage) })
+            Some(Record { at: entry.at, entry: Entry::Usage(usage) })
         };
-        story.moments.iter().filter_map(reply).collect()
+        timeline.entries.iter().filter_map(reply).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! `--since` and `--until`: the part of a session that lies between two moments.
+//! `--since` and `--until`: the part of a session that lies between two times.
 //!
 //! A session that spans a boundary is cut there, so that windows which meet add up to the whole.
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::{HashMap, HashSet};
 
 use super::recorder::Recorder;
-use crate::agents::{self, Agent, AgentCommand, Fields, Listener, Reply};
+use crate::agents::{self, Agent, AgentCommand, HookParser, Reply};
 use crate::process::stop::StopOrder;
 use crate::process::table::Pid;
 use crate::process::terminal;
@@ -64,7 +64,7 @@ pub struct Handler {
     /// The ledger is closed, so nothing more can be judged.
     pub closed: bool,
     run_dir: RunDir,
-    listeners: HashMap<&'static str, Box<dyn Listener>>,
+    listeners: HashMap<&'static str, Box<dyn HookParser>>,
     reports: HashMap<ActorNumber, Reports>,
     gaps: HashSet<String>,
 }
@@ -145,10 +145,9 @@ impl Handler {
     ) -> Option<String> {
         let facts = agent.facts();
         let listener =
-            self.listeners.entry(facts.name).or_insert_with(|| agent.listener(&self.run_dir));
-        let heard = listener
-            .hear(&Fields::parse(payload).ok()?)
-            .filter(|heard| heard.actor.id.len() <= LONGEST_ID)?;
+            self.listeners.entry(facts.name).or_insert_with(|| agent.hook_parser(&self.run_dir));
+        let heard =
+            listener.parse_text(payload).filter(|heard| heard.actor.id.len() <= LONGEST_ID)?;
         let source = Source {
             agent: Some(facts.name),
             transcript: heard.transcript.as_deref(),
@@ -158,7 +157,7 @@ impl Handler {
             self.follow(agent, &heard.actor.id, &heard.events, heard.last_message);
         }
         let answer = self.hear(source, &heard.actor, heard.events);
-        let reply = match (&answer, heard.briefed_by, &self.briefing) {
+        let reply = match (&answer, heard.context_hook, &self.briefing) {
             (Answer::Refuse(message), ..) => Reply::Refuse(message),
             (Answer::Stop(message), ..) => {
                 if !terminal::is_full(agent, self.started.as_ref(), peer()) {
@@ -166,7 +165,7 @@ impl Handler {
                 }
                 Reply::Stop(message)
             }
-            (Answer::Allow, Some(hook), Some(text)) => Reply::Brief { hook, text },
+            (Answer::Allow, Some(hook), Some(text)) => Reply::Context { hook, text },
             (Answer::Allow, ..) => return Some(String::new()),
         };
         Some(agent.render(reply).to_string())

@@ -48,8 +48,7 @@ fn unhooked(run_dir: &RunDir) -> impl Iterator<Item = (Process, AgentCommand)> {
         let argv = table::command_line(process.pid);
         // The agent itself, not a wrapper whose child has the flags; and at work, not logging in.
         let command = AgentCommand::find(&argv).filter(|command| command.first_arg == 1)?;
-        let lacks_flags = command.agent.is_headless(command.args(&argv))
-            && command.hooked(&argv, run_dir) != argv;
+        let lacks_flags = command.is_headless(&argv) && command.hooked(&argv, run_dir) != argv;
         // Below a `gov run` of its own, it has that run's flags.
         let is_nested = || argv.iter().any(|word| word.to_string_lossy().contains(" --socket "));
         (lacks_flags && !is_nested()).then_some((process, command))

@@ -1,4 +1,4 @@
-//! The work of `gov run`: an agent, whose conversation goes on from phase to phase, or any other
+//! The work of `gov run`: an agent, whose conversation continues from phase to phase, or any other
 //! program, which runs once a phase.
 
 use std::ffi::OsString;
@@ -27,7 +27,7 @@ use crate::text;
 const LARGEST_TEXT: u64 = 16 << 20;
 /// How a shell reports Ctrl-C, with which some full-screen agents are left.
 const CTRL_C: Exit = Exit::Status(130);
-const TYPE_TO_GO_ON: &str = "this agent resumes without a prompt: once it is back, type \"go on\"";
+const RESUME_HINT: &str = "this agent resumes without a prompt: once it is back, type \"go on\"";
 
 /// What is kept for `gov approve`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,12 +48,11 @@ impl CommandWork {
     pub fn new(setup: &Setup) -> Self {
         let (argv, agent) = (setup.command.clone(), setup.agent_in(&setup.command));
         let at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
-        let request = agent
-            .map(|found| (found.agent.phases().request)(&argv[found.first_arg..], at_terminal));
+        let request = agent.map(|found| found.request(&argv, at_terminal));
         Self { argv, agent, request: request.unwrap_or_default(), saved: Saved::default() }
     }
 
-    /// Goes on from what was saved. A conversation that is not on this machine is given up.
+    /// Resumes from what was saved. A conversation that is not on this machine is dropped.
     pub fn resumed(paused: &Paused, saved: &Saved) -> Self {
         let mut work = Self { saved: saved.clone(), ..Self::new(&paused.setup) };
         let transcript =
@@ -98,7 +97,7 @@ impl CommandWork {
     }
 
     /// Gives the agent `prompt`: in its conversation or, if that is gone, in a new one with the findings.
-    fn go_on(
+    fn send_prompt(
         &mut self,
         session: &Session,
         agent: AgentCommand,
@@ -115,9 +114,9 @@ impl CommandWork {
             }
             run(command)
         };
-        if let Some(id) = self.saved.conversation.as_deref().filter(|_| !self.request.forgetful) {
+        if let Some(id) = self.saved.conversation.as_deref().filter(|_| !self.request.ephemeral) {
             if self.request.resumes_idle {
-                text::tell(TYPE_TO_GO_ON);
+                text::tell(RESUME_HINT);
             }
             let ended = start(prompt, Some(id))?;
             let failed =
@@ -132,17 +131,21 @@ impl CommandWork {
         start(&briefing::afresh(prompt, self.task_text(), findings), None)
     }
 
-    fn follow(&mut self, session: &Session) {
-        let own = session.conversation().filter(|heard| {
-            self.agent.is_some_and(|own| own.agent.facts().name == heard.agent.facts().name)
+    fn remember_conversation(&mut self, session: &Session) {
+        let own = session.conversation().filter(|latest| {
+            self.agent.is_some_and(|own| own.agent.info().name == latest.agent.info().name)
         });
-        self.saved.conversation = own.map(|heard| heard.id).or(self.saved.conversation.take());
+        self.saved.conversation = own.map(|latest| latest.id).or(self.saved.conversation.take());
     }
 }
 
 /// Gives a command `$GOV_FINDINGS`, and `$GOV_NOTE` if there is a note.
-fn equip(command: &mut Command, findings: &Path, note: Option<&str>) -> io::Result<()> {
-    // `gov approve` may have changed folders, and some agents believe `PWD`.
+fn set_phase_variables(
+    command: &mut Command,
+    findings: &Path,
+    note: Option<&str>,
+) -> io::Result<()> {
+    // `gov approve` may have changed folders, and some agents trust `PWD`.
     let (here, said) = (std::env::current_dir()?, std::env::var_os("PWD").map(PathBuf::from));
     if said.is_some_and(|said| said.canonicalize().ok().as_ref() != Some(&here)) {
         command.env("PWD", here);
@@ -184,7 +187,7 @@ impl Work for CommandWork {
             round.replan.map(|(findings, _)| findings).or(round.earlier.map(|e| &*e.findings));
         before.map(|findings| fs::write(&earlier, findings)).transpose()?;
         let run = |mut command: Command| {
-            equip(&mut command, &file, round.replan.map(|(_, note)| note))?;
+            set_phase_variables(&mut command, &file, round.replan.map(|(_, note)| note))?;
             command.envs(before.map(|_| ("GOV_EARLIER_FINDINGS", &earlier)));
             round.confine(&mut command);
             Ok(session.run(command)?)
@@ -196,21 +199,22 @@ impl Work for CommandWork {
         }
         let mut ended = match (self.agent, round.replan) {
             (Some(agent), Some((findings, note))) => {
-                self.go_on(session, agent, (&briefing::replan(note), findings), &run)?
+                self.send_prompt(session, agent, (&briefing::replan(note), findings), &run)?
             }
             _ => run(self.first_start(session)?)?,
         };
         if self.request.full_screen && !round.alone && ended.exit == CTRL_C {
             ended.exit = Exit::OK;
         }
-        self.follow(session);
+        self.remember_conversation(session);
 
         let written = File::open(&file)
             .map_or(Ok(String::new()), read_text)
             .context("cannot use $GOV_FINDINGS")?;
-        let said = session.conversation().and_then(|heard| heard.last_message).unwrap_or_default();
+        let said =
+            session.conversation().and_then(|latest| latest.last_message).unwrap_or_default();
         let shown = written.trim().is_empty() && !self.request.full_screen;
-        // A script that starts an agent has the last word; an agent has it over its own notes.
+        // What a script wrote replaces its agent's last message. An agent's own notes come before that message.
         let parts = if self.agent.is_some() || written.trim().is_empty() {
             [written, said]
         } else {
@@ -224,7 +228,7 @@ impl Work for CommandWork {
             ended.exit = NOT_APPROVED;
         } else if self.request.resumes_idle && !round.alone {
             // Now, since the agent clears the screen as it comes back.
-            text::tell(TYPE_TO_GO_ON);
+            text::tell(RESUME_HINT);
         }
         Ok(Gathered {
             ended,
@@ -237,16 +241,16 @@ impl Work for CommandWork {
     fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended> {
         let file = findings_file(session, order.findings.as_deref().unwrap_or_default())?;
         let run = |mut command: Command| {
-            equip(&mut command, &file, order.note.as_deref())?;
+            set_phase_variables(&mut command, &file, order.note.as_deref())?;
             Ok(session.run(command)?)
         };
         let ended = match (self.agent, &order.findings) {
             (Some(agent), Some(findings)) => {
-                self.go_on(session, agent, (&briefing::execution(order), findings), &run)?
+                self.send_prompt(session, agent, (&briefing::execution(order), findings), &run)?
             }
             _ => run(self.first_start(session)?)?,
         };
-        self.follow(session);
+        self.remember_conversation(session);
         Ok(ended)
     }
 

@@ -35,7 +35,7 @@ impl Flow<'_> {
         };
         let setup = &self.session.setup;
         let hooked = setup.agent_in(&setup.command).is_none_or(|command| {
-            command.agent.hooks_off(command.args(&setup.command), workspace).is_none()
+            command.agent.hooks_off(&command.args(&setup.command), workspace).is_none()
         });
         let layers = |kernel: Option<String>| -> Vec<String> {
             [hooked.then(|| "hook".into()), kernel, Some("comparison".into())]

@@ -52,7 +52,7 @@ pub(super) fn install(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<Path
 pub fn hooks_off(command: AgentCommand, argv: &[OsString], workspace: &Path) -> Option<String> {
     let args = command.args(argv);
     let reason =
-        command.agent.hooks_off(args, workspace).filter(|_| !args.has(&["--version", "--help"]))?;
+        command.agent.hooks_off(&args, workspace).filter(|_| !args.has("--version --help"))?;
     Some(format!("{} is not governed: {reason}", command.agent.facts().title))
 }
 

@@ -27,13 +27,11 @@ pub fn is_full(
     let found = above.into_iter().find_map(|pid| {
         let argv = table::command_line(pid);
         let command = AgentCommand::find(&argv).filter(is_it)?;
-        Some(!agent.is_headless(command.args(&argv)) && table::is_at_terminal(pid))
+        Some(!command.is_headless(&argv) && table::is_at_terminal(pid))
     });
     found.unwrap_or_else(|| match started.filter(|(command, _)| is_it(command)) {
         Some((command, argv)) => {
-            !agent.is_headless(command.args(argv))
-                && io::stdin().is_terminal()
-                && io::stdout().is_terminal()
+            !command.is_headless(argv) && io::stdin().is_terminal() && io::stdout().is_terminal()
         }
         None => {
             Modes::save().0.is_some_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))

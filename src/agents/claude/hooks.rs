@@ -3,7 +3,9 @@
 use foldhash::HashSet;
 
 use super::tools;
-use crate::agents::{Fields, Heard, Listener};
+use crate::agents::hook::{HookInput, HookParser};
+use crate::agents::json::Json;
+use crate::agents::tool_input::ToolInput;
 use crate::rule::event::{Action, Call, Done, Event};
 use crate::rule::step::fingerprint;
 
@@ -27,59 +29,66 @@ pub struct Hooks {
     scheduled: HashSet<u64>,
 }
 
-impl Listener for Hooks {
-    fn hear(&mut self, payload: &Fields<'_>) -> Option<Heard> {
-        let mut heard = Heard::from_session(payload, "claude");
-        let events = &mut heard.events;
-        match &*payload.str("hook_event_name")? {
+impl HookParser for Hooks {
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
+        let mut parsed = HookInput::from_session(payload, "claude");
+        let events = &mut parsed.events;
+        match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let (tool, input) = (payload.string("tool_name")?, payload.raw("tool_input"));
+                let (tool, input) =
+                    (payload.get("tool_name").str().map(String::from)?, payload.get("tool_input"));
                 if matches!(tool.as_str(), "CronCreate" | "ScheduleWakeup") {
-                    self.scheduled.insert(fingerprint(Fields::of(input).text(&["prompt"]).trim()));
+                    self.scheduled.insert(fingerprint(input.get("prompt").text().trim()));
                 }
-                let call =
-                    Call::new(payload.string("tool_use_id"), &tool, tools::action(&tool, input));
+                let call = Call::new(
+                    payload.get("tool_use_id").string(),
+                    &tool,
+                    tools::action(&tool, ToolInput::new(input)),
+                );
                 events.push(Event::Call(Call {
-                    plan_mode: payload.text(&["permission_mode"]) == "plan",
+                    plan_mode: payload.get("permission_mode").is("plan"),
                     ..call
                 }));
             }
             "PostToolUse" | "PostToolUseFailure" => {
-                let (call, ran_ms) = (payload.string("tool_use_id"), payload.number("duration_ms"));
+                let (call, ran_ms) =
+                    (payload.get("tool_use_id").string(), payload.get("duration_ms").number());
                 events.push(Event::Done(Done { call, denied: false, ran_ms }));
             }
             "PostToolBatch" => {
-                events.extend(payload.list("tool_calls").iter().filter_map(unreported_end));
+                events.extend(payload.get("tool_calls").items().filter_map(unreported_end));
                 events.push(Event::ReplyEnd);
             }
             "PermissionRequest" => events.push(Event::Asking),
             "UserPromptSubmit" => {
-                let prompt = payload.text(&["prompt"]);
+                let prompt = payload.get("prompt").text();
                 if tools::is_from_person(&prompt)
                     && !self.scheduled.contains(&fingerprint(prompt.trim()))
                 {
                     events.push(Event::Prompt(prompt));
-                    heard.briefed_by = Some("UserPromptSubmit");
+                    parsed.context_hook = Some("UserPromptSubmit");
                 }
             }
-            "SubagentStart" => heard.briefed_by = Some("SubagentStart"),
+            "SubagentStart" => parsed.context_hook = Some("SubagentStart"),
             "Stop" | "StopFailure" | "SubagentStop" => {
                 events.extend([Event::ReplyEnd, Event::TurnEnd]);
-                heard.last_message = payload.string("last_assistant_message");
+                parsed.last_message = payload.get("last_assistant_message").string();
             }
             _ => {}
         }
-        Some(heard)
+        Some(parsed)
     }
 }
 
 /// A call that is still open when its reply ends never ran. The judge ignores this for one that has ended.
-fn unreported_end(call: &Fields<'_>) -> Option<Event> {
+fn unreported_end(call: Json<'_>) -> Option<Event> {
     // A plan that the user turns down did not run either, but it got a person's verdict.
-    let is_question = || tools::action(&call.text(&["tool_name"]), "{}") == Action::Ask;
-    let answered = call.raw("tool_response").starts_with("\"The user ") && is_question();
+    let is_question = || {
+        tools::action(&call.get("tool_name").text(), ToolInput::new(Json::default())) == Action::Ask
+    };
+    let answered = call.get("tool_response").word().starts_with(b"The user ") && is_question();
     Some(Event::Done(Done {
-        call: Some(call.string("tool_use_id")?),
+        call: Some(call.get("tool_use_id").string()?),
         denied: !answered,
         ran_ms: None,
     }))

@@ -1,17 +1,21 @@
 //! Claude Code. The hooks come as a plugin, since a second `--settings` would replace the user's.
 
+mod args;
 mod hooks;
-pub mod phases;
-pub mod tools;
-pub mod transcript;
+mod tools;
+mod transcript;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::{
-    Agent, Arguments, Facts, Fields, Listener, Reply, hook, is_switched_on, settings_text,
-};
+use super::agent::{Agent, Info};
+use super::args::Args;
+use super::files::read_text;
+use super::hook::{self, HookParser, Reply, is_switched_on};
+use super::json::Document;
+use super::phases::Phases;
+use super::transcript::Format;
 use crate::config;
 use crate::run_dir::RunDir;
 
@@ -23,24 +27,24 @@ const MANAGED_SETTINGS: [&str; 2] = [
 
 pub struct Claude;
 
-fn config_folder() -> Option<PathBuf> {
-    config::path_variable("CLAUDE_CONFIG_DIR").or_else(|| Some(config::home()?.join(".claude")))
-}
-
-/// The settings files, the one that wins first.
+/// The settings files, in order of precedence.
 fn settings_files(workspace: &Path) -> Vec<PathBuf> {
     let project =
         [".claude/settings.local.json", ".claude/settings.json"].map(|file| workspace.join(file));
-    project.into_iter().chain(config_folder().map(|folder| folder.join("settings.json"))).collect()
+    project
+        .into_iter()
+        .chain(args::config_folder().map(|folder| folder.join("settings.json")))
+        .collect()
 }
 
 impl Agent for Claude {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
+    fn info(&self) -> &'static Info {
+        &Info {
             name: "claude",
             title: "Claude Code",
             npm_package: "@anthropic-ai/claude-code",
             tested_version: "2.1.358",
+            grammar: &args::GRAMMAR,
             hooks_off_flags: "--bare or --safe-mode",
             needs_flags: false,
             marks_replies: true,
@@ -48,8 +52,12 @@ impl Agent for Claude {
         }
     }
 
-    fn phases(&self) -> &'static super::phases::Phases {
-        &phases::PHASES
+    fn phases(&self) -> &'static Phases {
+        &args::PHASES
+    }
+
+    fn transcript_format(&self) -> &'static Format {
+        &transcript::FORMAT
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
@@ -64,8 +72,8 @@ impl Agent for Claude {
         Ok(vec![(PLUGINS, env::join_paths(all).map_err(io::Error::other)?)])
     }
 
-    fn hooks_off(&self, args: Arguments<'_>, workspace: &Path) -> Option<String> {
-        if let Some(flag) = ["--bare", "--safe-mode"].into_iter().find(|flag| args.has(&[flag])) {
+    fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
+        if let Some(flag) = ["--bare", "--safe-mode"].into_iter().find(|flag| args.has(flag)) {
             return Some(format!("{flag} turns hooks off. Run it without {flag}"));
         }
         if let Some(variable) = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"]
@@ -74,16 +82,17 @@ impl Agent for Claude {
         {
             return Some(format!("{variable} turns hooks off. Unset it"));
         }
-        let file = |path: &Path| (path.display().to_string(), settings_text(path));
+        let file = |path: &Path| (path.display().to_string(), read_text(path));
         let managed = MANAGED_SETTINGS.map(|path| file(Path::new(path)));
-        if let Some((path, _)) =
-            managed.iter().find(|(_, text)| Fields::of(text).raw("allowManagedHooksOnly") == "true")
+        if let Some((path, _)) = managed
+            .iter()
+            .find(|(_, text)| Document::parse(text).root().get("allowManagedHooksOnly").is_true())
         {
             return Some(format!(
                 "allowManagedHooksOnly in {path} turns other hooks off. Ask its administrator"
             ));
         }
-        let flag = args.values(&["--settings"]).last().map(|value| {
+        let flag = args.values("--settings").last().map(|value| {
             match value.trim_start().starts_with('{') {
                 true => ("--settings".to_owned(), value.to_owned()),
                 false => file(Path::new(value)),
@@ -92,20 +101,17 @@ impl Agent for Claude {
         let files = settings_files(workspace);
         let mut sources =
             managed.into_iter().chain(flag).chain(files.iter().map(|path| file(path)));
-        let (source, text) = sources.find(|(_, text)| Fields::of(text).has("disableAllHooks"))?;
-        let is_off = Fields::of(&text).raw("disableAllHooks") == "true";
+        let (source, text) = sources
+            .find(|(_, text)| Document::parse(text).root().get("disableAllHooks").exists())?;
+        let is_off = Document::parse(&text).root().get("disableAllHooks").is_true();
         is_off.then(|| format!("disableAllHooks in {source} turns hooks off. Remove that setting"))
-    }
-
-    fn is_headless(&self, args: Arguments<'_>) -> bool {
-        args.has(&["-p", "--print"])
     }
 
     fn plan_folders(&self) -> Vec<String> {
         let workspace = crate::ledger::origin::workspace().unwrap_or_default();
-        let chosen = settings_files(&workspace)
-            .iter()
-            .find_map(|path| Fields::of(&settings_text(path)).string("plansDirectory"));
+        let chosen = settings_files(&workspace).iter().find_map(|path| {
+            Document::parse(&read_text(path)).root().get("plansDirectory").string()
+        });
         let moved = config::path_variable("CLAUDE_CONFIG_DIR")
             .map(|folder| format!("{}/plans", folder.display()));
         let folders = [".claude/plans".to_owned()].into_iter().chain(moved).chain(chosen);
@@ -114,7 +120,7 @@ impl Agent for Claude {
             .collect()
     }
 
-    fn listener(&self, _run_dir: &RunDir) -> Box<dyn Listener> {
+    fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {
         Box::<hooks::Hooks>::default()
     }
 
@@ -123,7 +129,7 @@ impl Agent for Claude {
             Reply::Refuse(message) => hook::permission_denied(message),
             // Without the refusal, the tool would run before the turn ends.
             Reply::Stop(message) => hook::ending_the_turn(hook::permission_denied(message)),
-            Reply::Brief { hook, text } => hook::additional_context(hook, text),
+            Reply::Context { hook, text } => hook::additional_context(hook, text),
         }
     }
 }

@@ -1,13 +1,11 @@
 //! What each of Claude Code's tools does, those of earlier versions included.
 
-use crate::agents::Fields;
+use crate::agents::tool_input::ToolInput;
 use crate::kind::Kind;
 use crate::rule::event::Action;
 use crate::shell::{Change, FileChange};
 
-/// `input` is the call's input as JSON text.
-pub fn action(tool: &str, input: &str) -> Action {
-    let input = Fields::of(input);
+pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
     match tool {
         "Bash" | "Monitor" => input.shell(&["command"]),
         "PowerShell" | "REPL" | "Workflow" => {
@@ -34,10 +32,10 @@ pub fn action(tool: &str, input: &str) -> Action {
             Action::Files(vec![input.edit(input.text(&["file_path"]), "old_string", "new_string")])
         }
         "MultiEdit" => {
-            let edit = |edit: Fields<'_>| {
+            let edit = |edit: ToolInput<'_>| {
                 edit.edit(input.text(&["file_path"]), "old_string", "new_string")
             };
-            Action::Files(input.list("edits").into_iter().map(edit).collect())
+            Action::Files(input.list("edits").map(edit).collect())
         }
         "NotebookEdit" => Action::Files(vec![FileChange {
             path: input.text(&["notebook_path"]),

@@ -1,6 +1,7 @@
 //! Claude Code's transcripts, and its `stream-json` output, whose messages have the same shape.
 
 mod files;
+mod line;
 mod stream;
 mod tokens;
 
@@ -10,26 +11,32 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::tools;
-use super::transcript::stream::Stream;
-use crate::agents::transcript::{Ending, Fact, Format, Json, Thread, Transcript, Wanted, scan};
+use crate::agents::json::Json;
+use crate::agents::records::scan;
+use crate::agents::transcript::{
+    CallResult, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
+};
 use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
+use line::Line;
+use stream::Stream;
 
 pub static FORMAT: Format = Format {
-    agent: "claude",
     history: files::history,
     recognise: files::recognise,
-    relatives: files::relatives,
+    other_output: |_| None,
+    database: None,
+    related: files::related,
     read,
 };
 
-fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
+fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
     let mut reader = Reader {
-        out: Transcript::of(thread),
-        now: thread.head.started_at.unwrap_or(thread.changed_at),
-        wanted,
+        out: Transcript::of(source),
+        now: source.head.started_at.unwrap_or(source.changed_at),
+        options,
         plan_mode: false,
         replies: HashMap::default(),
         calls: HashMap::default(),
@@ -37,12 +44,12 @@ fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
         command: None,
         stream: Stream::default(),
     };
-    reader.out.damage = scan(&thread.path, wanted.since, |record| {
-        // Shows that a total which follows has more in it than what is read here.
-        if let Some(since) = wanted.since.filter(|_| reader.out.moments.is_empty())
+    reader.out.damage = scan(&source.path, options.since, |record| {
+        // Marks that earlier records were skipped, so a later total covers more than is read here.
+        if let Some(since) = options.since.filter(|_| reader.out.entries.is_empty())
             && let Some(at) = record.get("timestamp").time().filter(|at| *at < since)
         {
-            reader.out.add(at, 0, fingerprint(at), Fact::Nothing);
+            reader.out.add(at, 0, fingerprint(at), EntryKind::Activity);
         }
         reader.record(record);
         ControlFlow::Continue(())
@@ -56,67 +63,18 @@ fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
 }
 
 struct Reader<'a> {
-    wanted: Wanted<'a>,
+    options: ReadOptions<'a>,
     out: Transcript,
     /// The time of the latest record that had one.
     now: Time,
     plan_mode: bool,
-    /// The moment of each reply by its key, and of each open call by the fingerprint of its id.
+    /// The entry of each reply by its key, and of each open call by the fingerprint of its id.
     replies: HashMap<u64, usize>,
     calls: HashMap<u64, usize>,
     subagents: HashMap<u64, usize>,
     /// A slash command that is a prompt unless Claude Code answers it itself.
     command: Option<usize>,
     stream: Stream,
-}
-
-/// The fields of a record that matter, found in one walk.
-#[derive(Clone, Copy, Default)]
-struct Line<'a> {
-    kind: Json<'a>,
-    message: Json<'a>,
-    timestamp: Json<'a>,
-    uuid: Json<'a>,
-    data: Json<'a>,
-    mode: Json<'a>,
-    agent: Json<'a>,
-    parent_call: Json<'a>,
-    sidechain: bool,
-    /// Claude Code wrote it in the user's name.
-    own_words: bool,
-    denied: bool,
-}
-
-impl<'a> Line<'a> {
-    fn of(record: Json<'a>) -> Self {
-        let mut line = Self::default();
-        for (key, value) in record.entries() {
-            match key.word() {
-                b"type" => line.kind = value,
-                b"message" => line.message = value,
-                b"timestamp" | b"written_at" => line.timestamp = value,
-                b"uuid" => line.uuid = value,
-                b"data" | b"attachment" => line.data = value,
-                b"permissionMode" => line.mode = value,
-                b"agentId" | b"agent_id" => line.agent = value,
-                b"parent_tool_use_id" => line.parent_call = value,
-                b"isSidechain" => line.sidechain = value.is_true(),
-                b"isMeta" | b"isCompactSummary" | b"isSynthetic" => {
-                    line.own_words |= value.is_true()
-                }
-                b"toolDenialKind" => line.denied = value.exists(),
-                b"tool_result_meta" => {
-                    line.denied = value.items().any(|it| it.get("non_execution_kind").exists());
-                }
-                _ => {}
-            }
-        }
-        line
-    }
-
-    fn key(&self) -> u64 {
-        fingerprint((self.uuid.word(), self.timestamp.word()))
-    }
 }
 
 impl Reader<'_> {
@@ -143,11 +101,22 @@ impl Reader<'_> {
                 self.message(Line::of(line.data.get("message")), actor);
             }
             b"attachment" => self.attachment(line),
-            b"system" => self.system(record, line),
-            b"result" => self.result(record, line),
+            b"system" if record.get("subtype").is("init") => {
+                let at = self.tick(line);
+                self.stream.start_turn(&mut self.out, record, at, line.key());
+            }
+            b"system" => self.stream.system(record),
+            b"result" => {
+                let ended_at = self.stream.turn_ended_at(record).max(self.now);
+                self.now = line.timestamp.time().unwrap_or(ended_at);
+                let last_reply = self.replies.values().max().copied();
+                let (models, running) =
+                    self.stream.end_turn(&mut self.out, record, self.now, line.key(), last_reply);
+                self.total(models, running);
+            }
             b"stream_event" if record.get("event").get("type").is("message_delta") => {
                 let key = fingerprint(record.get("api_message_id").word());
-                self.count_again(key, record.get("event").get("usage"));
+                self.update_usage(key, record.get("event").get("usage"));
             }
             b"cost-state" => self.total(tokens::by_model(record.get("modelUsage")), true),
             _ => {}
@@ -177,7 +146,7 @@ impl Reader<'_> {
             content.items().filter(|block| block.get("type").is("tool_result")).peekable();
         if results.peek().is_some() {
             results.for_each(|result| self.tool_result(at, line, result));
-        } else if actor == 0 && self.out.actors[0].parent.is_none() && !line.own_words {
+        } else if actor == 0 && self.out.actors[0].parent.is_none() && !line.generated {
             self.user_text(at, line.key(), content.text());
         }
     }
@@ -187,17 +156,21 @@ impl Reader<'_> {
         let (model, usage) = (line.message.get("model"), line.message.get("usage"));
         let key = fingerprint(line.message.get("id").or(line.uuid).or(line.timestamp).word());
         self.command = None;
-        // Claude Code words its own errors as replies, which no model was paid for.
+        // Claude Code records its own errors as replies, which cost no tokens.
         if model.is("<synthetic>") {
             return;
         }
-        let first = !self.count_again(key, usage);
+        let first = !self.update_usage(key, usage);
         if first && usage.exists() {
-            let index =
-                self.out.add(at, actor, key, Fact::Reply(tokens::usage(model.string(), usage)));
+            let index = self.out.add(
+                at,
+                actor,
+                key,
+                EntryKind::Reply(tokens::usage(model.string(), usage)),
+            );
             self.replies.insert(key, index);
         }
-        let before = self.out.moments.len();
+        let before = self.out.entries.len();
         for block in line.message.get("content").items().filter(|it| it.get("type").is("tool_use"))
         {
             let (id, tool) = (block.get("id"), block.get("name").string().unwrap_or_default());
@@ -205,29 +178,29 @@ impl Reader<'_> {
             if self.calls.contains_key(&fingerprint((key, id.word()))) {
                 continue;
             }
-            let action = tools::action(&tool, &self.wanted.input(block.get("input")));
+            let action = tools::action(&tool, self.options.input(block.get("input")));
             self.stream.has_side_work |= matches!(action, Action::Spawn(_));
             let call = Call { plan_mode: self.plan_mode, ..Call::new(id.string(), tool, action) };
-            let index = self.out.add(at, actor, key, Fact::Event(Event::Call(call)));
+            let index = self.out.add(at, actor, key, EntryKind::Event(Event::Call(call)));
             self.calls
                 .extend([(fingerprint(id.word()), index), (fingerprint((key, id.word())), index)]);
         }
-        if self.out.moments.len() == before && !(first && usage.exists()) && self.is_latest(at) {
-            self.out.add(at, actor, key, Fact::Nothing);
+        if self.out.entries.len() == before && !(first && usage.exists()) && self.is_latest(at) {
+            self.out.add(at, actor, key, EntryKind::Activity);
         }
     }
 
     fn is_latest(&self, at: Time) -> bool {
-        self.out.moments.last().is_none_or(|last| last.at < at)
+        self.out.entries.last().is_none_or(|last| last.at < at)
     }
 
-    /// Takes in a later count for a reply, if it is one that has been met.
-    fn count_again(&mut self, key: u64, usage: Json<'_>) -> bool {
+    /// Updates the token counts of a reply. Returns false if the reply is new.
+    fn update_usage(&mut self, key: u64, usage: Json<'_>) -> bool {
         let Some(&index) = self.replies.get(&key) else { return false };
-        if let Fact::Reply(known) = &mut self.out.moments[index].fact
+        if let EntryKind::Reply(known) = &mut self.out.entries[index].kind
             && usage.get("output_tokens").count() >= known.output
         {
-            tokens::raise(known, usage);
+            tokens::update(known, usage);
         }
         true
     }
@@ -244,22 +217,24 @@ impl Reader<'_> {
                 "ExitPlanMode" | "exit_plan_mode" => self.plan_mode = false,
                 _ => {}
             }
-            return self.out.end(at, index, Ending::Ran);
+            return self.out.end(at, index, CallResult::Ran);
         }
         let error = result.get("content").text();
         let ending = match refusal_in(&error) {
-            Some(refusal) if !error.starts_with("Exit code") => Ending::Refused(refusal),
-            _ if error.starts_with("<tool_use_error>") => Ending::Invalid,
+            Some(refusal) if !error.starts_with("Exit code") => CallResult::Refused(refusal),
+            _ if error.starts_with("<tool_use_error>") => CallResult::Invalid,
             // Turning a plan down is a verdict on it.
-            _ if error.starts_with(REJECTED) && call.action == Action::Ask => Ending::Ran,
-            _ if line.denied || error.starts_with(REJECTED) || is_denial(&error) => Ending::Denied,
-            _ => Ending::Ran,
+            _ if error.starts_with(REJECTED) && call.action == Action::Ask => CallResult::Ran,
+            _ if line.denied || error.starts_with(REJECTED) || is_denial(&error) => {
+                CallResult::Denied
+            }
+            _ => CallResult::Ran,
         };
         self.out.end(at, index, ending);
         if let Some((_, words)) =
-            error.split_once("the user said:").filter(|_| ending == Ending::Denied)
+            error.split_once("the user said:").filter(|_| ending == CallResult::Denied)
         {
-            self.out.add(at, 0, line.key(), Fact::Event(Event::Prompt(words.into())));
+            self.out.add(at, 0, line.key(), EntryKind::Event(Event::Prompt(words.into())));
         }
     }
 
@@ -267,14 +242,14 @@ impl Reader<'_> {
         let opens = |marks: &[&str]| marks.iter().any(|mark| text.trim_start().starts_with(mark));
         if opens(&["<local-command-std"]) {
             let command = self.command.take();
-            self.out.moments.truncate(command.unwrap_or(usize::MAX));
+            self.out.entries.truncate(command.unwrap_or(usize::MAX));
         } else if opens(&["[Request interrupted"]) {
-            self.out.add(at, 0, key, Fact::Event(Event::TurnEnd));
+            self.out.add(at, 0, key, EntryKind::Event(Event::TurnEnd));
         } else if !opens(&["<bash-", "<local-command-caveat", "Stop hook feedback"]) {
             self.out.end_turn();
-            self.command = opens(&["<command-"]).then_some(self.out.moments.len());
+            self.command = opens(&["<command-"]).then_some(self.out.entries.len());
             if tools::is_from_person(&text) {
-                self.out.add(at, 0, key, Fact::Event(Event::Prompt(text)));
+                self.out.add(at, 0, key, EntryKind::Event(Event::Prompt(text)));
             }
         }
     }
@@ -287,7 +262,7 @@ impl Reader<'_> {
             b"queued_command" if self.out.actors[0].parent.is_none() => {
                 let (at, text) = (self.tick(line), line.data.get("prompt").text());
                 if tools::is_from_person(&text) && !line.data.get("isMeta").is_true() {
-                    self.out.add(at, 0, line.key(), Fact::Event(Event::Prompt(text)));
+                    self.out.add(at, 0, line.key(), EntryKind::Event(Event::Prompt(text)));
                 }
             }
             _ => {}
@@ -297,13 +272,13 @@ impl Reader<'_> {
     fn total(&mut self, models: Vec<Usage>, running: bool) {
         self.out.end_turn();
         self.command = None;
-        if let Some(key) = self.out.moments.last().map(|last| last.key) {
-            self.out.add(self.now, 0, key, Fact::Total { models, running });
+        if let Some(key) = self.out.entries.last().map(|last| last.key) {
+            self.out.add(self.now, 0, key, EntryKind::Total { models, running });
         }
     }
 }
 
-/// The words of earlier versions, which have no field for it.
+/// Recognises a denial by its text, since earlier versions have no field for it.
 fn is_denial(error: &str) -> bool {
     let starts =
         ["Claude requested permissions", "Permission to use", "Permission for this", "PreToolUse:"];

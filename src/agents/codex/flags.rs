@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
+use super::args::GRAMMAR;
 use super::hooks::EVENTS;
 
 const TIMEOUT_SECONDS: i64 = 10;
@@ -61,24 +62,17 @@ fn trust_hash(event: &str, command: &str) -> String {
 
 /// Removes the flags that set `hooks` or one of its keys, and returns what they set.
 fn take_hook_flags(args: &mut Vec<OsString>) -> Table {
-    let (mut hooks, mut at) = (Table::new(), 0);
-    while let Some(arg) =
-        args.get(at).filter(|arg| *arg != "--").map(|arg| arg.to_str().unwrap_or_default())
-    {
-        let (setting, words) = match arg {
-            "-c" | "--config" => (args.get(at + 1).and_then(|next| next.to_str()), 2),
-            _ => (["--config=", "-c=", "-c"].iter().find_map(|flag| arg.strip_prefix(flag)), 1),
-        };
+    let (mut hooks, mut parsed) = (Table::new(), GRAMMAR.parse(args));
+    parsed.0.retain(|argument| {
+        let setting = argument.value_of("-c --config").and_then(|setting| setting.to_str());
         let shallow = setting.filter(|setting| {
             setting.split('=').next().is_some_and(|key| key.matches('.').count() < 2)
         });
-        match shallow.and_then(|setting| setting.parse::<Table>().ok()?.remove("hooks")) {
-            Some(Value::Table(set)) => {
-                hooks.extend(set);
-                args.drain(at..at + words);
-            }
-            _ => at += 1,
-        }
-    }
+        let set = shallow.and_then(|setting| setting.parse::<Table>().ok()?.remove("hooks"));
+        let Some(Value::Table(set)) = set else { return true };
+        hooks.extend(set);
+        false
+    });
+    *args = parsed.into_words();
     hooks
 }

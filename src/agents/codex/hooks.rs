@@ -8,7 +8,8 @@ use foldhash::HashMap;
 use memchr::memmem;
 
 use super::tools;
-use crate::agents::{Fields, Heard, Listener};
+use crate::agents::hook::{HookInput, HookParser};
+use crate::agents::json::Json;
 use crate::rule::event::{Call, Done, Event};
 
 /// Each hook, and its name in a key of `hooks.state`.
@@ -32,66 +33,69 @@ pub struct Hooks {
     watched: HashMap<String, Vec<(String, u64)>>,
 }
 
-impl Listener for Hooks {
-    fn hear(&mut self, payload: &Fields<'_>) -> Option<Heard> {
-        let mut heard = Heard::from_session(payload, "codex");
-        let id = payload.string("tool_use_id");
-        match &*payload.str("hook_event_name")? {
+impl HookParser for Hooks {
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
+        let mut parsed = HookInput::from_session(payload, "codex");
+        let id = payload.get("tool_use_id").string();
+        match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let tool = payload.string("tool_name")?;
-                self.find_denied(&mut heard);
-                let length = heard
+                let tool = payload.get("tool_name").str().map(String::from)?;
+                self.find_denied(&mut parsed);
+                let length = parsed
                     .transcript
                     .as_ref()
                     .and_then(|path| path.metadata().ok())
                     .map(|file| file.len());
-                let watched = self.watched.entry(heard.actor.id.clone()).or_default();
+                let watched = self.watched.entry(parsed.actor.id.clone()).or_default();
                 watched.truncate(WATCHED_CALLS_KEPT);
                 watched.extend(id.clone().zip(length));
-                let call = Call::new(id, &tool, tools::action(&tool, payload.raw("tool_input")));
-                heard.events.push(Event::Call(Call {
-                    plan_mode: payload.text(&["permission_mode"]) == "plan",
+                let call = Call::new(id, &tool, tools::action(&tool, payload.get("tool_input")));
+                parsed.events.push(Event::Call(Call {
+                    plan_mode: payload.get("permission_mode").is("plan"),
                     ..call
                 }));
             }
             "PostToolUse" => {
-                if let Some(watched) = self.watched.get_mut(&heard.actor.id) {
+                if let Some(watched) = self.watched.get_mut(&parsed.actor.id) {
                     watched.retain(|(call, _)| Some(call) != id.as_ref());
                 }
-                heard.events.push(Event::Done(Done { call: id, ..Done::default() }));
+                parsed.events.push(Event::Done(Done { call: id, ..Done::default() }));
             }
-            "PermissionRequest" => heard.events.push(Event::Asking),
+            "PermissionRequest" => parsed.events.push(Event::Asking),
             // A subagent's prompt comes from its parent.
-            "UserPromptSubmit" if heard.actor.parent.is_none() => {
-                heard.events.push(Event::Prompt(payload.text(&["prompt"])));
-                heard.briefed_by = Some("UserPromptSubmit");
+            "UserPromptSubmit" if parsed.actor.parent.is_none() => {
+                parsed.events.push(Event::Prompt(payload.get("prompt").text()));
+                parsed.context_hook = Some("UserPromptSubmit");
             }
-            "SubagentStart" => heard.briefed_by = Some("SubagentStart"),
+            "SubagentStart" => parsed.context_hook = Some("SubagentStart"),
             "Stop" | "SubagentStop" => {
-                heard.transcript =
-                    payload.string("agent_transcript_path").map(Into::into).or(heard.transcript);
-                self.find_denied(&mut heard);
-                heard.events.push(Event::TurnEnd);
-                heard.last_message = payload.string("last_assistant_message");
+                parsed.transcript = payload
+                    .get("agent_transcript_path")
+                    .string()
+                    .map(Into::into)
+                    .or(parsed.transcript);
+                self.find_denied(&mut parsed);
+                parsed.events.push(Event::TurnEnd);
+                parsed.last_message = payload.get("last_assistant_message").string();
             }
             _ => {}
         }
-        Some(heard)
+        Some(parsed)
     }
 }
 
 impl Hooks {
     /// No hook follows a denied call, nor one that goes on in the background. Only the transcript tells them apart.
-    fn find_denied(&mut self, heard: &mut Heard) {
+    fn find_denied(&mut self, parsed: &mut HookInput) {
         let (Some(watched), Some(transcript)) =
-            (self.watched.get_mut(&heard.actor.id), &heard.transcript)
+            (self.watched.get_mut(&parsed.actor.id), &parsed.transcript)
         else {
             return;
         };
         watched.retain(|(call, offset)| {
             let Some(denied) = was_denied(transcript, call, *offset) else { return true };
             if denied {
-                heard.events.push(Event::Done(Done {
+                parsed.events.push(Event::Done(Done {
                     call: Some(call.clone()),
                     denied,
                     ran_ms: None,

@@ -1,31 +1,33 @@
 //! Codex. It takes hooks for one run only as flags.
 
+pub mod args;
 mod flags;
+mod home;
 mod hooks;
-pub mod phases;
-pub mod tools;
-pub mod transcript;
+mod tools;
+mod transcript;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{Agent, Arguments, Facts, Listener, Reply, hook, settings_text};
-use crate::config;
+use super::agent::{Agent, Info};
+use super::args::Args;
+use super::files::read_text;
+use super::hook::{self, HookParser, Reply};
+use super::phases::Phases;
+use super::transcript::Format;
 use crate::run_dir::RunDir;
 
 pub struct Codex;
 
-fn home() -> Option<PathBuf> {
-    config::path_variable("CODEX_HOME").or_else(|| Some(config::home()?.join(".codex")))
-}
-
 impl Agent for Codex {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
+    fn info(&self) -> &'static Info {
+        &Info {
             name: "codex",
             title: "Codex",
             npm_package: "@openai/codex",
             tested_version: "0.177.3",
+            grammar: &args::GRAMMAR,
             hooks_off_flags: "--disable hooks, --remote or --cloud",
             needs_flags: true,
             marks_replies: false,
@@ -33,38 +35,42 @@ impl Agent for Codex {
         }
     }
 
-    fn phases(&self) -> &'static super::phases::Phases {
-        &phases::PHASES
+    fn phases(&self) -> &'static Phases {
+        &args::PHASES
+    }
+
+    fn transcript_format(&self) -> &'static Format {
+        &transcript::FORMAT
     }
 
     fn add_flags(&self, args: &mut Vec<OsString>, run_dir: &RunDir) {
         if run_dir.gathering_mark().exists() {
-            *args = phases::read_only(args);
+            *args = args::read_only(args);
         }
         flags::add_hooks(args, &run_dir.hook_command("codex"));
     }
 
-    fn hooks_off(&self, args: Arguments<'_>, _workspace: &Path) -> Option<String> {
+    fn hooks_off(&self, args: &Args, _workspace: &Path) -> Option<String> {
         let switch = |text: &str| {
             let settings = text.parse::<toml::Table>().ok()?;
             let features = settings.get("features")?;
             features.get("hooks").or(features.get("codex_hooks"))?.as_bool()
         };
-        if args.values(&["--disable"]).any(|feature| ["hooks", "codex_hooks"].contains(&feature)) {
+        if args.values("--disable").any(|feature| ["hooks", "codex_hooks"].contains(&feature)) {
             return Some("--disable hooks turns hooks off. Run it without that flag".into());
         }
-        if args.has(&["--remote", "--cloud"]) {
+        if args.has("--remote --cloud") {
             return Some("with --remote or --cloud its tools run elsewhere, out of the hooks' reach. Run it locally".into());
         }
-        if let Some(on) = args.values(&["-c", "--config"]).filter_map(switch).last() {
+        if let Some(on) = args.values("-c --config").filter_map(switch).last() {
             return (!on).then(|| {
                 "-c features.hooks=false turns hooks off. Run it without that flag".into()
             });
         }
-        let overridden = args.has(&["--ignore-user-config"])
-            || args.values(&["--enable"]).any(|feature| feature == "hooks");
-        let file = home()?.join("config.toml");
-        let is_off = !overridden && switch(&settings_text(&file)) == Some(false);
+        let overridden = args.has("--ignore-user-config")
+            || args.values("--enable").any(|feature| feature == "hooks");
+        let file = home::home()?.join("config.toml");
+        let is_off = !overridden && switch(&read_text(&file)) == Some(false);
         is_off.then(|| {
             format!(
                 "features.hooks = false in {} turns hooks off. Pass --enable hooks",
@@ -73,11 +79,7 @@ impl Agent for Codex {
         })
     }
 
-    fn is_headless(&self, args: Arguments<'_>) -> bool {
-        args.has(&["exec", "e", "review", "app-server", "mcp-server"])
-    }
-
-    fn listener(&self, _run_dir: &RunDir) -> Box<dyn Listener> {
+    fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {
         Box::<hooks::Hooks>::default()
     }
 
@@ -85,7 +87,7 @@ impl Agent for Codex {
         match reply {
             // With `continue: false` Codex would take the hook to have failed, and run the call.
             Reply::Refuse(message) | Reply::Stop(message) => hook::permission_denied(message),
-            Reply::Brief { hook, text } => hook::additional_context(hook, text),
+            Reply::Context { hook, text } => hook::additional_context(hook, text),
         }
     }
 }

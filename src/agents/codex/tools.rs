@@ -1,23 +1,28 @@
 //! What each of Codex's tools does, by its name in hooks or in transcripts.
 
-use crate::agents::Fields;
+use crate::agents::json::Json;
+use crate::agents::tool_input::ToolInput;
 use crate::kind::Kind;
-use crate::rule::event::Action;
+use crate::rule::event::{Action, Call};
 use crate::shell::patch_changes;
+
+/// What Codex puts before a hook's refusal.
+pub const BLOCKED: &str = " blocked by PreToolUse hook: ";
 
 /// Hooks join these to a tool's name with nothing between.
 const NAMESPACES: &[&str] = &["collaboration", "multi_agent_v1", "clock", "functions", "web"];
 
-/// `input` is the call's input as JSON text. A patch is in its field `command` or `input`.
-pub fn action(tool: &str, input: &str) -> Action {
-    let input = Fields::of(input);
+/// A patch is in the field `command` or `input`.
+pub fn action(tool: &str, input: Json<'_>) -> Action {
+    let input = ToolInput::new(input);
     let bare = NAMESPACES
         .iter()
         .find_map(|space| tool.strip_prefix(space))
         .map(|name| name.trim_start_matches(['.', '_']));
     match bare.unwrap_or(tool) {
         "Bash" | "exec_command" | "shell_command" | "shell" | "local_shell" => {
-            let words: Option<Vec<String>> = serde_json::from_str(input.raw("command")).ok();
+            let words: Option<Vec<String>> =
+                serde_json::from_str(&input.json.get("command").raw()).ok();
             let joined =
                 words.and_then(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
             joined.map_or_else(|| input.shell(&["command", "cmd"]), Action::Shell)
@@ -64,4 +69,11 @@ pub fn is_denial(result: &str) -> bool {
     ]
     .iter()
     .any(|words| result.contains(words))
+}
+
+/// A call under the name that hooks give its tool, so that `[tools]` in the settings fits both.
+pub fn new_call(id: String, tool: &str, input: Json<'_>, plan_mode: bool) -> Call {
+    let is_shell = matches!(tool, "exec_command" | "shell_command" | "shell" | "local_shell");
+    let action = action(tool, input);
+    Call { plan_mode, ..Call::new(Some(id), if is_shell { "Bash" } else { tool }, action) }
 }

@@ -1,8 +1,8 @@
 //! Codex's rollout files.
 
 mod code_mode;
-mod context;
 mod files;
+mod fork;
 mod script;
 
 use std::io;
@@ -10,33 +10,37 @@ use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 
-use super::tools;
-use super::transcript::code_mode::Scripts;
-use super::transcript::context::Fork;
-use crate::agents::transcript::{Ending, Fact, Format, Json, Thread, Transcript, Wanted, scan};
-use crate::rule::event::{Call, Event};
+use super::tools::{self, BLOCKED, new_call};
+use crate::agents::json::{Document, Json};
+use crate::agents::records::scan;
+use crate::agents::transcript::{
+    CallResult, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
+};
+use crate::rule::event::Event;
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
+use code_mode::Scripts;
+use fork::Fork;
 
 pub static FORMAT: Format = Format {
-    agent: "codex",
     history: files::history,
     recognise: files::recognise,
-    relatives: files::relatives,
+    other_output: |record| {
+        record.get("type").is("thread.started").then_some("the output of `codex exec --json`")
+    },
+    database: None,
+    related: files::related,
     read,
 };
 
-/// What Codex puts before a hook's refusal.
-const BLOCKED: &str = " blocked by PreToolUse hook: ";
-
-fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
+fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
     let mut reader = Reader {
-        out: Transcript::of(thread),
-        now: thread.head.started_at.unwrap_or(thread.changed_at),
+        out: Transcript::of(source),
+        now: source.head.started_at.unwrap_or(source.changed_at),
         ..Reader::default()
     };
-    reader.out.damage = scan(&thread.path, wanted.since, |record| {
+    reader.out.damage = scan(&source.path, options.since, |record| {
         reader.record(record);
         ControlFlow::Continue(())
     })?;
@@ -53,10 +57,10 @@ struct Reader {
     fork: Option<Fork>,
     model: Option<String>,
     plan_mode: bool,
-    /// The moment of each call by its id.
+    /// The entry of each call by its id.
     calls: HashMap<String, usize>,
     scripts: Scripts,
-    /// The first moment whose reply has not been counted yet.
+    /// The first entry whose reply has not been counted yet.
     uncounted: usize,
     /// The running total in the last `token_count`.
     total: Counts,
@@ -101,7 +105,7 @@ impl Reader {
         } else if kind.is("turn_context") || inner.is("task_started") {
             self.turn(payload);
         }
-        if self.is_copy(record) {
+        if self.fork.as_ref().is_some_and(|fork| fork.is_copy(record, self.now)) {
             if inner.is("token_count") && payload.get("info").exists() {
                 self.total = Counts::of(payload.get("info").get("total_token_usage"));
             }
@@ -120,8 +124,8 @@ impl Reader {
             (b"event_msg", b"user_message") => self.prompt(payload.get("message").text()),
             (b"event_msg", b"item_completed") => self.item(payload),
             (b"event_msg", b"task_complete" | b"turn_aborted") => {
-                let key = self.out.moments.last().map_or(self.own_key(), |last| last.key);
-                self.out.add(self.now, 0, key, Fact::Event(Event::TurnEnd));
+                let key = self.out.entries.last().map_or(self.own_key(), |last| last.key);
+                self.out.add(self.now, 0, key, EntryKind::Event(Event::TurnEnd));
             }
             (b"response_item", b"function_call" | b"custom_tool_call" | b"local_shell_call") => {
                 self.call(payload);
@@ -130,6 +134,32 @@ impl Reader {
                 self.output(payload);
             }
             _ => {}
+        }
+    }
+
+    fn meta(&mut self, meta: Json<'_>) {
+        if !std::mem::replace(&mut self.has_meta, true) {
+            self.out.folder = meta.get("cwd").string();
+            self.out.branch = meta.get("git").get("branch").string();
+            self.fork = Fork::of(meta, self.now);
+        } else if let Some(fork) = &mut self.fork {
+            fork.has_parents_meta |= !meta.get("id").is(&self.out.actors[0].id);
+        }
+    }
+
+    fn turn(&mut self, turn: Json<'_>) {
+        self.model = turn.get("model").string().or(self.model.take());
+        let mode =
+            turn.get("collaboration_mode_kind").or(turn.get("collaboration_mode").get("mode"));
+        if mode.exists() {
+            self.plan_mode = mode.is("plan");
+        }
+        // Whatever comes before a fork's first turn is the parent's too.
+        if let Some(fork) = &mut self.fork
+            && fork.start_turn(&self.out.actors[0].id, turn.get("turn_id").word())
+        {
+            self.out.entries.clear();
+            (self.calls, self.scripts, self.uncounted) = Default::default();
         }
     }
 
@@ -156,28 +186,33 @@ impl Reader {
 
     /// Counts a reply, which made the calls since the one before. `mark` is the same in a fork's copy.
     fn reply(&mut self, counts: Counts, model: Option<String>, mark: u64, id: Option<String>) {
-        let key = |thread: &str| fingerprint((thread, mark, &id));
+        let key = |source: &str| fingerprint((source, mark, &id));
         let own = key(&self.out.actors[0].id);
         let usage = counts.usage(model.or_else(|| self.model.clone()));
-        for moment in &mut self.out.moments[self.uncounted..] {
-            if let Fact::Event(Event::Call(_)) = moment.fact {
-                moment.key = own;
+        for entry in &mut self.out.entries[self.uncounted..] {
+            if let EntryKind::Event(Event::Call(_)) = entry.kind {
+                entry.key = own;
             }
         }
         self.scripts.counted(own);
-        self.uncounted = 1 + self.out.add(self.now, 0, own, Fact::Reply(usage));
+        self.uncounted = 1 + self.out.add(self.now, 0, own, EntryKind::Reply(usage));
         if let Some(fork) = &mut self.fork {
             fork.replies.push((self.uncounted, key(&fork.parent)));
         }
     }
 
     fn prompt(&mut self, text: String) {
-        let last = self.out.moments.last().map(|moment| &moment.fact);
+        let last = self.out.entries.last().map(|entry| &entry.kind);
         // Some versions record a prompt in both ways. A subagent's prompt comes from its parent.
-        let is_repeat = matches!(last, Some(Fact::Event(Event::Prompt(last))) if *last == text);
+        let is_repeat =
+            matches!(last, Some(EntryKind::Event(Event::Prompt(last))) if *last == text);
         if self.out.actors[0].parent.is_none() && !is_repeat {
-            self.uncounted =
-                1 + self.out.add(self.now, 0, self.own_key(), Fact::Event(Event::Prompt(text)));
+            self.uncounted = 1 + self.out.add(
+                self.now,
+                0,
+                self.own_key(),
+                EntryKind::Event(Event::Prompt(text)),
+            );
         }
     }
 
@@ -191,7 +226,7 @@ impl Reader {
                 self.scripts.item(&mut self.out, item, started_at, self.now, self.plan_mode);
             // A call that a script made late belongs to the reply that wrote the script.
             if added && self.scripts.is_counted() {
-                self.uncounted = self.out.moments.len();
+                self.uncounted = self.out.entries.len();
             }
         }
     }
@@ -216,8 +251,8 @@ impl Reader {
             None if free_form.exists() => format!("{{\"input\":{}}}", free_form.raw()).into(),
             None => call.get("arguments").or(call.get("action")).raw(),
         };
-        let call = new_call(id.clone(), &tool, &input, self.plan_mode);
-        self.calls.insert(id, self.out.add(self.now, 0, key, Fact::Event(Event::Call(call))));
+        let call = new_call(id.clone(), &tool, Document::parse(&input).root(), self.plan_mode);
+        self.calls.insert(id, self.out.add(self.now, 0, key, EntryKind::Event(Event::Call(call))));
     }
 
     fn output(&mut self, payload: Json<'_>) {
@@ -236,20 +271,13 @@ impl Reader {
         };
         let is_blocked = text.lines().next().is_some_and(|first| first.contains(BLOCKED));
         let ending = match refusal_in(&text) {
-            Some(refusal) if is_blocked => Ending::Refused(refusal),
-            _ if is_blocked || tools::is_denial(&text) => Ending::Denied,
-            _ if is_invalid(&text) => Ending::Invalid,
-            _ => Ending::Ran,
+            Some(refusal) if is_blocked => CallResult::Refused(refusal),
+            _ if is_blocked || tools::is_denial(&text) => CallResult::Denied,
+            _ if is_invalid(&text) => CallResult::Invalid,
+            _ => CallResult::Ran,
         };
         self.out.end(self.now, index, ending);
     }
-}
-
-/// A call under the name that hooks give its tool, so that `[tools]` in the settings fits both.
-fn new_call(id: String, tool: &str, input: &str, plan_mode: bool) -> Call {
-    let is_shell = matches!(tool, "exec_command" | "shell_command" | "shell" | "local_shell");
-    let action = tools::action(tool, input);
-    Call { plan_mode, ..Call::new(Some(id), if is_shell { "Bash" } else { tool }, action) }
 }
 
 fn is_invalid(output: &str) -> bool {

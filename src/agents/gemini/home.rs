@@ -1,7 +1,7 @@
-//! A stand-in for the home folder, through which Gemini CLI finds one more extension than the user has.
+//! An overlay for the home folder, through which Gemini CLI finds one more extension than the user has.
 //!
 //! It links to everything of the user's, so settings, logins and transcripts stay where they are. A file
-//! that Gemini creates or replaces lands in the stand-in instead, and is carried back when the run ends.
+//! that Gemini creates or replaces lands in the overlay instead, and is copied back when the run ends.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::config;
 use crate::run_dir::RunDir;
 
 pub const VARIABLE: &str = "GEMINI_CLI_HOME";
-/// The folders that are the stand-in's own, each inside the one before.
+/// The folders that are the overlay's own, each inside the one before.
 const OWN: [&str; 3] = [".gemini", "extensions", "gov"];
 /// Logging out deletes these.
 const LOGINS: [&str; 2] = [".gemini/oauth_creds.json", ".gemini/gemini-credentials.json"];
@@ -22,12 +22,12 @@ pub fn real() -> Option<PathBuf> {
     config::path_variable(VARIABLE).or_else(config::home)
 }
 
-pub struct StandIn {
+pub struct HomeOverlay {
     pub folder: PathBuf,
     real: Option<PathBuf>,
 }
 
-impl StandIn {
+impl HomeOverlay {
     pub fn new(run_dir: &RunDir) -> Self {
         Self { folder: run_dir.folder.join("gemini"), real: real() }
     }
@@ -62,7 +62,7 @@ impl StandIn {
         self.folder.with_file_name(format!("gemini-login-{number}"))
     }
 
-    /// Where a path in the stand-in leads, or will once it is carried back.
+    /// Where a path in the overlay leads, or will once it is copied back.
     pub fn resolve(&self, path: PathBuf) -> PathBuf {
         match (&self.real, path.strip_prefix(&self.folder)) {
             (Some(real), Ok(rest)) => real.join(rest),
@@ -70,7 +70,7 @@ impl StandIn {
         }
     }
 
-    pub fn carry_back(&self) -> io::Result<()> {
+    pub fn copy_back(&self) -> io::Result<()> {
         let Some(real) = &self.real else { return Ok(()) };
         let extension: PathBuf =
             [self.folder.as_os_str()].into_iter().chain(OWN.map(AsRef::as_ref)).collect();
@@ -86,17 +86,17 @@ impl StandIn {
                 fs::remove_file(real.join(login))?;
             }
         }
-        carry(&self.folder, real, &extension)
+        copy_new_files(&self.folder, real, &extension)
     }
 }
 
 /// Moves every file under `from` that is no link, but for those under `left`, to the same place under `to`.
-fn carry(from: &Path, to: &Path, left: &Path) -> io::Result<()> {
+fn copy_new_files(from: &Path, to: &Path, left: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
         if kind.is_dir() && entry.path() != left {
-            carry(&entry.path(), &target, left)?;
+            copy_new_files(&entry.path(), &target, left)?;
         } else if kind.is_file() {
             fs::create_dir_all(to)?;
             // The user's file may itself be a link, into a repository of dotfiles.

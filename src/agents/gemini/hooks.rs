@@ -2,9 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::home::StandIn;
+use super::home::HomeOverlay;
 use super::tools;
-use crate::agents::{Fields, Heard, Listener};
+use crate::agents::hook::{HookInput, HookParser};
+use crate::agents::json::Json;
+use crate::agents::tool_input::ToolInput;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::step::fingerprint;
 
@@ -21,7 +23,7 @@ pub const EVENTS: &[&str] = &[
 const OPEN_CALLS_KEPT: usize = 256;
 
 pub struct Hooks {
-    home: StandIn,
+    home: HomeOverlay,
     conversations: HashMap<String, Conversation>,
 }
 
@@ -30,10 +32,10 @@ struct Conversation {
     calls: u64,
     open: Vec<OpenCall>,
     plan_mode: bool,
-    /// A subagent has asked the model. Calls before that belong to the reply that starts it.
+    /// A subagent has made a model request. Calls before that belong to its parent.
     in_subagent: bool,
-    /// How many plans, and how many other calls, have been dealt out to parallel subagents.
-    dealt: [usize; 2],
+    /// How many plans, and how many other calls, have been assigned to parallel subagents.
+    assigned: [usize; 2],
 }
 
 struct OpenCall {
@@ -46,41 +48,41 @@ struct OpenCall {
 }
 
 impl Hooks {
-    pub fn new(home: StandIn) -> Self {
+    pub fn new(home: HomeOverlay) -> Self {
         Self { home, conversations: HashMap::default() }
     }
 }
 
-impl Listener for Hooks {
-    fn hear(&mut self, payload: &Fields<'_>) -> Option<Heard> {
-        let mut heard = Heard::from_session(payload, "gemini");
-        heard.transcript = heard.transcript.map(|path| self.home.resolve(path));
-        let conversation = self.conversations.entry(heard.actor.id.clone()).or_default();
-        match &*payload.str("hook_event_name")? {
+impl HookParser for Hooks {
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
+        let mut parsed = HookInput::from_session(payload, "gemini");
+        parsed.transcript = parsed.transcript.map(|path| self.home.resolve(path));
+        let conversation = self.conversations.entry(parsed.actor.id.clone()).or_default();
+        match &*payload.get("hook_event_name").str()? {
             "BeforeTool" => conversation.begin(
-                &payload.str("tool_name")?,
-                payload.raw("tool_input"),
-                &mut heard,
+                &payload.get("tool_name").str()?,
+                payload.get("tool_input"),
+                &mut parsed,
             ),
-            "AfterTool" => conversation.end(&payload.str("tool_name")?, payload, &mut heard),
-            "BeforeModel" => conversation.next_reply(&mut heard),
-            "Notification" if payload.text(&["notification_type"]) == "ToolPermission" => {
-                heard.events.push(Event::Asking)
+            "AfterTool" => conversation.end(&payload.get("tool_name").str()?, payload, &mut parsed),
+            "BeforeModel" => conversation.next_reply(&mut parsed),
+            "Notification" if payload.get("notification_type").is("ToolPermission") => {
+                parsed.events.push(Event::Asking)
             }
             "BeforeAgent" => {
                 conversation.open.clear();
-                heard.events.push(Event::Prompt(payload.text(&["prompt"])));
-                heard.briefed_by = Some("BeforeAgent");
+                parsed.events.push(Event::Prompt(payload.get("prompt").text()));
+                parsed.context_hook = Some("BeforeAgent");
             }
             "AfterAgent" => {
                 conversation.open.retain(|call| call.started.is_none());
-                conversation.next_reply(&mut heard);
-                heard.events.push(Event::TurnEnd);
-                heard.last_message = payload.string("prompt_response");
+                conversation.next_reply(&mut parsed);
+                parsed.events.push(Event::TurnEnd);
+                parsed.last_message = payload.get("prompt_response").string();
             }
             _ => {}
         }
-        Some(heard)
+        Some(parsed)
     }
 }
 
@@ -90,32 +92,37 @@ impl Conversation {
         self.open.iter().filter_map(|call| call.started.as_ref()).collect()
     }
 
-    fn begin(&mut self, tool: &str, input: &str, heard: &mut Heard) {
-        let action = tools::action(tool, input);
+    fn begin(&mut self, tool: &str, input: Json<'_>, parsed: &mut HookInput) {
+        let action = tools::action(tool, ToolInput::new(input));
         let is_spawn = matches!(action, Action::Spawn(_));
         let subagents = self.subagents();
         if self.in_subagent && !is_spawn && !subagents.is_empty() {
-            // Parallel subagents cannot be told apart. Dealing their calls out in turn gives each its own budget.
-            let pile = usize::from(matches!(action, Action::Plan(_) | Action::NewTask(_)));
-            heard.actor = subagents[self.dealt[pile] % subagents.len()].clone();
-            self.dealt[pile] += 1;
+            // Parallel subagents cannot be told apart. Assigning calls round-robin gives each its own budget.
+            let counter = usize::from(matches!(action, Action::Plan(_) | Action::NewTask(_)));
+            parsed.actor = subagents[self.assigned[counter] % subagents.len()].clone();
+            self.assigned[counter] += 1;
         }
         self.plan_mode |= tools::shows_plan_mode(&action);
         self.calls += 1;
         let id = format!("gov-{}", self.calls);
         let started =
-            is_spawn.then(|| Actor::child(format!("{}/{id}", heard.actor.id), &heard.actor.id));
+            is_spawn.then(|| Actor::child(format!("{}/{id}", parsed.actor.id), &parsed.actor.id));
         self.open.truncate(OPEN_CALLS_KEPT);
-        let signature = (fingerprint(tool), fingerprint(input));
-        self.open.push(OpenCall { id: id.clone(), signature, actor: heard.actor.clone(), started });
-        heard.events.push(Event::Call(Call {
+        let signature = (fingerprint(tool), fingerprint(input.raw()));
+        self.open.push(OpenCall {
+            id: id.clone(),
+            signature,
+            actor: parsed.actor.clone(),
+            started,
+        });
+        parsed.events.push(Event::Call(Call {
             plan_mode: self.plan_mode,
             ..Call::new(Some(id), tool, action)
         }));
     }
 
-    fn end(&mut self, tool: &str, payload: &Fields<'_>, heard: &mut Heard) {
-        let signature = (fingerprint(tool), fingerprint(payload.raw("tool_input")));
+    fn end(&mut self, tool: &str, payload: Json<'_>, parsed: &mut HookInput) {
+        let signature = (fingerprint(tool), fingerprint(payload.get("tool_input").raw()));
         // A hook or the user may have changed the input on the way.
         let same_tool = || self.open.iter().position(|call| call.signature.0 == signature.0);
         let Some(at) =
@@ -125,34 +132,34 @@ impl Conversation {
         };
         let call = self.open.remove(at);
         self.in_subagent &= !self.subagents().is_empty();
-        let response = payload.raw("tool_response");
+        let response = payload.get("tool_response");
         match tool {
-            "enter_plan_mode" => self.plan_mode |= !Fields::of(response).has("error"),
-            "exit_plan_mode" => self.plan_mode &= !response.contains("Plan approved"),
-            // Plan mode has no shell, so the user has left it by key.
+            "enter_plan_mode" => self.plan_mode |= !response.get("error").exists(),
+            "exit_plan_mode" => self.plan_mode &= !response.raw().contains("Plan approved"),
+            // Plan mode has no shell, so the user has left it with a key press.
             "run_shell_command" => self.plan_mode = false,
             _ => {}
         }
-        heard.actor = call.actor;
-        heard.events.push(Event::Done(Done { call: Some(call.id), ..Done::default() }));
+        parsed.actor = call.actor;
+        parsed.events.push(Event::Done(Done { call: Some(call.id), ..Done::default() }));
     }
 
     /// The model is asked again, so calls that have not ended never ran.
-    fn next_reply(&mut self, heard: &mut Heard) {
+    fn next_reply(&mut self, parsed: &mut HookInput) {
         match self.subagents()[..] {
             [] => {}
-            [only] => heard.actor = only.clone(),
+            [only] => parsed.actor = only.clone(),
             _ => {
                 self.in_subagent = true;
                 return;
             }
         }
-        self.in_subagent = heard.actor.parent.is_some();
-        let denied = self.open.extract_if(.., |call| call.actor == heard.actor);
-        heard.events.extend(
+        self.in_subagent = parsed.actor.parent.is_some();
+        let denied = self.open.extract_if(.., |call| call.actor == parsed.actor);
+        parsed.events.extend(
             denied
                 .map(|call| Event::Done(Done { call: Some(call.id), denied: true, ran_ms: None })),
         );
-        heard.events.push(Event::ReplyEnd);
+        parsed.events.push(Event::ReplyEnd);
     }
 }

@@ -1,10 +1,10 @@
-//! Gemini CLI. The hooks come as an extension, in a stand-in for the user's home folder.
+//! Gemini CLI. The hooks come as an extension, in an overlay of the user's home folder.
 
+mod args;
 mod home;
 mod hooks;
-pub mod phases;
-pub mod tools;
-pub mod transcript;
+mod tools;
+mod transcript;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -12,19 +12,26 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use super::{Agent, Arguments, Facts, Fields, Listener, Reply, hook, settings_text};
+use super::agent::{Agent, Info};
+use super::args::Args;
+use super::files::read_text;
+use super::hook::{self, HookParser, Reply};
+use super::json::Document;
+use super::phases::Phases;
+use super::transcript::Format;
 use crate::run_dir::RunDir;
-use home::StandIn;
+use home::HomeOverlay;
 
 pub struct Gemini;
 
 impl Agent for Gemini {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
+    fn info(&self) -> &'static Info {
+        &Info {
             name: "gemini",
             title: "Gemini CLI",
             npm_package: "@google/gemini-cli",
             tested_version: "0.72.0",
+            grammar: &args::GRAMMAR,
             hooks_off_flags: "a container --sandbox",
             needs_flags: false,
             marks_replies: false,
@@ -32,12 +39,16 @@ impl Agent for Gemini {
         }
     }
 
-    fn phases(&self) -> &'static super::phases::Phases {
-        &phases::PHASES
+    fn phases(&self) -> &'static Phases {
+        &args::PHASES
+    }
+
+    fn transcript_format(&self) -> &'static Format {
+        &transcript::FORMAT
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
-        let home = StandIn::new(run_dir);
+        let home = HomeOverlay::new(run_dir);
         let extension = home.build()?;
         hook::write_hooks(run_dir, &extension, "gemini", hooks::EVENTS)?;
         fs::write(extension.join("gemini-extension.json"), r#"{"name":"gov","version":"1"}"#)?;
@@ -45,29 +56,34 @@ impl Agent for Gemini {
     }
 
     fn uninstall(&self, run_dir: &RunDir) -> io::Result<()> {
-        StandIn::new(run_dir).carry_back()
+        HomeOverlay::new(run_dir).copy_back()
     }
 
     /// A list of extensions turns off all that it leaves out.
     fn add_flags(&self, args: &mut Vec<OsString>, _run_dir: &RunDir) {
-        let chosen: Vec<&str> = Arguments(args).values(&["-e", "--extensions"]).collect();
+        let parsed = args::GRAMMAR.parse(args);
+        let chosen: Vec<&str> = parsed.values("-e --extensions").collect();
         if !chosen.is_empty() && !chosen.contains(&"gov") {
             args.insert(0, "--extensions=gov".into());
         }
     }
 
-    fn hooks_off(&self, args: Arguments<'_>, workspace: &Path) -> Option<String> {
+    fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
         let sandbox = std::env::var("GEMINI_SANDBOX")
             .is_ok_and(|kind| !["", "0", "false", "sandbox-exec"].contains(&kind.as_str()));
         if sandbox
             || cfg!(target_os = "linux")
-                && args.words().any(|word| word == "-s" || word == "--sandbox")
+                && args.has("-s --sandbox")
+                && args.value("-s --sandbox").is_none_or(|value| value == "true")
         {
             return Some("its sandbox is a container, which the hooks are not in. Run gov inside the container instead".into());
         }
         let enabled = |file: &PathBuf| {
-            Fields::of(Fields::of(&settings_text(file)).raw("hooksConfig"))
-                .raw("enabled")
+            Document::parse(&read_text(file))
+                .root()
+                .get("hooksConfig")
+                .get("enabled")
+                .raw()
                 .parse::<bool>()
                 .ok()
         };
@@ -84,16 +100,12 @@ impl Agent for Gemini {
         })
     }
 
-    fn is_headless(&self, args: Arguments<'_>) -> bool {
-        args.has(&["-p", "--prompt", "--acp", "--experimental-acp"])
-    }
-
     fn plan_folders(&self) -> Vec<String> {
         vec![".gemini/tmp/**/plans/**".into()]
     }
 
-    fn listener(&self, run_dir: &RunDir) -> Box<dyn Listener> {
-        Box::new(hooks::Hooks::new(StandIn::new(run_dir)))
+    fn hook_parser(&self, run_dir: &RunDir) -> Box<dyn HookParser> {
+        Box::new(hooks::Hooks::new(HomeOverlay::new(run_dir)))
     }
 
     fn render(&self, reply: Reply<'_>) -> serde_json::Value {
@@ -101,7 +113,7 @@ impl Agent for Gemini {
         match reply {
             Reply::Refuse(message) => denied(message),
             Reply::Stop(message) => hook::ending_the_turn(denied(message)),
-            Reply::Brief { hook, text } => hook::additional_context(hook, text),
+            Reply::Context { hook, text } => hook::additional_context(hook, text),
         }
     }
 }

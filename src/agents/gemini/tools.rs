@@ -1,12 +1,10 @@
 //! What each of Gemini CLI's tools does, those of earlier versions included.
 
-use crate::agents::Fields;
+use crate::agents::tool_input::ToolInput;
 use crate::kind::Kind;
 use crate::rule::event::Action;
 
-/// `input` is the call's arguments as JSON text.
-pub fn action(tool: &str, input: &str) -> Action {
-    let input = Fields::of(input);
+pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
     match tool {
         "run_shell_command" => input.shell(&["command"]),
 

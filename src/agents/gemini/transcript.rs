@@ -7,16 +7,19 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::{home, tools};
+use crate::agents::files::{entries_in, files_under, stem};
+use crate::agents::json::Json;
+use crate::agents::records::scan;
 use crate::agents::transcript::{
-    Ending, Fact, Format, Head, Json, Thread, Transcript, Wanted, entries_in, files_under, scan,
-    stem,
+    CallResult, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::rule::event::{Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
 
-pub static FORMAT: Format = Format { agent: "gemini", history, recognise, relatives, read };
+pub static FORMAT: Format =
+    Format { history, recognise, other_output, database: None, related, read };
 
 fn history() -> Vec<PathBuf> {
     let projects = home::real().map(|home| entries_in(&home.join(".gemini/tmp"), |_| true));
@@ -41,9 +44,14 @@ fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
     Some(Head { actor, started_at: record.get("startTime").time() })
 }
 
+fn other_output(record: Json<'_>) -> Option<&'static str> {
+    let is_stream = record.get("type").is("init") && record.get("session_id").exists();
+    is_stream.then_some("Gemini CLI's stream-json output")
+}
+
 /// Subagents are in a folder named for the conversation, which may itself go on in a second file.
-fn relatives(thread: &Thread, _since: Time) -> Vec<PathBuf> {
-    let (chats, id) = (thread.path.parent().unwrap_or(Path::new("")), &thread.head.actor.id);
+fn related(source: &TranscriptSource, _since: Time) -> Vec<PathBuf> {
+    let (chats, id) = (source.path.parent().unwrap_or(Path::new("")), &source.head.actor.id);
     let short = &id[..id.floor_char_boundary(8)];
     let mut files = entries_in(chats, |name| name.starts_with("session-") && name.contains(short));
     if !id.contains(['/', '.']) {
@@ -59,14 +67,14 @@ struct Message {
     key: u64,
     prompt: Option<String>,
     usage: Option<Usage>,
-    calls: Vec<(Call, Option<(Time, Ending)>)>,
+    calls: Vec<(Call, Option<(Time, CallResult)>)>,
 }
 
-fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
+fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
     let (mut messages, mut places) = (Vec::<Message>::new(), HashMap::default());
     let mut take = |record: Json<'_>| {
-        let last = messages.last().map(|last| last.at).or(thread.head.started_at);
-        let Some(mut message) = message(record, last.unwrap_or(thread.changed_at), wanted) else {
+        let last = messages.last().map(|last| last.at).or(source.head.started_at);
+        let Some(mut message) = message(record, last.unwrap_or(source.changed_at), options) else {
             return;
         };
         let id = record.get("id").string().ok_or(messages.len());
@@ -82,14 +90,14 @@ fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
             None => messages.push(message),
         }
     };
-    let mut out = Transcript::of(thread);
+    let mut out = Transcript::of(source);
     // `$rewindTo` and `$patch` change what the model sees next, not what has been spent.
-    out.damage = scan(&thread.path, wanted.since, |record| {
+    out.damage = scan(&source.path, options.since, |record| {
         take(record);
         record.get("$set").or(record).get("messages").items().for_each(&mut take);
         ControlFlow::Continue(())
     })?;
-    let project = thread.path.ancestors().find(|folder| folder.ends_with("chats"));
+    let project = source.path.ancestors().find(|folder| folder.ends_with("chats"));
     let root =
         project.and_then(|it| std::fs::read_to_string(it.with_file_name(".project_root")).ok());
     out.folder = root.map(|root| root.trim().to_owned());
@@ -107,28 +115,30 @@ fn add(out: &mut Transcript, message: Message, plan_mode: &mut bool) {
         // A subagent's prompts come from its parent.
         if out.actors[0].parent.is_none() {
             out.end_turn();
-            out.add(at, 0, key, Fact::Event(Event::Prompt(prompt)));
+            out.add(at, 0, key, EntryKind::Event(Event::Prompt(prompt)));
         }
         return;
     }
-    out.add(at, 0, key, usage.map_or(Fact::Nothing, Fact::Reply));
+    out.add(at, 0, key, usage.map_or(EntryKind::Activity, EntryKind::Reply));
     let mut endings = Vec::new();
     for (mut call, ending) in calls {
         *plan_mode |= tools::shows_plan_mode(&call.action);
         call.plan_mode = *plan_mode;
         match (call.tool.as_str(), ending) {
-            ("enter_plan_mode", Some((_, Ending::Ran))) => *plan_mode = true,
-            ("exit_plan_mode" | "run_shell_command", Some((_, Ending::Ran))) => *plan_mode = false,
+            ("enter_plan_mode", Some((_, CallResult::Ran))) => *plan_mode = true,
+            ("exit_plan_mode" | "run_shell_command", Some((_, CallResult::Ran))) => {
+                *plan_mode = false
+            }
             _ => {}
         }
-        let index = out.add(at, 0, key, Fact::Event(Event::Call(call)));
+        let index = out.add(at, 0, key, EntryKind::Event(Event::Call(call)));
         endings.extend(ending.map(|(ended_at, ending)| (ended_at.max(at), index, ending)));
     }
     endings.sort_by_key(|(at, ..)| *at);
     endings.into_iter().for_each(|(at, index, ending)| out.end(at, index, ending));
 }
 
-fn message(record: Json<'_>, last_at: Time, wanted: Wanted<'_>) -> Option<Message> {
+fn message(record: Json<'_>, last_at: Time, options: ReadOptions<'_>) -> Option<Message> {
     let at = record.get("timestamp").time().unwrap_or(last_at);
     let message =
         Message { at, key: fingerprint((record.get("id").word(), at)), ..Message::default() };
@@ -152,7 +162,7 @@ fn message(record: Json<'_>, last_at: Time, wanted: Wanted<'_>) -> Option<Messag
             let usage = usage(record.get("tokens"), record.get("model").string());
             let calls = record.get("toolCalls").items().enumerate();
             let calls = calls
-                .map(|(number, it)| (call(it, message.key, number, wanted), ending(it, at)))
+                .map(|(number, it)| (call(it, message.key, number, options), ending(it, at)))
                 .collect();
             Some(Message { usage, calls, ..message })
         }
@@ -174,9 +184,9 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
     })
 }
 
-fn call(call: Json<'_>, reply: u64, number: usize, wanted: Wanted<'_>) -> Call {
+fn call(call: Json<'_>, reply: u64, number: usize, options: ReadOptions<'_>) -> Call {
     let tool = call.get("name").string().unwrap_or_default();
-    let action = tools::action(&tool, &wanted.input(call.get("args")));
+    let action = tools::action(&tool, options.input(call.get("args")));
     Call::new(
         Some(call.get("id").string().unwrap_or_else(|| format!("{reply:x}/{number}"))),
         tool,
@@ -184,10 +194,10 @@ fn call(call: Json<'_>, reply: u64, number: usize, wanted: Wanted<'_>) -> Call {
     )
 }
 
-fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, Ending)> {
+fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallResult)> {
     let ending = match call.get("status").word() {
-        b"success" => Ending::Ran,
-        b"cancelled" => Ending::Denied,
+        b"success" => CallResult::Ran,
+        b"cancelled" => CallResult::Denied,
         b"error" => {
             let response = call
                 .get("result")
@@ -199,13 +209,13 @@ fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, Ending)> {
                 .iter()
                 .any(|it| error.starts_with(it));
             match refusal_in(&error) {
-                Some(refusal) => Ending::Refused(refusal),
-                None if is_denial => Ending::Denied,
+                Some(refusal) => CallResult::Refused(refusal),
+                None if is_denial => CallResult::Denied,
                 // A tool that has run words its error twice: for the model, and more briefly for the screen.
                 None if !error.is_empty() && call.get("resultDisplay").text() == error => {
-                    Ending::Invalid
+                    CallResult::Invalid
                 }
-                None => Ending::Ran,
+                None => CallResult::Ran,
             }
         }
         _ => return None,

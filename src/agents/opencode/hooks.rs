@@ -1,33 +1,36 @@
 //! What `plugin.mjs` sends.
 
 use super::tools;
-use crate::agents::{Fields, Heard, Listener};
+use crate::agents::hook::{HookInput, HookParser};
+use crate::agents::json::Json;
+use crate::agents::tool_input::ToolInput;
 use crate::rule::event::{Actor, Call, Done, Event};
 
 pub struct Hooks;
 
-impl Listener for Hooks {
-    fn hear(&mut self, payload: &Fields<'_>) -> Option<Heard> {
-        let mut heard =
-            Heard::from(Actor { id: payload.string("session")?, parent: payload.string("parent") });
-        let events = &mut heard.events;
-        match &*payload.str("event")? {
+impl HookParser for Hooks {
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
+        let mut parsed = HookInput::new(Actor {
+            id: payload.get("session").string()?,
+            parent: payload.get("parent").string(),
+        });
+        let events = &mut parsed.events;
+        match &*payload.get("event").str()? {
             "before" => {
-                let tool = payload.string("tool")?;
+                let tool = payload.get("tool").str().map(String::from)?;
                 let call = Call::new(
-                    payload.string("call"),
+                    payload.get("call").string(),
                     &tool,
-                    tools::action(&tool, payload.raw("args")),
+                    tools::action(&tool, ToolInput::new(payload.get("args"))),
                 );
-                events.push(Event::Call(Call {
-                    plan_mode: payload.text(&["mode"]) == "plan",
-                    ..call
-                }));
+                events
+                    .push(Event::Call(Call { plan_mode: payload.get("mode").is("plan"), ..call }));
             }
             "after" => {
-                let denied = payload.str("error").is_some_and(|error| tools::is_denial(&error));
+                let denied =
+                    payload.get("error").str().is_some_and(|error| tools::is_denial(&error));
                 events.push(Event::Done(Done {
-                    call: payload.string("call"),
+                    call: payload.get("call").string(),
                     denied,
                     ran_ms: None,
                 }));
@@ -36,21 +39,23 @@ impl Listener for Hooks {
                 // A subagent's prompt comes from its parent, and one with no typed text from opencode itself.
                 events.extend(
                     payload
-                        .string("text")
-                        .filter(|_| heard.actor.parent.is_none())
+                        .get("text")
+                        .str()
+                        .map(String::from)
+                        .filter(|_| parsed.actor.parent.is_none())
                         .map(Event::Prompt),
                 );
                 events.push(Event::ReplyEnd);
-                heard.briefed_by = Some("message");
+                parsed.context_hook = Some("message");
             }
             "reply" => events.push(Event::ReplyEnd),
             "asking" => events.push(Event::Asking),
             "idle" => {
                 events.push(Event::TurnEnd);
-                heard.last_message = payload.string("text");
+                parsed.last_message = payload.get("text").string();
             }
             _ => {}
         }
-        Some(heard)
+        Some(parsed)
     }
 }

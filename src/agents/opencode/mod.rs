@@ -1,18 +1,22 @@
 //! opencode. The hooks are a plugin, which talks to the run's socket itself.
 
+mod args;
 mod hooks;
-pub mod phases;
-pub mod tools;
-pub mod transcript;
+mod tools;
+mod transcript;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::{env, fs, io};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::{Agent, Arguments, Facts, Listener, Reply, is_switched_on};
+use super::agent::{Agent, Info};
+use super::args::Args;
+use super::files::file_url;
+use super::hook::{HookParser, Reply, is_switched_on};
+use super::phases::Phases;
+use super::transcript::Format;
 use crate::run_dir::RunDir;
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -20,12 +24,13 @@ const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 pub struct Opencode;
 
 impl Agent for Opencode {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
+    fn info(&self) -> &'static Info {
+        &Info {
             name: "opencode",
             title: "opencode",
             npm_package: "opencode-ai",
             tested_version: "1.19.5",
+            grammar: &args::GRAMMAR,
             hooks_off_flags: "--pure or --attach",
             needs_flags: false,
             marks_replies: false,
@@ -33,8 +38,12 @@ impl Agent for Opencode {
         }
     }
 
-    fn phases(&self) -> &'static super::phases::Phases {
-        &phases::PHASES
+    fn phases(&self) -> &'static Phases {
+        &args::PHASES
+    }
+
+    fn transcript_format(&self) -> &'static Format {
+        &transcript::FORMAT
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
@@ -47,12 +56,12 @@ impl Agent for Opencode {
             .collect())
     }
 
-    fn hooks_off(&self, args: Arguments<'_>, _workspace: &Path) -> Option<String> {
-        let reason = if args.has(&["--pure"]) {
+    fn hooks_off(&self, args: &Args, _workspace: &Path) -> Option<String> {
+        let reason = if args.has("--pure") {
             "--pure turns plugins off. Run it without --pure"
         } else if is_switched_on("OPENCODE_PURE") {
             "OPENCODE_PURE turns plugins off. Unset it"
-        } else if args.has(&["--attach"]) || args.words().next() == Some("attach") {
+        } else if args.has("--attach") || args.starts_with("attach") {
             "it attaches to a server that runs the tools. Start that server under gov: gov run -- opencode serve"
         } else if with_plugin("").is_none() {
             "OPENCODE_CONFIG_CONTENT is not a JSON object, so gov cannot add its plugin. Correct or unset it"
@@ -62,15 +71,11 @@ impl Agent for Opencode {
         Some(reason.into())
     }
 
-    fn is_headless(&self, args: Arguments<'_>) -> bool {
-        args.has(&["run", "github"]) && !args.has(&["--interactive"])
-    }
-
     fn plan_folders(&self) -> Vec<String> {
         vec![".opencode/plans/*.md".into(), "share/opencode/plans/*.md".into()]
     }
 
-    fn listener(&self, _run_dir: &RunDir) -> Box<dyn Listener> {
+    fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {
         Box::new(hooks::Hooks)
     }
 
@@ -78,7 +83,7 @@ impl Agent for Opencode {
         match reply {
             Reply::Refuse(message) => json!({"refuse": message}),
             Reply::Stop(message) => json!({"refuse": message, "stop": true}),
-            Reply::Brief { text, .. } => json!({"briefing": text}),
+            Reply::Context { text, .. } => json!({"briefing": text}),
         }
     }
 }
@@ -99,9 +104,4 @@ fn with_plugin(url: &str) -> Option<String> {
     let open = &theirs[..theirs.rfind('}')?];
     let joined = ["", ","].map(|comma| format!("{open}\n{comma}\"plugin\":{}}}", json!(plugins)));
     joined.into_iter().find(|text| json5::from_str::<Value>(text).is_ok())
-}
-
-fn file_url(path: &Path) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
-    format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
 }

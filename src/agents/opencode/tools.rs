@@ -1,13 +1,11 @@
 //! What each of opencode's tools does, those of earlier versions included.
 
-use crate::agents::Fields;
+use crate::agents::tool_input::ToolInput;
 use crate::kind::Kind;
 use crate::rule::event::Action;
 use crate::shell::patch_changes;
 
-/// `input` is the call's arguments as JSON text.
-pub fn action(tool: &str, input: &str) -> Action {
-    let input = Fields::of(input);
+pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
     match tool {
         "bash" => input.shell(&["command"]),
 
@@ -27,9 +25,10 @@ pub fn action(tool: &str, input: &str) -> Action {
             Action::Files(vec![input.edit(input.text(&["filePath"]), "oldString", "newString")])
         }
         "multiedit" => {
-            let edit =
-                |edit: Fields<'_>| edit.edit(input.text(&["filePath"]), "oldString", "newString");
-            Action::Files(input.list("edits").into_iter().map(edit).collect())
+            let edit = |edit: ToolInput<'_>| {
+                edit.edit(input.text(&["filePath"]), "oldString", "newString")
+            };
+            Action::Files(input.list("edits").map(edit).collect())
         }
         "apply_patch" | "patch" => Action::Files(patch_changes(&input.text(&["patchText"]))),
 

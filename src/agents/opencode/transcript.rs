@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OpenFlags};
 
 use super::tools;
+use crate::agents::files::{entries_in, file_url};
+use crate::agents::json::{Index, Json};
 use crate::agents::transcript::{
-    Contents, Ending, Fact, Format, Head, Index, Json, Thread, Transcript, Wanted, entries_in,
+    CallResult, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::config;
 use crate::ledger::Damage;
@@ -17,10 +19,13 @@ use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
 
 pub static FORMAT: Format = Format {
-    agent: "opencode",
     history,
     recognise: |_, _| None,
-    relatives: |_, _| Vec::new(),
+    other_output: |record| {
+        record.get("type").is("step_start").then_some("the output of `opencode run --format json`")
+    },
+    database: Some(list_sessions),
+    related: |_, _| Vec::new(),
     read,
 };
 
@@ -43,86 +48,79 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     match database.query_row("PRAGMA schema_version", [], |_| Ok(())) {
         // In a folder that cannot be written to, SQLite cannot make the index for its log. With no log, none is needed.
         Err(_) if !Path::new(&format!("{}-wal", path.display())).exists() => {
-            let url = format!("{}?immutable=1", super::file_url(&path));
+            let url = format!("{}?immutable=1", file_url(&path));
             Connection::open_with_flags(url, flags | OpenFlags::SQLITE_OPEN_URI)
         }
         checked => checked.map(|()| database),
     }
 }
 
-pub fn recognise_database(path: &Path) -> io::Result<Contents> {
+fn list_sessions(path: &Path) -> rusqlite::Result<Option<Vec<(Head, Time)>>> {
     const TABLES: &str =
         "SELECT count(*) FROM sqlite_master WHERE name IN ('session', 'message', 'part')";
     const SESSIONS: &str = "SELECT id, parent_id, time_created, time_updated FROM session";
-    let recognise = || {
-        let database = open(path)?;
-        if database.query_row(TABLES, [], |row| row.get::<_, u32>(0))? < 3 {
-            return Ok(Contents::Unknown(
-                "is an SQLite database of an unknown format, not opencode's".into(),
-            ));
-        }
-        let mut sessions = database.prepare(SESSIONS)?;
-        let threads = sessions.query_map([], |row| {
-            let actor = Actor { id: row.get(0)?, parent: row.get(1)? };
-            let head = Head { actor, started_at: time(row.get(2)?) };
-            let changed_at = time(row.get(3)?).unwrap_or_default();
-            Ok(Thread { format: &FORMAT, path: path.into(), head, bytes: 0, changed_at })
-        })?;
-        let mut threads = threads.collect::<rusqlite::Result<Vec<_>>>()?;
-        // A session's size would take a scan to learn, and only paces the work.
-        let share = path.metadata().map_or(0, |file| file.len()) / threads.len().max(1) as u64;
-        threads.iter_mut().for_each(|thread| thread.bytes = share);
-        Ok(Contents::Threads(threads))
-    };
-    recognise().map_err(|error: rusqlite::Error| io::Error::other(error))
+    let database = open(path)?;
+    if database.query_row(TABLES, [], |row| row.get::<_, u32>(0))? < 3 {
+        return Ok(None);
+    }
+    let mut sessions = database.prepare(SESSIONS)?;
+    let sessions = sessions.query_map([], |row| {
+        let actor = Actor { id: row.get(0)?, parent: row.get(1)? };
+        Ok((Head { actor, started_at: time(row.get(2)?) }, time(row.get(3)?).unwrap_or_default()))
+    })?;
+    sessions.collect::<rusqlite::Result<_>>().map(Some)
 }
 
 fn time(ms: i64) -> Option<Time> {
     Time::from_timestamp_millis(ms).filter(|_| (0..1 << 47).contains(&ms))
 }
 
-fn read(thread: &Thread, wanted: Wanted<'_>) -> io::Result<Transcript> {
-    let mut out = Transcript::of(thread);
-    query(&mut out, thread, wanted).map_err(io::Error::other)?;
+fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
+    let mut out = Transcript::of(source);
+    query(&mut out, source, options).map_err(io::Error::other)?;
     out.end_turn();
     Ok(out)
 }
 
-fn query(out: &mut Transcript, thread: &Thread, wanted: Wanted<'_>) -> rusqlite::Result<()> {
+fn query(
+    out: &mut Transcript,
+    source: &TranscriptSource,
+    options: ReadOptions<'_>,
+) -> rusqlite::Result<()> {
     const MESSAGES: &str = "SELECT id, time_created, data, rowid FROM message \
                             WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id";
     const PARTS: &str = "SELECT data, rowid FROM part WHERE message_id = ? ORDER BY id";
-    let (database, id) = (open(&thread.path)?, &thread.head.actor.id);
+    let (database, id) = (open(&source.path)?, &source.head.actor.id);
     let folder =
         database.query_row("SELECT directory FROM session WHERE id = ?", [id], |row| row.get(0));
     out.folder = folder.ok();
     let (mut messages, mut parts) = (database.prepare(MESSAGES)?, database.prepare(PARTS)?);
     let (mut message_index, mut part_index) = (Index::default(), Index::default());
     let damaged = |table: &str, row: i64| Damage {
-        path: thread.path.clone(),
+        path: source.path.clone(),
         line: row.unsigned_abs(),
         cause: format!("that row of the table `{table}` is not JSON"),
     };
     let mut rows =
-        messages.query((id, wanted.since.map_or(0, |since| since.timestamp_millis())))?;
+        messages.query((id, options.since.map_or(0, |since| since.timestamp_millis())))?;
     while let Some(row) = rows.next()? {
         let Ok((info, _)) = message_index.parse(row.get_ref(2)?.as_bytes()?, 0) else {
             out.damage.push(damaged("message", row.get(3)?));
             continue;
         };
         let created_at = info.get("time").get("created").time().or(time(row.get(1)?));
-        let mut message = Message::new(info, created_at.unwrap_or(thread.changed_at));
+        let mut message = Message::new(info, created_at.unwrap_or(source.changed_at));
         let mut rows = parts.query([row.get::<_, String>(0)?])?;
         while let Some(row) = rows.next()? {
             match part_index.parse(row.get_ref(0)?.as_bytes()?, 0) {
-                Ok((part, _)) => message.part(out, part, wanted),
+                Ok((part, _)) => message.part(out, part, options),
                 Err(_) => out.damage.push(damaged("part", row.get(1)?)),
             }
         }
         message.finish(out);
     }
     const NEWER: &str = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'assistant'";
-    if out.moments.is_empty() && database.query_row(NEWER, [id], |_| Ok(())).is_ok() {
+    if out.entries.is_empty() && database.query_row(NEWER, [id], |_| Ok(())).is_ok() {
         out.gap =
             Some("opencode keeps this session in the table `session_message`, an unknown format");
     }
@@ -135,7 +133,7 @@ struct Message<'a> {
     at: Time,
     replies: u32,
     prompt: Option<String>,
-    endings: Vec<(Time, usize, Ending)>,
+    endings: Vec<(Time, usize, CallResult)>,
 }
 
 impl<'a> Message<'a> {
@@ -153,33 +151,33 @@ impl<'a> Message<'a> {
         fingerprint((times, counts, self.replies, subagent, &self.prompt, self.at))
     }
 
-    fn part(&mut self, out: &mut Transcript, part: Json<'_>, wanted: Wanted<'_>) {
+    fn part(&mut self, out: &mut Transcript, part: Json<'_>, options: ReadOptions<'_>) {
         match part.get("type").word() {
             b"text" if self.info.get("role").is("user") && !part.get("synthetic").is_true() => {
                 self.prompt.get_or_insert_default().push_str(&part.get("text").text());
             }
-            b"tool" => self.tool(out, part, wanted),
+            b"tool" => self.tool(out, part, options),
             b"step-finish" => self.reply(out, part.get("tokens")),
             _ => {}
         }
     }
 
-    fn tool(&mut self, out: &mut Transcript, part: Json<'_>, wanted: Wanted<'_>) {
+    fn tool(&mut self, out: &mut Transcript, part: Json<'_>, options: ReadOptions<'_>) {
         let (state, tool) = (part.get("state"), part.get("tool").string().unwrap_or_default());
         let (times, error) = (state.get("time"), state.get("error").text());
         // The model is still writing its arguments.
         if state.get("status").is("pending") {
             return;
         }
-        let action = tools::action(&tool, &wanted.input(state.get("input")));
+        let action = tools::action(&tool, options.input(state.get("input")));
         let plan_mode = self.info.get("agent").or(self.info.get("mode")).is("plan");
         let call = Call { plan_mode, ..Call::new(part.get("callID").string(), tool, action) };
         let at = times.get("start").time().unwrap_or(self.at);
-        let index = out.add(at, 0, self.key(out), Fact::Event(Event::Call(call)));
+        let index = out.add(at, 0, self.key(out), EntryKind::Event(Event::Call(call)));
         let ending = match refusal_in(&error) {
-            Some(refusal) => Ending::Refused(refusal),
-            None if tools::is_denial(&error) => Ending::Denied,
-            None => Ending::Ran,
+            Some(refusal) => CallResult::Refused(refusal),
+            None if tools::is_denial(&error) => CallResult::Denied,
+            None => CallResult::Ran,
         };
         if !state.get("status").is("running") {
             self.endings.push((times.get("end").time().unwrap_or(at), index, ending));
@@ -193,10 +191,10 @@ impl<'a> Message<'a> {
 
     fn reply(&mut self, out: &mut Transcript, tokens: Json<'_>) {
         let key = self.key(out);
-        let first_call = self.endings.first().map(|(_, index, _)| out.moments[*index].at);
+        let first_call = self.endings.first().map(|(_, index, _)| out.entries[*index].at);
         let at = first_call.or(self.info.get("time").get("completed").time()).unwrap_or(self.at);
         if let Some(usage) = usage(tokens, self.info.get("modelID").string()) {
-            out.add(at, 0, key, Fact::Reply(usage));
+            out.add(at, 0, key, EntryKind::Reply(usage));
         }
         self.end_calls(out);
         self.replies += 1;
@@ -212,7 +210,7 @@ impl<'a> Message<'a> {
         // A subagent's prompt comes from its parent.
         if let Some(prompt) = self.prompt.filter(|_| out.actors[0].parent.is_none()) {
             out.end_turn();
-            out.add(self.at, 0, key, Fact::Event(Event::Prompt(prompt)));
+            out.add(self.at, 0, key, EntryKind::Event(Event::Prompt(prompt)));
         }
     }
 }

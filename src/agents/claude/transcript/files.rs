@@ -4,7 +4,9 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crate::agents::transcript::{Head, Json, Thread, entries_in, files_under, stem};
+use crate::agents::files::{entries_in, files_under, stem};
+use crate::agents::json::Json;
+use crate::agents::transcript::{Head, TranscriptSource};
 use crate::config;
 use crate::rule::event::Actor;
 use crate::rule::step::Time;
@@ -69,10 +71,10 @@ fn last_session(path: &Path) -> Option<String> {
     String::from_utf8(id.into()).ok().filter(|id| !id.is_empty())
 }
 
-pub fn relatives(thread: &Thread, _since: Time) -> Vec<PathBuf> {
-    let mut files = files_under(&thread.path.with_extension("").join("subagents"));
+pub fn related(source: &TranscriptSource, _since: Time) -> Vec<PathBuf> {
+    let mut files = files_under(&source.path.with_extension("").join("subagents"));
     // Earlier versions kept every conversation's subagents in the project's folder.
-    let folder = thread.path.parent().unwrap_or(Path::new(""));
+    let folder = source.path.parent().unwrap_or(Path::new(""));
     files.extend(entries_in(folder, |name| name.starts_with("agent-")));
     files.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
     files

@@ -1,17 +1,17 @@
 //! Claude Code's counts of tokens: for one reply, and summed for each model.
 
-use crate::agents::transcript::Json;
+use crate::agents::json::Json;
 use crate::rule::record::Usage;
 
 /// From the API's `usage` object, in which the kinds do not overlap.
 pub fn usage(model: Option<String>, counts: Json<'_>) -> Usage {
     let mut usage = Usage { model, ..Usage::default() };
-    raise(&mut usage, counts);
+    update(&mut usage, counts);
     usage
 }
 
-/// Takes in the counts that `counts` has.
-pub fn raise(usage: &mut Usage, counts: Json<'_>) {
+/// Overwrites the counts that `counts` has, and keeps the others.
+pub fn update(usage: &mut Usage, counts: Json<'_>) {
     for (key, value) in counts.entries() {
         let count = match key.word() {
             b"input_tokens" => &mut usage.input,

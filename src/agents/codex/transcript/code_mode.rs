@@ -3,9 +3,10 @@
 //! The script's text shows every call but not whether it ran, nor arguments that are computed. Commands,
 //! patches and MCP calls also leave an item when they end. The two are joined here.
 
-use super::{BLOCKED, new_call, script, tools};
-use crate::agents::Fields;
-use crate::agents::transcript::{Ending, Fact, Json, Transcript};
+use super::script;
+use crate::agents::codex::tools::{self, BLOCKED, new_call};
+use crate::agents::json::{Document, Json};
+use crate::agents::transcript::{CallResult, EntryKind, Transcript};
 use crate::kind::Kind;
 use crate::rule::event::{Action, Event};
 use crate::rule::messages::refusal_in;
@@ -23,20 +24,20 @@ struct Script {
     key: u64,
     counted: bool,
     over: bool,
-    calls: Vec<Inner>,
+    calls: Vec<ScriptCall>,
 }
 
-struct Inner {
-    moment: usize,
+struct ScriptCall {
+    entry: usize,
     tool: String,
-    /// The command, if this is one that the script spells out.
+    /// The command, if the script has it as a literal.
     command: Option<String>,
-    spelt_out: bool,
+    is_literal: bool,
     conditional: bool,
     ended: bool,
 }
 
-impl Inner {
+impl ScriptCall {
     fn leaves_item(&self) -> bool {
         matches!(self.tool.as_str(), "Bash" | "apply_patch") || self.tool.starts_with("mcp__")
     }
@@ -59,15 +60,24 @@ impl Scripts {
                 }
                 input => serde_json::json!(input).to_string(),
             };
-            let mut call = new_call(format!("{id}/{number}"), found.tool, &input, plan_mode);
-            let spelt_out = found.input.is_some();
-            if !spelt_out && found.tool == "update_plan" {
+            let input = Document::parse(&input);
+            let mut call = new_call(format!("{id}/{number}"), found.tool, input.root(), plan_mode);
+            let is_literal = found.input.is_some();
+            if !is_literal && found.tool == "update_plan" {
                 let reason = "sets a plan that its script computes";
                 call.action = Action::Fixed { kind: Kind::Plan, reason, what: String::new() };
             }
-            let (tool, command) = (call.tool.clone(), Fields::of(&input).string("cmd"));
-            let moment = out.add(at, 0, key, Fact::Event(Event::Call(call)));
-            Inner { moment, tool, command, spelt_out, conditional: found.conditional, ended: false }
+            let (tool, command) =
+                (call.tool.clone(), input.root().get("cmd").str().map(String::from));
+            let entry = out.add(at, 0, key, EntryKind::Event(Event::Call(call)));
+            ScriptCall {
+                entry,
+                tool,
+                command,
+                is_literal,
+                conditional: found.conditional,
+                ended: false,
+            }
         };
         let calls = script::calls(text).into_iter().enumerate().map(inner).collect();
         if self.0.len() >= SCRIPTS_KEPT {
@@ -87,7 +97,7 @@ impl Scripts {
         self.0.last().is_some_and(|script| script.counted)
     }
 
-    /// Takes in an item that no direct call accounts for. Returns whether it became a call of its own.
+    /// Handles an item that no direct call accounts for. Returns whether it became a call of its own.
     pub fn item(
         &mut self,
         out: &mut Transcript,
@@ -99,30 +109,35 @@ impl Scripts {
         let Some((tool, action)) = action_of(item) else { return false };
         let Some(key) = self.0.last().map(|script| script.key) else { return false };
         let command = if let Action::Shell(command) = &action { Some(command) } else { None };
-        let ending = if item.get("status").is("declined") { Ending::Denied } else { Ending::Ran };
-        let mut open: Vec<&mut Inner> =
+        let ending =
+            if item.get("status").is("declined") { CallResult::Denied } else { CallResult::Ran };
+        let mut open: Vec<&mut ScriptCall> =
             (self.0.iter_mut().rev().flat_map(|script| &mut script.calls))
                 .filter(|call| !call.ended && call.tool == tool)
                 .collect();
-        let same = open.iter().position(|call| call.spelt_out && call.command.as_ref() == command);
-        if let Some(found) = same.or_else(|| open.iter().position(|call| !call.spelt_out)) {
+        let same = open.iter().position(|call| call.is_literal && call.command.as_ref() == command);
+        if let Some(found) = same.or_else(|| open.iter().position(|call| !call.is_literal)) {
             let inner = &mut open[found];
             inner.ended = true;
-            if let Some(call) = out.call_at(inner.moment).filter(|_| !inner.spelt_out) {
+            if let Some(call) = out.call_at(inner.entry).filter(|_| !inner.is_literal) {
                 call.action = action;
             }
-            out.end(at, inner.moment, ending);
+            out.end(at, inner.entry, ending);
             return false;
         }
-        let mut call =
-            new_call(item.get("id").string().unwrap_or_default(), &tool, "{}", plan_mode);
+        let mut call = new_call(
+            item.get("id").string().unwrap_or_default(),
+            &tool,
+            Json::default(),
+            plan_mode,
+        );
         call.action = action;
-        let moment = out.add(started_at, 0, key, Fact::Event(Event::Call(call)));
-        out.end(at, moment, ending);
+        let entry = out.add(started_at, 0, key, EntryKind::Event(Event::Call(call)));
+        out.end(at, entry, ending);
         true
     }
 
-    /// Takes in the output of the script `id`, if that is one.
+    /// Handles the output of the script `id`, if that is one.
     pub fn end(
         &mut self,
         out: &mut Transcript,
@@ -145,7 +160,7 @@ impl Scripts {
             Some(_) => stuck.map_or(calls.len(), |stuck| stuck + 1),
             None => calls.len(),
         };
-        let mut culprit = None;
+        let mut last_refused = None;
         for (at_mark, _) in output.match_indices(BLOCKED) {
             let (before, message) = output.split_at(at_mark);
             let Some(refusal) = refusal_in(message) else { continue };
@@ -153,39 +168,39 @@ impl Scripts {
                 .split_once(" Tool: ")
                 .map(|(_, tool)| tool)
                 .filter(|_| !before.ends_with("Command"));
-            let fits = |call: &Inner| {
+            let fits = |call: &ScriptCall| {
                 !call.ended && tool.map_or(call.leaves_item(), |tool| tool.starts_with(&call.tool))
             };
             let Some(found) = calls[..reached].iter().rposition(fits) else { continue };
             calls[found].ended = true;
-            out.end(at, calls[found].moment, Ending::Refused(refusal));
-            culprit = culprit.max(Some(found));
+            out.end(at, calls[found].entry, CallResult::Refused(refusal));
+            last_refused = last_refused.max(Some(found));
         }
-        if let Some(culprit) =
-            culprit.filter(|_| error.is_some_and(|error| error.contains(BLOCKED)))
+        if let Some(last_refused) =
+            last_refused.filter(|_| error.is_some_and(|error| error.contains(BLOCKED)))
         {
-            reached = culprit + 1;
+            reached = last_refused + 1;
         }
-        let blames = |call: &Inner| {
+        let blames = |call: &ScriptCall| {
             error.is_some_and(|error| {
                 error.contains(&call.tool) || call.tool == "Bash" && error.contains("exec_command")
             })
         };
-        let unknown = |call: &Inner| {
+        let unknown = |call: &ScriptCall| {
             error.is_some_and(|error| error.contains(&format!("tools.{} is not", call.tool)))
         };
         for (number, call) in calls.iter_mut().enumerate().filter(|(_, call)| !call.ended) {
             let ending = match call.leaves_item() {
-                _ if number >= reached || unknown(call) => Ending::Invalid,
-                true if tools::is_denial(&output) => Ending::Denied,
-                true if blames(call) => Ending::Ran,
+                _ if number >= reached || unknown(call) => CallResult::Invalid,
+                true if tools::is_denial(&output) => CallResult::Denied,
+                true if blames(call) => CallResult::Ran,
                 // If it did run, and is still running, its item will make it a step.
-                true if call.conditional || error.is_some() => Ending::Invalid,
-                _ => Ending::Ran,
+                true if call.conditional || error.is_some() => CallResult::Invalid,
+                _ => CallResult::Ran,
             };
             // A command that runs on in the background leaves its item later.
-            call.ended = ending != Ending::Ran || !call.leaves_item() || error.is_some();
-            out.end(at, call.moment, ending);
+            call.ended = ending != CallResult::Ran || !call.leaves_item() || error.is_some();
+            out.end(at, call.entry, ending);
         }
         true
     }
@@ -218,7 +233,7 @@ fn action_of(item: Json<'_>) -> Option<(String, Action)> {
         b"McpToolCall" => {
             let tool = format!("mcp__{}__{}", item.get("server").str()?, item.get("tool").str()?);
             let tool = tool.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            let action = tools::action(&tool, &item.get("arguments").raw());
+            let action = tools::action(&tool, item.get("arguments"));
             Some((tool, action))
         }
         _ => None,

@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use chrono::Days;
 
-use crate::agents::codex;
-use crate::agents::transcript::{Head, Json, Thread, entries_in, files_under, stem};
+use crate::agents::codex::home::home;
+use crate::agents::files::{entries_in, files_under, stem};
+use crate::agents::json::Json;
+use crate::agents::transcript::{Head, TranscriptSource};
 use crate::rule::event::Actor;
 use crate::rule::step::Time;
 
 pub fn history() -> Vec<PathBuf> {
     let under =
         |home: PathBuf| ["sessions", "archived_sessions"].map(|it| files_under(&home.join(it)));
-    codex::home().map(under).unwrap_or_default().concat()
+    home().map(under).unwrap_or_default().concat()
 }
 
 pub fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
@@ -44,13 +46,13 @@ pub fn parent(meta: Json<'_>) -> Option<String> {
 }
 
 /// A subagent's file is filed under the local day on which it started, as any other.
-pub fn relatives(thread: &Thread, since: Time) -> Vec<PathBuf> {
-    let folder = thread.path.parent().unwrap_or(Path::new(""));
+pub fn related(source: &TranscriptSource, since: Time) -> Vec<PathBuf> {
+    let folder = source.path.parent().unwrap_or(Path::new(""));
     let rollouts = |folder: &Path| entries_in(folder, |name| name.starts_with("rollout-"));
     let mut files = rollouts(folder);
     if let Some(sessions) = folder.ancestors().nth(3).filter(|it| it.ends_with("sessions")) {
-        let first = since.max(thread.head.started_at.unwrap_or(thread.changed_at)).date_naive();
-        let last = thread.changed_at.date_naive() + Days::new(1);
+        let first = since.max(source.head.started_at.unwrap_or(source.changed_at)).date_naive();
+        let last = source.changed_at.date_naive() + Days::new(1);
         let days = (first - Days::new(1)).iter_days().take_while(|day| *day <= last);
         files.extend(
             days.flat_map(|day| rollouts(&sessions.join(day.format("%Y/%m/%d").to_string()))),

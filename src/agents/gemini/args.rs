@@ -1,16 +1,17 @@
-//! Gemini CLI's command line, for a two-phase run.
+//! Gemini CLI's command line: its flags, where the task is, and how a conversation is resumed.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::agents::grammar::{Grammar, list, sentence};
+use crate::agents::args::{Args, Grammar, join_words, list};
 use crate::agents::phases::{Phases, Request, Turn};
 
 pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
 
-const GRAMMAR: Grammar = Grammar {
+pub const GRAMMAR: Grammar = Grammar {
+    subcommands: "",
     switches: "-d --debug -s --sandbox -y --yolo --skip-trust --screen-reader --raw-output \
-        --accept-raw-output-risk",
+        --accept-raw-output-risk --acp --experimental-acp",
     // The flags that take lists take one word each time.
     one: "-p --prompt -i --prompt-interactive -m --model -e --extensions --policy --admin-policy \
         --allowed-tools --allowed-mcp-server-names --include-directories --session-file",
@@ -20,11 +21,10 @@ const GRAMMAR: Grammar = Grammar {
 
 const PROMPTS: &str = "-p --prompt -i --prompt-interactive";
 
-fn request(args: &[OsString], at_terminal: bool) -> Request {
-    let args = GRAMMAR.read(args);
-    let task = sentence(args.value(PROMPTS)).or_else(|| sentence(args.words()));
-    let full_screen =
-        args.has("-i --prompt-interactive") || at_terminal && !args.has("-p --prompt");
+fn request(args: &Args, at_terminal: bool) -> Request {
+    let task = join_words(args.value(PROMPTS)).or_else(|| join_words(args.words()));
+    let full_screen = args.has("-i --prompt-interactive")
+        || at_terminal && !args.has("-p --prompt --acp --experimental-acp");
     Request {
         task_on_stdin: task.is_none() && !full_screen,
         task,
@@ -34,9 +34,8 @@ fn request(args: &[OsString], at_terminal: bool) -> Request {
     }
 }
 
-fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
-    let args =
-        GRAMMAR.read(args).without(PROMPTS).without("-r --resume --session-id --session-file");
+fn again(args: Args, turn: Turn) -> Vec<OsString> {
+    let args = args.without(PROMPTS).without("-r --resume --session-id --session-file");
     let resume = turn.conversation.map(|id| list(["--resume", id])).unwrap_or_default();
     // Full-screen, it would send the prompt before it has loaded the conversation, and garble that.
     if turn.full_screen && turn.conversation.is_some() {

@@ -1,15 +1,16 @@
-//! opencode's command line, for a two-phase run.
+//! opencode's command line: its flags, where the task is, and how a conversation is resumed.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::agents::grammar::{Grammar, list, sentence};
+use crate::agents::args::{Args, Grammar, join_words, list};
 use crate::agents::phases::{Phases, Request, Turn};
 use crate::config;
 
 pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
 
-const GRAMMAR: Grammar = Grammar {
+pub const GRAMMAR: Grammar = Grammar {
+    subcommands: "run github attach",
     switches: "--print-logs --pure -c --continue --fork --share --thinking -i --interactive --auto \
         --dangerously-skip-permissions --mdns --mini --no-replay",
     one: "--prompt --command -s --session -m --model --agent --dir -p --password -u --username",
@@ -20,21 +21,20 @@ const GRAMMAR: Grammar = Grammar {
 const FIRST_TURN: &str = "-c --continue -s --session --fork --command --prompt";
 const FULL_INTERFACE: &str = "--mini --port --hostname --mdns --mdns-domain --cors";
 
-fn request(args: &[OsString], _at_terminal: bool) -> Request {
-    let args = GRAMMAR.read(args);
+fn request(args: &Args, _at_terminal: bool) -> Request {
     if args.words().next().is_none_or(|word| word != "run") {
-        let task = sentence(args.value("--prompt"));
-        return Request { task, full_screen: true, ..Request::default() };
+        let task = join_words(args.value("--prompt"));
+        return Request { task, full_screen: !args.starts_with("github"), ..Request::default() };
     }
     // What a stored command asks for is not on the command line.
-    let task = sentence(args.words().skip(1)).filter(|_| !args.has("--command"));
+    let task = join_words(args.words().skip(1)).filter(|_| !args.has("--command"));
     let full_screen = args.has("-i --interactive");
     let task_on_stdin = task.is_none() && !full_screen && !args.has("--command");
     Request { task, full_screen, task_on_stdin, ..Request::default() }
 }
 
-fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
-    let mut args = GRAMMAR.read(args).without(FIRST_TURN);
+fn again(args: Args, turn: Turn) -> Vec<OsString> {
+    let mut args = args.without(FIRST_TURN);
     let mut start: Vec<OsString> = args.words().take(1).map(OsString::from).collect();
     if start != ["run"] {
         start.push("--prompt".into());

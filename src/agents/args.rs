@@ -1,9 +1,11 @@
-//! Splits an agent's arguments into flags and plain words, so that some can be found, dropped or replaced.
+//! Parses an agent's arguments into flags and positional words, so that they can be found, dropped or replaced.
 
 use std::ffi::{OsStr, OsString};
 
 /// An agent's flags by how many values they take, each list separated by spaces.
 pub struct Grammar {
+    /// Never taken for the value of an unknown flag.
+    pub subcommands: &'static str,
     pub switches: &'static str,
     pub one: &'static str,
     /// The next word, unless it is a flag.
@@ -14,21 +16,21 @@ pub struct Grammar {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Argument {
-    /// `spelt` is the flag and its values as they were typed; `value` is the first value.
+    /// `raw` is the flag and its values as they were typed; `value` is the first value.
     Flag {
         name: String,
         value: Option<OsString>,
-        spelt: Vec<OsString>,
+        raw: Vec<OsString>,
     },
     Word(OsString),
     /// `--`.
     End,
 }
 
-#[derive(Clone, Debug)]
-pub struct Parsed(pub Vec<Argument>);
+#[derive(Clone, Debug, Default)]
+pub struct Args(pub Vec<Argument>);
 
-pub fn among(names: &str, name: &str) -> bool {
+fn among(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|listed| listed == name)
 }
 
@@ -41,17 +43,17 @@ fn flag_name(word: &OsStr) -> Option<String> {
 }
 
 impl Grammar {
-    pub fn read(&self, args: &[OsString]) -> Parsed {
+    pub fn parse(&self, args: &[OsString]) -> Args {
         let mut rest: std::collections::VecDeque<OsString> = args.iter().cloned().collect();
-        let mut read = Vec::new();
+        let mut parsed = Vec::new();
         while let Some(mut word) = rest.pop_front() {
             if word == "--" {
-                read.push(Argument::End);
-                read.extend(rest.drain(..).map(Argument::Word));
+                parsed.push(Argument::End);
+                parsed.extend(rest.drain(..).map(Argument::Word));
                 break;
             }
             let Some(mut name) = flag_name(&word) else {
-                read.push(Argument::Word(word));
+                parsed.push(Argument::Word(word));
                 continue;
             };
             let text = word.to_string_lossy().into_owned();
@@ -68,15 +70,15 @@ impl Grammar {
                     (word, value) = (first.into(), None);
                 }
             }
-            let mut spelt = vec![word];
+            let mut raw = vec![word];
             if value.is_none() {
                 let count = self.values_of(&name, rest.make_contiguous());
-                spelt.extend(rest.drain(..count));
-                value = spelt.get(1).cloned();
+                raw.extend(rest.drain(..count));
+                value = raw.get(1).cloned();
             }
-            read.push(Argument::Flag { name, value, spelt });
+            parsed.push(Argument::Flag { name, value, raw });
         }
-        Parsed(read)
+        Args(parsed)
     }
 
     fn values_of(&self, flag: &str, rest: &[OsString]) -> usize {
@@ -90,22 +92,32 @@ impl Grammar {
         } else if among(self.optional, flag) {
             words.min(1)
         } else {
-            // A flag from a later release. A sentence after it is the task; a single word is its value.
-            usize::from(words > 0 && !rest[0].to_string_lossy().contains(char::is_whitespace))
+            // An unknown flag. A single word after it is taken for its value, and a sentence for the task.
+            let is_value =
+                |word: &str| !word.contains(char::is_whitespace) && !among(self.subcommands, word);
+            usize::from(words > 0 && is_value(&rest[0].to_string_lossy()))
         }
     }
 }
 
-impl Parsed {
+impl Args {
     pub fn has(&self, names: &str) -> bool {
         self.0.iter().any(|argument| argument.is(names))
     }
 
+    pub fn values(&self, names: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|argument| argument.value_of(names)?.to_str())
+    }
+
+    /// The last value, which is the one that counts.
     pub fn value(&self, names: &str) -> Option<&OsStr> {
-        self.0.iter().rev().find_map(|argument| match argument {
-            Argument::Flag { value, .. } if argument.is(names) => value.as_deref(),
-            _ => None,
-        })
+        self.0.iter().rev().find_map(|argument| argument.value_of(names))
+    }
+
+    /// Whether the first positional word before any `--` is one of `subcommands`.
+    pub fn starts_with(&self, subcommands: &str) -> bool {
+        let first = self.0.iter().find(|argument| !matches!(argument, Argument::Flag { .. }));
+        matches!(first, Some(Argument::Word(word)) if among(subcommands, &word.to_string_lossy()))
     }
 
     pub fn words(&self) -> impl Iterator<Item = &OsStr> {
@@ -123,16 +135,16 @@ impl Parsed {
     /// Only the flags, with their values.
     pub fn flags(mut self) -> Vec<OsString> {
         self.0.retain(|argument| matches!(argument, Argument::Flag { .. }));
-        self.spelt()
+        self.into_words()
     }
 
-    pub fn spelt(self) -> Vec<OsString> {
-        let spell = |argument| match argument {
-            Argument::Flag { spelt, .. } => spelt,
+    pub fn into_words(self) -> Vec<OsString> {
+        let words = |argument| match argument {
+            Argument::Flag { raw, .. } => raw,
             Argument::Word(word) => vec![word],
             Argument::End => vec!["--".into()],
         };
-        self.0.into_iter().flat_map(spell).collect()
+        self.0.into_iter().flat_map(words).collect()
     }
 }
 
@@ -140,10 +152,17 @@ impl Argument {
     pub fn is(&self, names: &str) -> bool {
         matches!(self, Self::Flag { name, .. } if among(names, name))
     }
+
+    pub fn value_of(&self, names: &str) -> Option<&OsStr> {
+        match self {
+            Self::Flag { value, .. } if self.is(names) => value.as_deref(),
+            _ => None,
+        }
+    }
 }
 
-/// The words as one text, if there are any.
-pub fn sentence<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> Option<String> {
+/// The words joined by spaces, unless that is blank.
+pub fn join_words<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> Option<String> {
     let words: Vec<_> = words.into_iter().map(OsStr::to_string_lossy).collect();
     Some(words.join(" ")).filter(|text| !text.trim().is_empty())
 }

@@ -1,15 +1,16 @@
-//! Claude Code's command line, for a two-phase run.
+//! Claude Code's command line: its flags, where the task is, and how a conversation is resumed.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::agents::grammar::{Grammar, list, sentence};
+use crate::agents::args::{Args, Grammar, join_words, list};
 use crate::agents::phases::{Phases, Request, Turn};
 use crate::config;
 
 pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
 
-const GRAMMAR: Grammar = Grammar {
+pub const GRAMMAR: Grammar = Grammar {
+    subcommands: "",
     switches: "-p --print -c --continue --verbose --dangerously-skip-permissions --fork-session \
         --allow-dangerously-skip-permissions --allow-account-switch --ax-screen-reader --bare --brief \
         --chrome --no-chrome --disable-slash-commands --exclude-dynamic-system-prompt-sections --ide \
@@ -26,9 +27,8 @@ const GRAMMAR: Grammar = Grammar {
 const FIRST_TURN: &str = "-c --continue -r --resume --session-id --fork-session --from-pr --teleport \
     --input-format --replay-user-messages";
 
-fn request(args: &[OsString], at_terminal: bool) -> Request {
-    let args = GRAMMAR.read(args);
-    let task = sentence(args.words().take(1));
+fn request(args: &Args, at_terminal: bool) -> Request {
+    let task = join_words(args.words().take(1));
     let full_screen = at_terminal && !args.has("-p --print");
     let streamed = args.value("--input-format").is_some_and(|format| format != "text");
     let outputs = args.value("--debug-file").map(PathBuf::from).into_iter().collect();
@@ -37,20 +37,24 @@ fn request(args: &[OsString], at_terminal: bool) -> Request {
         task,
         full_screen,
         resumes_idle: false,
-        forgetful: args.has("--no-session-persistence"),
+        ephemeral: args.has("--no-session-persistence"),
         outputs,
     }
 }
 
-fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
+fn again(args: Args, turn: Turn) -> Vec<OsString> {
     let resume = turn.conversation.map(|id| list(["--resume", id])).unwrap_or_default();
     // The prompt comes first, since flags such as `--allowedTools` swallow the words after them.
-    [list([turn.prompt]), GRAMMAR.read(args).without(FIRST_TURN).flags(), resume].concat()
+    [list([turn.prompt]), args.without(FIRST_TURN).flags(), resume].concat()
 }
 
 fn state() -> Vec<PathBuf> {
     let file = config::home().map(|home| home.join(".claude.json"));
     let cache =
         config::xdg_folder("XDG_CACHE_HOME", ".cache").map(|all| all.join("claude-cli-nodejs"));
-    [super::config_folder(), file, cache].into_iter().flatten().collect()
+    [config_folder(), file, cache].into_iter().flatten().collect()
+}
+
+pub fn config_folder() -> Option<PathBuf> {
+    config::path_variable("CLAUDE_CONFIG_DIR").or_else(|| Some(config::home()?.join(".claude")))
 }

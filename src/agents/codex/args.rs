@@ -1,29 +1,31 @@
-//! Codex's command line, for a two-phase run.
+//! Codex's command line: its flags, where the task is, and how a conversation is resumed.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use super::home;
-use crate::agents::grammar::{Argument, Grammar, Parsed, among, list, sentence};
+use super::home::home;
+use crate::agents::args::{Args, Argument, Grammar, join_words, list};
+use crate::agents::files::read_text;
 use crate::agents::phases::{Phases, Request, Turn};
-use crate::agents::settings_text;
 use crate::config;
 
 /// Codex confines each shell command itself, which fails inside another sandbox.
 pub const PHASES: Phases = Phases { request, again, state, sandbox: Some("codex-sandbox") };
 
-const GRAMMAR: Grammar = Grammar {
+pub const GRAMMAR: Grammar = Grammar {
+    subcommands: "exec e review resume fork app-server mcp-server",
     switches: "--yolo --full-auto --approve-for-me --dangerously-bypass-approvals-and-sandbox \
         --dangerously-bypass-hook-trust --strict-config --cloud --oss --worktree --search --no-alt-screen \
         --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json \
         --experimental-json --last --all --include-non-interactive --uncommitted",
     one: "-c --config -m --model -p --profile -s --sandbox -C --cd --add-dir -a --ask-for-approval \
-        --output-schema -o --output-last-message --base --commit --title",
+        --output-schema -o --output-last-message --base --commit --title \
+        --enable --disable",
     optional: "",
     many: "-i --image",
 };
 
-/// Each of these would beat `-s read-only`, or clash with it.
+/// Each of these would override `-s read-only`, or clash with it.
 const SANDBOX_FLAGS: &str =
     "-s --sandbox --yolo --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me";
 /// The flags of `resume`, `fork` and `review`.
@@ -32,15 +34,8 @@ const FIRST_TURN: &str =
 /// Flags that `codex` takes and `codex exec` does not.
 const BEFORE_EXEC: &str = "-a --ask-for-approval --search --no-alt-screen --no-daemon";
 
-fn starts_with(args: &Parsed, subcommands: &str) -> bool {
-    let mut before_end = args.0.iter().take_while(|argument| **argument != Argument::End);
-    let first = before_end.find(|argument| matches!(argument, Argument::Word(_)));
-    matches!(first, Some(Argument::Word(word)) if among(subcommands, &word.to_string_lossy()))
-}
-
-fn request(args: &[OsString], _at_terminal: bool) -> Request {
-    let args = GRAMMAR.read(args);
-    let words: Vec<&OsStr> = args.words().skip(usize::from(starts_with(&args, "exec e"))).collect();
+fn request(args: &Args, _at_terminal: bool) -> Request {
+    let words: Vec<&OsStr> = args.words().skip(usize::from(args.starts_with("exec e"))).collect();
     let subcommand = words.first().and_then(|word| word.to_str()).unwrap_or_default();
     let skipped = match subcommand {
         "resume" | "fork" if !args.has("--last") => 2,
@@ -48,24 +43,24 @@ fn request(args: &[OsString], _at_terminal: bool) -> Request {
         _ => 0,
     };
     let prompt = words.get(skipped).copied();
-    let full_screen = !starts_with(&args, "exec e review");
+    let full_screen = !args.starts_with("exec e review app-server mcp-server");
     let on_stdin = prompt.map_or(subcommand != "review", |prompt| prompt == "-");
     Request {
-        task: sentence(prompt.filter(|_| !on_stdin)),
+        task: join_words(prompt.filter(|_| !on_stdin)),
         full_screen,
         task_on_stdin: on_stdin && !full_screen,
         resumes_idle: false,
-        forgetful: args.has("--ephemeral"),
+        ephemeral: args.has("--ephemeral"),
         outputs: args.value("-o --output-last-message").map(PathBuf::from).into_iter().collect(),
     }
 }
 
-fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
-    let args = GRAMMAR.read(args).without(FIRST_TURN);
+fn again(args: Args, turn: Turn) -> Vec<OsString> {
+    let args = args.without(FIRST_TURN);
     let (mut start, mut flags) = (Vec::new(), args.clone());
     if !turn.full_screen {
         let early = args.0.into_iter().filter(|argument| argument.is(BEFORE_EXEC));
-        start = [Parsed(early.collect()).spelt(), list(["exec"])].concat();
+        start = [Args(early.collect()).into_words(), list(["exec"])].concat();
         flags = flags.without(BEFORE_EXEC);
     }
     let Some(id) = turn.conversation else {
@@ -76,25 +71,25 @@ fn again(args: &[OsString], turn: Turn) -> Vec<OsString> {
     let (verb, sandbox) =
         users_sandbox(&flags).map_or(("fork", Vec::new()), |named| ("resume", named));
     let flags = [sandbox, flags.without(GRAMMAR.many).flags()].concat();
-    let going_on = list([verb, id, turn.prompt]);
-    if turn.full_screen { [going_on, flags].concat() } else { [start, flags, going_on].concat() }
+    let resume = list([verb, id, turn.prompt]);
+    if turn.full_screen { [resume, flags].concat() } else { [start, flags, resume].concat() }
 }
 
-/// The flags to add so that the user's own sandbox is named, if just one place can have chosen it.
-fn users_sandbox(args: &Parsed) -> Option<Vec<OsString>> {
+/// The flags that select the user's own sandbox mode, or `None` if several settings files may set it.
+fn users_sandbox(args: &Args) -> Option<Vec<OsString>> {
     if args.has(SANDBOX_FLAGS) {
         return Some(Vec::new());
     }
     let file = home()?.join("config.toml");
-    let settings: toml::Table = settings_text(&file).parse().ok()?;
-    let speaks_of_it = |word: &OsString| {
+    let settings: toml::Table = read_text(&file).parse().ok()?;
+    let sets_sandbox = |word: &OsString| {
         ["sandbox_mode", "permissions", "profile"]
             .iter()
             .any(|key| word.to_string_lossy().contains(key))
     };
     let is_other_layer = |layer: PathBuf| layer != file && layer.exists();
     let layered = args.has("-p --profile -C --cd --ignore-user-config --worktree")
-        || args.clone().flags().iter().any(speaks_of_it)
+        || args.clone().flags().iter().any(sets_sandbox)
         || ["profile", "default_permissions"].iter().any(|key| settings.contains_key(*key))
         || std::env::current_dir()
             .ok()?
@@ -106,22 +101,22 @@ fn users_sandbox(args: &Parsed) -> Option<Vec<OsString>> {
 
 /// The arguments with the read-only sandbox switched on.
 pub fn read_only(args: &[OsString]) -> Vec<OsString> {
-    let mut args = GRAMMAR.read(args).without(SANDBOX_FLAGS);
-    // A flag that has just gone may have been what kept a list of images from swallowing the prompt.
+    let mut args = GRAMMAR.parse(args).without(SANDBOX_FLAGS);
+    // A removed flag may have separated a list of images from the prompt, so each image gets its own flag.
     for argument in args.0.iter_mut().filter(|argument| argument.is(GRAMMAR.many)) {
-        if let Argument::Flag { spelt, .. } = argument
-            && spelt.len() > 1
+        if let Argument::Flag { raw, .. } = argument
+            && raw.len() > 1
         {
-            *spelt = spelt[1..]
+            *raw = raw[1..]
                 .iter()
                 .map(|file| [OsStr::new("--image"), file].join("=".as_ref()))
                 .collect();
         }
     }
     let subcommand = args.0.iter().position(|argument| matches!(argument, Argument::Word(_)));
-    let at = subcommand.filter(|_| starts_with(&args, "exec e resume fork")).map_or(0, |at| at + 1);
-    args.0.splice(at..at, GRAMMAR.read(&list(["-s", "read-only"])).0);
-    args.spelt()
+    let at = subcommand.filter(|_| args.starts_with("exec e resume fork")).map_or(0, |at| at + 1);
+    args.0.splice(at..at, GRAMMAR.parse(&list(["-s", "read-only"])).0);
+    args.into_words()
 }
 
 fn state() -> Vec<PathBuf> {

@@ -40,8 +40,8 @@ proptest! {
             let (json, end) = index.parse(text.as_bytes(), 0).unwrap();
             prop_assert_eq!((rebuild(json), end), (value.clone(), text.len()));
             for cut in 0..text.len() {
-                let fault = index.parse(&text.as_bytes()[..cut], 0).err();
-                prop_assert_eq!(fault, Some(Fault { at: cut }));
+                let error = index.parse(&text.as_bytes()[..cut], 0).err();
+                prop_assert_eq!(error, Some(SyntaxError { at: cut }));
             }
         }
     }
@@ -58,7 +58,11 @@ fn a_fault_is_found_where_it_is() {
         ("[nil]", 1),
     ];
     for (text, at) in faults {
-        assert_eq!(Index::default().parse(text.as_bytes(), 0).err(), Some(Fault { at }), "{text}");
+        assert_eq!(
+            Index::default().parse(text.as_bytes(), 0).err(),
+            Some(SyntaxError { at }),
+            "{text}"
+        );
     }
 }
 
@@ -73,4 +77,11 @@ fn counts_and_times_are_read_however_they_are_spelt() {
         assert_eq!(time(text), Time::from_timestamp(60, 0), "{text}");
     }
     assert_eq!([time("\"+262142-12-31T23:59:59Z\""), time("\"\""), time("\"soon\"")], [None; 3]);
+}
+
+#[test]
+fn a_document_is_one_whole_value() {
+    let read = |text| Document::parse(text).root().get("a").string();
+    assert_eq!(read(" {\"a\":\"\u{feff}b\\n\"}\r\n").as_deref(), Some("\u{feff}b\n"));
+    assert_eq!(["", "{\"a\":\"b\"", "{\"a\":\"b\"} x"].map(read), [None, None, None]);
 }

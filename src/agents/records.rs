@@ -5,10 +5,11 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use rustix::buffer::spare_capacity;
 use rustix::io::retry_on_intr;
 
-use super::json::{Fault, Index, Json, next_byte};
+use super::json::{Index, Json, SyntaxError, next_byte};
 use crate::ledger::Damage;
 use crate::rule::step::Time;
 use crate::text;
@@ -21,9 +22,8 @@ const FIRST_READ: usize = 4 << 10;
 const USUAL_READ: usize = 128 << 10;
 /// Damaged lines after which a file is given up.
 const MOST_DAMAGE: usize = 1000;
-const BOM: &[u8] = b"\xef\xbb\xbf";
 
-/// Shows `each` every record, until it breaks. With `since`, older records may be left out.
+/// Calls `each` with every record, until it breaks. With `since`, older records may be left out.
 pub fn scan(
     path: &Path,
     since: Option<Time>,
@@ -41,7 +41,7 @@ pub fn scan(
         damage: Vec::new(),
         torn: false,
     };
-    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
+    if Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8) {
         let text = text::decode(&whole(file, start)?)
             .map(String::from)
             .map_err(|_| io::Error::other("it is broken UTF-16. Save it as UTF-8"))?;
@@ -65,9 +65,14 @@ pub fn scan(
     Ok(scan.damage)
 }
 
+/// UTF-8 is parsed as bytes, for speed, so no decoder removes its BOM.
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    &bytes[Encoding::for_bom(bytes).map_or(0, |(_, length)| length)..]
+}
+
 /// Whether a file opens with an array of objects, or with a bracket on a line of its own.
 fn is_document(start: &[u8]) -> bool {
-    match start.strip_prefix(BOM).unwrap_or(start).trim_ascii_start() {
+    match without_bom(start).trim_ascii_start() {
         [b'[', rest @ ..] => rest.trim_ascii_start().starts_with(b"{"),
         [b'{', b'\r' | b'\n', ..] => true,
         _ => false,
@@ -149,12 +154,12 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
     /// A line may hold several records, where one writer appended to another's unfinished line.
     fn one_line(&mut self, line: &[u8]) -> ControlFlow<()> {
         self.line += 1;
-        let (line, mut at) = (line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end(), 0);
+        let (line, mut at) = (without_bom(line).trim_ascii_end(), 0);
         while at < line.len() {
             match self.record(line, at) {
                 Ok(end) => at = end?,
-                Err(fault) => {
-                    self.fault(fault.at + 1, fault.at == line.len());
+                Err(error) => {
+                    self.syntax_error(error.at + 1, error.at == line.len());
                     break;
                 }
             }
@@ -170,7 +175,7 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
     }
 
     fn document(&mut self, text: &[u8]) {
-        let (text, mut at) = (text.strip_prefix(BOM).unwrap_or(text).trim_ascii_end(), 0);
+        let (text, mut at) = (without_bom(text).trim_ascii_end(), 0);
         let mut records = 0;
         while let Ok(byte) = next_byte(text, &mut at) {
             if matches!(byte, b'[' | b',' | b']') {
@@ -180,11 +185,11 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
             match self.record(text, at) {
                 Ok(ControlFlow::Continue(end)) => (at, records) = (end, records + 1),
                 Ok(ControlFlow::Break(())) => return,
-                Err(fault) => {
-                    let before = &text[..fault.at];
+                Err(error) => {
+                    let before = &text[..error.at];
                     self.line = 1 + memchr::memchr_iter(b'\n', before).count() as u64;
                     let line_start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
-                    self.fault(fault.at - line_start + 1, fault.at == text.len());
+                    self.syntax_error(error.at - line_start + 1, error.at == text.len());
                     // A single document that is cut short has lost everything.
                     self.torn &= records > 0;
                     return;
@@ -193,10 +198,14 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
         }
     }
 
-    /// Hands on the object at `at`, and continues with the offset after it.
-    fn record(&mut self, text: &[u8], mut at: usize) -> Result<ControlFlow<(), usize>, Fault> {
+    /// Calls `each` with the object at `at`, and continues with the offset after it.
+    fn record(
+        &mut self,
+        text: &[u8],
+        mut at: usize,
+    ) -> Result<ControlFlow<(), usize>, SyntaxError> {
         if next_byte(text, &mut at)? != b'{' {
-            return Err(Fault { at });
+            return Err(SyntaxError { at });
         }
         let (record, end) = self.index.parse(text, at)?;
         self.torn = false;
@@ -207,7 +216,7 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
         Ok((self.each)(record).map_continue(|()| end))
     }
 
-    fn fault(&mut self, column: usize, cut_short: bool) {
+    fn syntax_error(&mut self, column: usize, cut_short: bool) {
         let cause = match cut_short {
             true => "its JSON is cut short".into(),
             false => format!("it stops being a JSON record at column {column}"),

@@ -1,0 +1,68 @@
+//! The interface that every agent implements.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+use super::args::{Args, Grammar};
+use super::hook::{HookParser, Reply};
+use super::phases::Phases;
+use super::transcript::Format;
+use crate::run_dir::RunDir;
+
+pub struct Info {
+    /// The name of its program, which is also its name in flags and ledgers.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub npm_package: &'static str,
+    pub tested_version: &'static str,
+    pub grammar: &'static Grammar,
+    /// The flags that keep it from being governed, for `gov doctor`.
+    pub hooks_off_flags: &'static str,
+    /// Environment variables alone do not switch its hooks on.
+    pub needs_flags: bool,
+    /// Its hooks mark the end of each reply of the model, from the first on.
+    pub marks_replies: bool,
+    /// A hook can end its turn, after which a headless run exits by itself.
+    pub ends_turn: bool,
+}
+
+pub trait Agent: Sync {
+    fn info(&self) -> &'static Info;
+
+    /// Same as [`Self::info`].
+    fn facts(&self) -> &'static Info {
+        self.info()
+    }
+
+    fn phases(&self) -> &'static Phases;
+
+    fn transcript_format(&self) -> &'static Format;
+
+    /// Writes the hooks for one run under `run_dir`, and returns the variables that point the agent at them.
+    fn install(&self, _run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        Ok(Vec::new())
+    }
+
+    /// Copies whatever the agent wrote under `run_dir` back to its own folders.
+    fn uninstall(&self, _run_dir: &RunDir) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Changes the arguments where variables alone do not switch the hooks on. A second call changes nothing.
+    fn add_flags(&self, _args: &mut Vec<OsString>, _run_dir: &RunDir) {}
+
+    /// Why the hooks would not run, and how to fix that.
+    fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String>;
+
+    /// Globs for the folders in which it keeps its own plans.
+    fn plan_folders(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// A parser for the hook payloads of one run.
+    fn hook_parser(&self, run_dir: &RunDir) -> Box<dyn HookParser>;
+
+    /// What the hook prints.
+    fn render(&self, reply: Reply<'_>) -> serde_json::Value;
+}
