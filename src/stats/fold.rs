@@ -10,7 +10,7 @@ use crate::config::Settings;
 use crate::kind::{Activity, Kind};
 use crate::ledger::Ledger;
 use crate::rule::event;
-use crate::rule::record::{Actor, ActorNumber, Entry, Record, Step, StepNumber, Usage};
+use crate::rule::record::{Actor, ActorNumber, Entry, Outcome, Record, Step, StepNumber, Usage};
 use crate::rule::step::Time;
 
 /// Subagents nest a few deep. The limit keeps a ledger whose parents form a cycle from hanging the fold.
@@ -97,7 +97,7 @@ struct Fold<'a> {
     /// A conversation has ended its turn, and nothing has happened since.
     idle: bool,
     full_screen: bool,
-    /// The session has been closed, and has not been resumed since.
+    /// The session has ended, other than by a pause, and has not been resumed since.
     closed: bool,
     /// Steps of subagents that have no [`Entry::Done`].
     unended_in_subagents: Vec<usize>,
@@ -144,7 +144,9 @@ impl<'a> Fold<'a> {
             }
             _ => self.clock.tick(record.at),
         }
-        self.closed = matches!(record.entry, Entry::End { .. });
+        // A pause is different: `--until` may close the session during it, and that wait must count.
+        self.closed =
+            matches!(record.entry, Entry::End { outcome, .. } if outcome != Outcome::Paused);
         match &record.entry {
             Entry::Actor(actor) => {
                 self.actors.entry(actor.actor).or_default().actor = Some(actor);

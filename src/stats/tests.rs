@@ -89,11 +89,6 @@ fn ledger(least: i64) -> impl Strategy<Value = Ledger> {
             ledger.header.full_screen = full_screen;
             let (mut at, mut steps) = (ledger.header.started_at, 0);
             for (gap, mut entry) in entries {
-                // A repeated closing record takes no time, and has a test of its own.
-                let last = ledger.records.iter().rfind(|it| !matches!(it.entry, Entry::Usage(_)));
-                if matches!(entry, Entry::End { .. }) && last.is_some_and(|it| it.entry == entry) {
-                    continue;
-                }
                 if let Entry::Step(step) = &mut entry {
                     steps += 1;
                     step.step = steps;
@@ -151,11 +146,14 @@ fn closing_a_session_again_changes_its_outcome_and_not_its_time() {
         {"at": "1970-01-02T00:00:00Z", "type": "gap", "reason": ""},
         {"at": "1970-01-02T00:00:00Z", "type": "end", "outcome": "reverted"}
     ]"#;
-    let ledger = Ledger { records: serde_json::from_str(records).unwrap(), ..Ledger::default() };
-    let breakdown = breakdown(&ledger, false);
-    let stats = breakdown.stats();
-    assert_eq!((stats.outcome, breakdown.millis), (Outcome::Reverted, 5000));
+    let records = serde_json::from_str(records).unwrap();
+    let mut ledger = Ledger { records, ..Ledger::default() };
+    let stats = breakdown(&ledger, false).stats();
+    assert_eq!(stats.outcome, Outcome::Reverted);
     assert_eq!(parts(stats.figures.seconds), [0, 0, 0, 0, 5000]);
+    ledger.records[0].entry = Entry::End { outcome: Outcome::Paused, exit_status: None };
+    let paused = breakdown(&ledger, false).stats();
+    assert_eq!(parts(paused.figures.seconds), [0, 0, 0, 86_395_000, 5000]);
 }
 
 proptest! {
