@@ -1,4 +1,4 @@
-//! How the phases keep their state on disk: whole files, replaced at once, for their owner alone.
+//! Writes and reads the state files in `GOV_DIR`. Each is replaced atomically, and only its owner can read it.
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File};
@@ -13,34 +13,34 @@ use serde::{Deserialize, Serialize};
 
 /// An argument or a path, which need not be UTF-8. In JSON it is a string if it can be, else a list of bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Spelling", into = "Spelling")]
+#[serde(from = "TextOrBytes", into = "TextOrBytes")]
 pub struct OsText(pub OsString);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Spelling {
+enum TextOrBytes {
     Text(String),
     Bytes(Vec<u8>),
 }
 
-impl From<Spelling> for OsText {
-    fn from(spelling: Spelling) -> Self {
-        Self(match spelling {
-            Spelling::Text(text) => text.into(),
-            Spelling::Bytes(bytes) => OsString::from_vec(bytes),
+impl From<TextOrBytes> for OsText {
+    fn from(stored: TextOrBytes) -> Self {
+        Self(match stored {
+            TextOrBytes::Text(text) => text.into(),
+            TextOrBytes::Bytes(bytes) => OsString::from_vec(bytes),
         })
     }
 }
 
-impl From<OsText> for Spelling {
-    fn from(word: OsText) -> Self {
-        word.0.into_string().map_or_else(|bytes| Self::Bytes(bytes.into_vec()), Self::Text)
+impl From<OsText> for TextOrBytes {
+    fn from(text: OsText) -> Self {
+        text.0.into_string().map_or_else(|bytes| Self::Bytes(bytes.into_vec()), Self::Text)
     }
 }
 
 impl OsText {
-    pub fn of(word: impl Into<OsString>) -> Self {
-        Self(word.into())
+    pub fn of(text: impl Into<OsString>) -> Self {
+        Self(text.into())
     }
 
     pub fn path(&self) -> &Path {

@@ -11,22 +11,22 @@ use std::path::Path;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawMode, Stat};
 use rustix::io::Errno;
 
-use super::snapshot::Stamp;
-use super::tree::Place;
+use super::snapshot::StatInfo;
+use super::tree::RelPath;
 use crate::storage::OsText;
 
 const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC);
 
-/// What `lstat` says.
+/// The result of `lstat`.
 #[derive(Clone, Copy)]
-pub struct Found {
+pub struct Metadata {
     pub kind: FileType,
     pub mode: u32,
     pub owner: (u32, u32),
-    pub stamp: Stamp,
+    pub stat: StatInfo,
 }
 
-impl From<Stat> for Found {
+impl From<Stat> for Metadata {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types vary with the platform")]
     fn from(stat: Stat) -> Self {
         let nanos =
@@ -35,7 +35,7 @@ impl From<Stat> for Found {
             kind: FileType::from_raw_mode(stat.st_mode),
             mode: stat.st_mode as u32 & 0o7777,
             owner: (stat.st_uid, stat.st_gid),
-            stamp: Stamp {
+            stat: StatInfo {
                 inode: stat.st_ino as u64,
                 size: stat.st_size as u64,
                 modified: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
@@ -49,23 +49,23 @@ pub fn mode(bits: u32) -> Mode {
     Mode::from_raw_mode(bits as RawMode)
 }
 
-/// What to do about something of the user's own whose mode forbids reading it.
+/// What to do when the mode of the user's own file or folder forbids reading it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Locked {
-    Leave,
-    /// Change the mode for as long as it takes. An agent's `chmod 000` must not put a file beyond a revert.
-    Open,
+pub enum OnDenied {
+    Fail,
+    /// Change the mode temporarily, so that an agent's `chmod 000` cannot prevent a revert.
+    Chmod,
 }
 
 pub struct Folder {
     pub fd: OwnedFd,
     /// The mode to put back.
-    unlocked_from: Option<u32>,
+    old_mode: Option<u32>,
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        if let Some(bits) = self.unlocked_from {
+        if let Some(bits) = self.old_mode {
             let _ = fs::fchmod(&self.fd, mode(bits));
         }
     }
@@ -73,19 +73,17 @@ impl Drop for Folder {
 
 impl Folder {
     pub fn root(path: &Path) -> io::Result<Self> {
-        Ok(Self {
-            fd: fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?,
-            unlocked_from: None,
-        })
+        let fd = fs::open(path, READ | OFlags::DIRECTORY, Mode::empty())?;
+        Ok(Self { fd, old_mode: None })
     }
 
-    /// The folder at `path` below this one, or `None` if something on the way is no folder.
-    pub fn descend(&self, path: &Place) -> io::Result<Option<Self>> {
-        let mut folder = Self { fd: self.fd.try_clone()?, unlocked_from: None };
+    /// The folder at `path` below this one, or `None` if a component of it is not a folder.
+    pub fn descend(&self, path: &RelPath) -> io::Result<Option<Self>> {
+        let mut folder = Self { fd: self.fd.try_clone()?, old_mode: None };
         for name in path.names() {
-            match folder.find(name)? {
-                Some(found) if found.kind.is_dir() => {
-                    folder = folder.folder(name, &found, Locked::Open)?;
+            match folder.lstat(name)? {
+                Some(meta) if meta.kind.is_dir() => {
+                    folder = folder.folder(name, &meta, OnDenied::Chmod)?;
                 }
                 _ => return Ok(None),
             }
@@ -93,7 +91,7 @@ impl Folder {
         Ok(Some(folder))
     }
 
-    pub fn find(&self, name: &[u8]) -> io::Result<Option<Found>> {
+    pub fn lstat(&self, name: &[u8]) -> io::Result<Option<Metadata>> {
         match fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => Ok(None),
             stat => Ok(Some(stat?.into())),
@@ -114,18 +112,18 @@ impl Folder {
         Ok(names)
     }
 
-    pub fn folder(&self, name: &[u8], found: &Found, locked: Locked) -> io::Result<Self> {
-        let unlocked_from = self.unlock(name, found, 0o500, locked);
+    pub fn folder(&self, name: &[u8], meta: &Metadata, denied: OnDenied) -> io::Result<Self> {
+        let old_mode = self.make_readable(name, meta, 0o500, denied);
         let flags = READ | OFlags::DIRECTORY | OFlags::NOFOLLOW;
-        Ok(Self { fd: fs::openat(&self.fd, name, flags, Mode::empty())?, unlocked_from })
+        Ok(Self { fd: fs::openat(&self.fd, name, flags, Mode::empty())?, old_mode })
     }
 
-    pub fn file(&self, name: &[u8], found: &Found, locked: Locked) -> io::Result<File> {
-        let unlocked_from = self.unlock(name, found, 0o400, locked);
+    pub fn file(&self, name: &[u8], meta: &Metadata, denied: OnDenied) -> io::Result<File> {
+        let old_mode = self.make_readable(name, meta, 0o400, denied);
         // Without NONBLOCK, a file that has just become a pipe would hang the scan.
         let flags = READ | OFlags::NOFOLLOW | OFlags::NONBLOCK;
         let fd = fs::openat(&self.fd, name, flags, Mode::empty())?;
-        if let Some(bits) = unlocked_from {
+        if let Some(bits) = old_mode {
             fs::fchmod(&fd, mode(bits))?;
         }
         Ok(fd.into())
@@ -135,10 +133,16 @@ impl Folder {
         Ok(OsText(OsString::from_vec(fs::readlinkat(&self.fd, name, Vec::new())?.into_bytes())))
     }
 
-    fn unlock(&self, name: &[u8], found: &Found, needed: u32, locked: Locked) -> Option<u32> {
-        let unlocked = locked == Locked::Open
-            && found.mode & needed != needed
-            && fs::chmodat(&self.fd, name, mode(found.mode | needed), AtFlags::empty()).is_ok();
-        unlocked.then_some(found.mode)
+    fn make_readable(
+        &self,
+        name: &[u8],
+        meta: &Metadata,
+        needed: u32,
+        denied: OnDenied,
+    ) -> Option<u32> {
+        let changed = denied == OnDenied::Chmod
+            && meta.mode & needed != needed
+            && fs::chmodat(&self.fd, name, mode(meta.mode | needed), AtFlags::empty()).is_ok();
+        changed.then_some(meta.mode)
     }
 }

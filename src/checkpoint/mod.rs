@@ -1,21 +1,22 @@
-//! Checkpoints: what the workspace held before a phase, what the phase changed, and the way back.
+//! Checkpoints: what the workspace held before a phase, what the phase changed, and how to revert it.
 //!
 //! Contents go into a store under `GOV_DIR/checkpoints` that the sessions of a workspace share. A
-//! session's own folder holds `checkpoint.json` and, until the phase ends, the snapshot that began it.
+//! session's own folder holds `checkpoint.json` and, until the phase ends, the snapshot from its start.
 
 mod apply;
+mod baseline;
 mod folder;
 mod ignores;
 mod patch;
+mod plan;
 mod revert;
 mod scan;
+mod scope;
 mod snapshot;
 mod store;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod watch;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,85 +25,64 @@ use anyhow::Context;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-pub use self::revert::{Direction, Restored};
-use self::scan::{Purpose, scan};
+pub use self::baseline::{Baseline, changed_since};
+pub use self::revert::Restored;
+use self::scan::{ScanMode, scan};
+use self::scope::STORES;
+pub use self::scope::Scope;
 use self::snapshot::Snapshot;
 use self::store::Store;
-pub use self::tree::{Change, Node, Place, Why, outline, some_of};
-pub use self::watch::{Watch, changed_since};
-use crate::git::Repository;
+pub use self::tree::short_list as some_of;
+pub use self::tree::{Change, LeftOutReason, Node, RelPath, changes_to_list, short_list};
+use crate::git::{self, Repository};
 use crate::storage::{self, OsText};
 
 const FORMAT: u32 = 1;
 const RECORD: &str = "checkpoint.json";
 const SNAPSHOT: &str = "checkpoint.snapshot";
-const STORES: &str = "checkpoints";
-
-/// What checkpoints and comparisons cover.
-#[derive(Clone, Debug)]
-pub struct Scope {
-    /// The workspace, with no symbolic link in its path.
-    pub root: PathBuf,
-    /// Paths that are passed over: `GOV_DIR`, an agent's own state, the run's own log.
-    pub spared: Vec<PathBuf>,
-    /// `GOV_DIR`.
-    pub state: PathBuf,
-}
-
-impl Scope {
-    fn spared_places(&self) -> Vec<Place> {
-        let inside = self.spared.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
-        inside.filter_map(|path| Place::parse(path.as_os_str().as_encoded_bytes())).collect()
-    }
-
-    fn store_name(&self) -> Place {
-        let hash = blake3::hash(self.root.as_os_str().as_encoded_bytes());
-        Place::default().join(hash.to_hex()[..16].as_bytes())
-    }
-
-    fn store_folder(&self) -> PathBuf {
-        self.state.join(STORES).join(self.store_name().path())
-    }
-
-    /// The latest snapshot that any session took here. It is only a cache of hashes, so it may be missing.
-    fn latest(&self) -> Snapshot {
-        Snapshot::load(&self.store_folder().join("latest")).ok().flatten().unwrap_or_default()
-    }
-
-    fn remember(&self, snapshot: &Path) {
-        let latest = self.store_folder().join("latest");
-        let _ = storage::create_folder(&self.store_folder());
-        let _ = fs::remove_file(&latest);
-        if fs::hard_link(snapshot, &latest).is_err() && !latest.exists() {
-            let _ = fs::copy(snapshot, &latest);
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Record {
     /// In nanoseconds since 1970.
     taken_at: i64,
     root: OsText,
-    spared: Vec<OsText>,
-    store: Place,
+    #[serde(rename = "spared")]
+    excluded: Vec<OsText>,
+    store: RelPath,
     /// The commit at the start.
     head: Option<String>,
     /// A hash of what was staged at the start.
     staged: Option<tree::Digest>,
     effects: Option<Effects>,
-    journal: Option<revert::Journal>,
+    journal: Option<Journal>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Direction {
+    #[serde(rename = "back")]
+    Revert,
+    /// Undoes a revert.
+    #[serde(rename = "forth")]
+    Undo,
+}
+
+/// The latest revert or undo.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Journal {
+    direction: Direction,
+    finished: bool,
+    changes: Vec<Change>,
 }
 
 /// What a phase did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effects {
-    /// What a revert takes back, in the order of the paths.
+    /// The changes that can be reverted, sorted by path.
     pub changes: Vec<Change>,
-    /// What it cannot: changes to paths that the checkpoint leaves out.
+    /// Changes to paths that the checkpoint leaves out, which cannot be reverted.
     pub left_out: Vec<Change>,
-    /// Nested repositories whose history moved.
-    pub committed_in: Vec<Place>,
+    /// Nested repositories whose history changed.
+    pub committed_in: Vec<RelPath>,
     /// The commits at the start and at the end, if they differ.
     pub moved_head: Option<(Option<String>, Option<String>)>,
     /// Whether the phase changed git's index.
@@ -112,38 +92,38 @@ pub struct Effects {
 /// What a new checkpoint holds, and what it does not.
 pub struct Coverage {
     pub files: usize,
-    pub left_out: Vec<(Why, Place)>,
+    pub left_out: Vec<(LeftOutReason, RelPath)>,
 }
 
 pub struct Checkpoint {
-    state: PathBuf,
+    gov_dir: PathBuf,
     folder: PathBuf,
     record: Record,
 }
 
 impl Checkpoint {
-    /// Takes a checkpoint for the session whose folder this is, in place of any earlier one.
+    /// Takes a checkpoint for the session that owns `folder`, replacing any earlier one.
     pub fn take(scope: &Scope, folder: &Path) -> anyhow::Result<(Self, Coverage)> {
         let mut store = Store::open(&scope.store_folder())?;
         let (snapshot, (head, staged)) = std::thread::scope(|threads| {
             let git = threads.spawn(|| git_state(&scope.root));
-            let snapshot = scan(scope, Purpose::Keep(&store), &scope.latest())?;
+            let snapshot = scan(scope, ScanMode::Start(&store), &scope.latest())?;
             store.commit()?;
             snapshot.save(&folder.join(SNAPSHOT))?;
             anyhow::Ok((snapshot, git.join().unwrap_or_default()))
         })?;
-        scope.remember(&folder.join(SNAPSHOT));
+        scope.set_latest(&folder.join(SNAPSHOT));
         let record = Record {
             taken_at: snapshot.started,
             root: OsText::of(&scope.root),
-            spared: scope.spared.iter().map(OsText::of).collect(),
+            excluded: scope.excluded.iter().map(OsText::of).collect(),
             store: scope.store_name(),
             head,
             staged,
             effects: None,
             journal: None,
         };
-        let checkpoint = Self { state: scope.state.clone(), folder: folder.to_owned(), record };
+        let checkpoint = Self { gov_dir: scope.gov_dir.clone(), folder: folder.to_owned(), record };
         checkpoint.save()?;
         let mut coverage = Coverage { files: 0, left_out: Vec::new() };
         for entry in snapshot.entries {
@@ -156,9 +136,13 @@ impl Checkpoint {
         Ok((checkpoint, coverage))
     }
 
-    pub fn open(state: &Path, folder: &Path) -> anyhow::Result<Option<Self>> {
+    pub fn open(gov_dir: &Path, folder: &Path) -> anyhow::Result<Option<Self>> {
         let record = storage::load(&folder.join(RECORD), FORMAT)?;
-        Ok(record.map(|record| Self { state: state.to_owned(), folder: folder.to_owned(), record }))
+        Ok(record.map(|record| Self {
+            gov_dir: gov_dir.to_owned(),
+            folder: folder.to_owned(),
+            record,
+        }))
     }
 
     pub fn taken_at(&self) -> i64 {
@@ -170,16 +154,16 @@ impl Checkpoint {
     }
 
     /// Whether the end of the phase was recorded. If not, it still runs, or `gov` was killed.
-    pub fn is_concluded(&self) -> bool {
+    pub fn is_finished(&self) -> bool {
         self.record.effects.is_some()
     }
 
-    /// Records what the phase did, unless that is done.
-    pub fn conclude(&mut self) -> anyhow::Result<Effects> {
-        // Held until the record is saved: before that, a prune would not know the new contents.
+    /// Records what the phase did, unless that is recorded already.
+    pub fn finish(&mut self) -> anyhow::Result<Effects> {
+        // The store stays locked until the record is saved, or a prune could delete the new contents.
         let _store = Store::open(&self.store_folder())?;
         let effects = self.effects()?;
-        if !self.is_concluded() {
+        if !self.is_finished() {
             self.record.effects = Some(effects.clone());
             self.save()?;
             let _ = fs::remove_file(self.folder.join(SNAPSHOT));
@@ -193,10 +177,10 @@ impl Checkpoint {
             return Ok(effects.clone());
         }
         let before = self.snapshot()?;
-        let spared = self.record.spared.iter().map(|path| path.path().to_owned()).collect();
-        let scope = Scope { root: self.root().to_owned(), spared, state: self.state.clone() };
+        let excluded = self.record.excluded.iter().map(|path| path.path().to_owned()).collect();
+        let scope = Scope { root: self.root().to_owned(), excluded, gov_dir: self.gov_dir.clone() };
         let mut store = Store::open(&self.store_folder())?;
-        let after = scan(&scope, Purpose::Conclude(&store), &before)?;
+        let after = scan(&scope, ScanMode::Finish(&store), &before)?;
         store.commit()?;
 
         let (start, (end, staged)) = (self.record.head.clone(), git_state(&scope.root));
@@ -207,18 +191,18 @@ impl Checkpoint {
             moved_head: (start != end).then_some((start, end)),
             staged: staged != self.record.staged,
         };
-        // A nested `.git` is put back only if it was deleted, and taken away only if it is new.
+        // A nested `.git` is reverted only if it was created or deleted as a whole.
         let mut whole = HashSet::default();
         for change in before.changes(&after) {
             if change.path.name() == b".git" && change.old.is_folder() != change.new.is_folder() {
                 whole.insert(change.path.clone());
             }
             match change.path.git_folder().filter(|git| !whole.contains(git)) {
-                Some(git) if watch::is_history(&change.path) => {
+                Some(git) if change.path.is_git_history() => {
                     effects.committed_in.push(git.parent())
                 }
                 Some(_) => {}
-                None if change.old.is_kept() || change.new.is_kept() => {
+                None if change.old.is_stored() || change.new.is_stored() => {
                     effects.changes.push(change)
                 }
                 None => effects.left_out.push(change),
@@ -234,7 +218,7 @@ impl Checkpoint {
     }
 
     fn store_folder(&self) -> PathBuf {
-        self.state.join(STORES).join(self.record.store.path())
+        self.gov_dir.join(STORES).join(self.record.store.path())
     }
 
     fn save(&self) -> anyhow::Result<()> {
@@ -242,7 +226,7 @@ impl Checkpoint {
     }
 
     /// The contents that a diff, a revert or an undo may ask for.
-    fn needs(&self) -> anyhow::Result<Vec<tree::Digest>> {
+    fn needed_digests(&self) -> anyhow::Result<Vec<tree::Digest>> {
         let Some(effects) = &self.record.effects else {
             return Ok(self.snapshot()?.entries.iter().filter_map(|e| e.node.digest()).collect());
         };
@@ -254,27 +238,27 @@ impl Checkpoint {
 
 /// The commit, and a hash of what is staged.
 fn git_state(root: &Path) -> (Option<String>, Option<tree::Digest>) {
-    let Some(repository) = Repository::at(root) else { return (None, None) };
-    (repository.head(), repository.staged().map(|listing| blake3::hash(&listing).into()))
+    let staged = Repository::at(root).and_then(|repository| repository.staged());
+    (git::head(root), staged.map(|listing| blake3::hash(&listing).into()))
 }
 
-/// Drops the stored contents that no session needs any more, and tells how many bytes that freed.
+/// Deletes the stored contents that no session needs any more. Returns the number of bytes freed.
 ///
 /// `sessions` lists the folders of the sessions that remain. It is called with a store locked, so
 /// that a checkpoint that is being taken is not missed.
-pub fn drop_unneeded(
-    state: &Path,
+pub fn prune_stores(
+    gov_dir: &Path,
     sessions: impl Fn() -> anyhow::Result<Vec<PathBuf>>,
 ) -> anyhow::Result<u64> {
-    let Ok(stores) = fs::read_dir(state.join(STORES)) else { return Ok(0) };
+    let Ok(stores) = fs::read_dir(gov_dir.join(STORES)) else { return Ok(0) };
     let mut freed = 0;
     for folder in stores.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()) {
-        let store = Store::open_alone(&folder)?;
+        let store = Store::open_exclusive(&folder)?;
         let mut needed = HashSet::default();
         for session in sessions()? {
-            let checkpoint = Checkpoint::open(state, &session)?;
+            let checkpoint = Checkpoint::open(gov_dir, &session)?;
             if let Some(checkpoint) = checkpoint.filter(|found| found.store_folder() == folder) {
-                needed.extend(checkpoint.needs()?);
+                needed.extend(checkpoint.needed_digests()?);
             }
         }
         freed +=

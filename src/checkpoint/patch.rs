@@ -8,10 +8,10 @@ use similar::TextDiff;
 
 use super::Checkpoint;
 use super::store::Store;
-use super::tree::{Change, Node, Place};
+use super::tree::{Change, Node, RelPath};
 
 /// A larger file is reported like a binary one.
-const LARGEST: u64 = 16 << 20;
+const MAX_TEXT_SIZE: u64 = 16 << 20;
 
 impl Checkpoint {
     /// Calls `show` with the patch of each changed file.
@@ -52,7 +52,7 @@ impl<'a> Side<'a> {
     fn of(node: &'a Node, store: &Store) -> anyhow::Result<Option<Self>> {
         let (mode, text) = match node {
             Node::Link(target) => (LINK, target.0.to_str().map(str::to_owned)),
-            Node::File { mode, digest } if store.length(digest) > Some(LARGEST) => {
+            Node::File { mode, digest } if store.length(digest) > Some(MAX_TEXT_SIZE) => {
                 (0o100000 | mode, None)
             }
             Node::File { mode, digest } => {
@@ -68,7 +68,7 @@ impl<'a> Side<'a> {
 
 fn write_patch(
     out: &mut Vec<u8>,
-    path: &Place,
+    path: &RelPath,
     old: Option<Side>,
     new: Option<Side>,
 ) -> std::io::Result<()> {
@@ -119,7 +119,7 @@ fn write_hunks(out: &mut Vec<u8>, old: &str, new: &str) -> std::io::Result<()> {
 }
 
 /// A path as git writes it: in quotes, with octal escapes, unless it is plain ASCII.
-fn quoted(prefix: &str, path: &Place) -> String {
+fn quoted(prefix: &str, path: &RelPath) -> String {
     let escape = |&byte: &u8| match byte {
         b'"' | b'\\' => format!("\\{}", char::from(byte)),
         b' '..=b'~' => char::from(byte).to_string(),

@@ -1,4 +1,4 @@
-//! Walks the workspace into a snapshot, reading only the files whose stamps are new.
+//! Walks the workspace into a snapshot, reading only the files whose `lstat` data has changed.
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
@@ -9,35 +9,35 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use rustix::fs::FileType;
 
-use super::Scope;
-use super::folder::{Folder, Found, Locked};
+use super::folder::{Folder, Metadata, OnDenied};
 use super::ignores::Ignores;
-use super::snapshot::{Entry, Index, Snapshot, Stamp};
+use super::scope::Scope;
+use super::snapshot::{Entry, Index, Snapshot, StatInfo};
 use super::store::{self, Store};
-use super::tree::{Node, Place, Why};
+use super::tree::{LeftOutReason, Node, RelPath};
 
-const LARGEST: u64 = 1 << 30;
-const RULES: &[u8] = b".gitignore";
+const MAX_FILE_SIZE: u64 = 1 << 30;
+const GITIGNORE: &[u8] = b".gitignore";
 
 #[derive(Clone, Copy)]
-pub enum Purpose<'a> {
-    /// Hash the files, and keep none.
-    List,
-    /// As `List`, and also stamp everything in ignored folders.
-    Watch,
-    /// Copy the files into the store.
-    Keep(&'a Store),
-    /// As `Keep`, at the end of the phase that `known` began. What was kept or left out then still is,
-    /// whatever the phase did to the ignore rules.
-    Conclude(&'a Store),
+pub enum ScanMode<'a> {
+    /// Hash the files, and store none.
+    Hash,
+    /// As `Hash`, and also record the `lstat` data of everything in ignored folders.
+    Baseline,
+    /// Copy the files into the store, at the start of a phase.
+    Start(&'a Store),
+    /// As `Start`, at the end of the phase. The ignore rules from its start apply, so that editing
+    /// them cannot hide a change.
+    Finish(&'a Store),
 }
 
 struct Scan<'a> {
     scope: &'a Scope,
-    purpose: Purpose<'a>,
+    mode: ScanMode<'a>,
     known: &'a Snapshot,
     index: Index<'a>,
-    spared: Vec<Place>,
+    excluded: Vec<RelPath>,
     /// What `known` leaves out.
     left_out: HashSet<Identity>,
 }
@@ -45,32 +45,32 @@ struct Scan<'a> {
 /// What stays the same when a file or folder is renamed.
 type Identity = (u64, i64);
 
-fn identity(stamp: &Stamp) -> Identity {
-    (stamp.inode, stamp.modified)
+fn identity(stat: &StatInfo) -> Identity {
+    (stat.inode, stat.modified)
 }
 
-/// What holds for everything in a folder.
+/// Which entries of a folder are stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Zone {
-    Plain,
+enum Filter {
+    ByRules,
     /// The folder is ignored, and was entered for the tracked files in it.
-    Ignored,
-    /// The folder is left out, and was entered to watch it.
+    Tracked,
+    /// The folder is left out, and was entered only to detect changes.
     LeftOut,
-    /// No rule applies.
-    Whole,
+    /// No ignore rule applies.
+    All,
 }
 
 /// `known` is an earlier snapshot, whose hashes are used again.
-pub fn scan(scope: &Scope, purpose: Purpose, known: &Snapshot) -> anyhow::Result<Snapshot> {
+pub fn scan(scope: &Scope, mode: ScanMode, known: &Snapshot) -> anyhow::Result<Snapshot> {
     let started = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |t| t.as_nanos() as i64);
-    let left_out = known.entries.iter().filter(|entry| !entry.node.is_kept());
-    let left_out = left_out.map(|entry| identity(&entry.stamp)).collect();
-    let spared = scope.spared_places();
-    let scan = Scan { scope, purpose, known, index: known.index(), spared, left_out };
+    let left_out = known.entries.iter().filter(|entry| !entry.node.is_stored());
+    let left_out = left_out.map(|entry| identity(&entry.stat)).collect();
+    let excluded = scope.excluded_paths();
+    let scan = Scan { scope, mode, known, index: known.index(), excluded, left_out };
     let walk = || {
         let root = Folder::root(&scope.root)?;
-        scan.list(&root, &Place::default(), &root.names()?, &Ignores::default(), Zone::Plain)
+        scan.list(&root, &RelPath::default(), &root.names()?, &Ignores::default(), Filter::ByRules)
     };
     // A pool of its own, so that no idle thread is left to take the signals meant for the supervisor.
     let pool = rayon::ThreadPoolBuilder::new().stack_size(64 << 20);
@@ -83,25 +83,25 @@ impl Scan<'_> {
     fn list(
         &self,
         folder: &Folder,
-        path: &Place,
+        path: &RelPath,
         names: &[Vec<u8>],
         outer: &Ignores,
-        mut zone: Zone,
+        mut filter: Filter,
     ) -> anyhow::Result<Vec<Entry>> {
         let has = |wanted: &[u8]| names.binary_search_by(|name| name[..].cmp(wanted)).is_ok();
         let mut ignores = Cow::Borrowed(outer);
-        if matches!(zone, Zone::Plain | Zone::Ignored) {
+        if matches!(filter, Filter::ByRules | Filter::Tracked) {
             if has(b".git")
                 && let Some(own) = Ignores::of_repository(&self.scope.root, path)
             {
-                (ignores, zone) = (Cow::Owned(own), Zone::Plain);
+                (ignores, filter) = (Cow::Owned(own), Filter::ByRules);
             }
-            if let Some(text) = self.rules(folder, path, has(RULES)) {
+            if let Some(text) = self.gitignore(folder, path, has(GITIGNORE)) {
                 ignores.to_mut().add(path, &text);
             }
         }
         let visit = |mut entries: Vec<Entry>, name: &Vec<u8>| {
-            self.visit(folder, path.join(name), &ignores, zone, &mut entries).map(|()| entries)
+            self.visit(folder, path.join(name), &ignores, filter, &mut entries).map(|()| entries)
         };
         names.par_iter().try_fold(Vec::new, visit).try_reduce(Vec::new, |mut first, mut second| {
             if first.is_empty() {
@@ -113,14 +113,14 @@ impl Scan<'_> {
     }
 
     /// The text of a folder's `.gitignore`.
-    fn rules(&self, folder: &Folder, path: &Place, present: bool) -> Option<Vec<u8>> {
+    fn gitignore(&self, folder: &Folder, path: &RelPath, present: bool) -> Option<Vec<u8>> {
         let mut text = Vec::new();
-        if let Purpose::Conclude(store) = self.purpose {
-            store.get(&self.index.get(&path.join(RULES))?.node.digest()?, &mut text).ok()?;
+        if let ScanMode::Finish(store) = self.mode {
+            store.get(&self.index.get(&path.join(GITIGNORE))?.node.digest()?, &mut text).ok()?;
         } else {
-            let found = present.then(|| folder.find(RULES).ok())???;
-            let found = found.kind.is_file().then_some(found)?;
-            folder.file(RULES, &found, Locked::Leave).ok()?.read_to_end(&mut text).ok()?;
+            let meta = present.then(|| folder.lstat(GITIGNORE).ok())???;
+            let meta = meta.kind.is_file().then_some(meta)?;
+            folder.file(GITIGNORE, &meta, OnDenied::Fail).ok()?.read_to_end(&mut text).ok()?;
         }
         Some(text)
     }
@@ -128,34 +128,34 @@ impl Scan<'_> {
     fn visit(
         &self,
         folder: &Folder,
-        path: Place,
+        path: RelPath,
         ignores: &Ignores,
-        zone: Zone,
+        filter: Filter,
         entries: &mut Vec<Entry>,
     ) -> anyhow::Result<()> {
-        if path.bytes() == b".git" || self.spared.contains(&path) {
+        if path.bytes() == b".git" || self.excluded.contains(&path) {
             return Ok(());
         }
-        let (mut stamp, mut inside) = (Stamp::default(), Vec::new());
-        let seen = folder.find(path.name()).map_err(Into::into).and_then(|found| {
-            let Some(found) = found else { return Ok(Node::Absent) };
-            // A folder's stamp moves with every temporary file, so a watch goes by the contents alone.
-            if !(found.kind.is_dir() && matches!(self.purpose, Purpose::Watch)) {
-                stamp = found.stamp;
+        let (mut stat, mut inside) = (StatInfo::default(), Vec::new());
+        let seen = folder.lstat(path.name()).map_err(Into::into).and_then(|meta| {
+            let Some(meta) = meta else { return Ok(Node::Absent) };
+            // A folder's times change with every temporary file, so a baseline compares only its contents.
+            if !(meta.kind.is_dir() && matches!(self.mode, ScanMode::Baseline)) {
+                stat = meta.stat;
             }
-            self.node(folder, &path, &found, ignores, zone, &mut inside)
+            self.node(folder, &path, &meta, ignores, filter, &mut inside)
         });
         let node = match seen {
             Ok(node) => node,
             Err(error) => match error.downcast_ref::<io::Error>().map(io::Error::kind) {
                 Some(ErrorKind::NotFound) => Node::Absent,
-                Some(ErrorKind::PermissionDenied) => Node::LeftOut(Why::Unreadable),
+                Some(ErrorKind::PermissionDenied) => Node::LeftOut(LeftOutReason::Unreadable),
                 Some(_) => anyhow::bail!("{path}: {error}"),
                 None => return Err(error),
             },
         };
         if node != Node::Absent {
-            entries.push(Entry { path, node, stamp });
+            entries.push(Entry { path, node, stat });
             entries.append(&mut inside);
         }
         Ok(())
@@ -164,75 +164,77 @@ impl Scan<'_> {
     fn node(
         &self,
         folder: &Folder,
-        path: &Place,
-        found: &Found,
+        path: &RelPath,
+        meta: &Metadata,
         ignores: &Ignores,
-        zone: Zone,
+        filter: Filter,
         inside: &mut Vec<Entry>,
     ) -> anyhow::Result<Node> {
-        let (name, is_folder) = (path.name(), found.kind.is_dir());
+        let (name, is_folder) = (path.name(), meta.kind.is_dir());
         let known = self.index.get(path).copied();
-        let concluding = matches!(self.purpose, Purpose::Conclude(_));
-        let before = known.filter(|_| concluding).map(|entry| &entry.node);
-        let store = match self.purpose {
-            Purpose::Keep(store) | Purpose::Conclude(store) => Some(store),
-            Purpose::List | Purpose::Watch => None,
+        let finishing = matches!(self.mode, ScanMode::Finish(_));
+        let before = known.filter(|_| finishing).map(|entry| &entry.node);
+        let store = match self.mode {
+            ScanMode::Start(store) | ScanMode::Finish(store) => Some(store),
+            ScanMode::Hash | ScanMode::Baseline => None,
         };
-        let locked = if store.is_some() { Locked::Open } else { Locked::Leave };
+        let denied = if store.is_some() { OnDenied::Chmod } else { OnDenied::Fail };
         if let Some(left_out @ Node::LeftOut(_)) = before {
             return Ok(left_out.clone());
         }
-        let zone = match zone {
-            // A revert has to clear away all of a folder that took the place of a file.
-            _ if is_folder && before.is_some_and(|node| !node.is_folder()) => Zone::Whole,
-            Zone::Plain if name == b".git" => Zone::Whole,
-            Zone::Plain if name == RULES || !ignores.matches(path, is_folder) => Zone::Plain,
-            Zone::Plain | Zone::Ignored if before.is_some() || ignores.may_track(path) => {
-                Zone::Ignored
+        let filter = match filter {
+            // A revert has to delete all of a folder that replaced a file.
+            _ if is_folder && before.is_some_and(|node| !node.is_folder()) => Filter::All,
+            Filter::ByRules if name == b".git" => Filter::All,
+            Filter::ByRules if name == GITIGNORE || !ignores.matches(path, is_folder) => {
+                Filter::ByRules
             }
-            Zone::Plain | Zone::Ignored | Zone::LeftOut => Zone::LeftOut,
-            Zone::Whole => Zone::Whole,
+            Filter::ByRules | Filter::Tracked if before.is_some() || ignores.may_track(path) => {
+                Filter::Tracked
+            }
+            Filter::ByRules | Filter::Tracked | Filter::LeftOut => Filter::LeftOut,
+            Filter::All => Filter::All,
         };
-        let is_new = concluding && before.is_none() && zone != Zone::Whole;
-        let watched = is_folder && matches!(self.purpose, Purpose::Watch);
+        let is_new = finishing && before.is_none() && filter != Filter::All;
+        let in_baseline = is_folder && matches!(self.mode, ScanMode::Baseline);
         // What was left out under another name has no copy, so a revert must not delete it.
-        let renamed = is_new && self.left_out.contains(&identity(&found.stamp));
-        if zone == Zone::LeftOut && !watched || renamed {
-            return Ok(Node::LeftOut(Why::Ignored));
+        let renamed = is_new && self.left_out.contains(&identity(&meta.stat));
+        if filter == Filter::LeftOut && !in_baseline || renamed {
+            return Ok(Node::LeftOut(LeftOutReason::Ignored));
         }
-        Ok(match found.kind {
+        Ok(match meta.kind {
             FileType::Directory => {
-                let folder = folder.folder(name, found, locked)?;
+                let folder = folder.folder(name, meta, denied)?;
                 let names = folder.names()?;
-                // Test runners and compilers mark their caches so, and rewrite them at every use.
+                // Test runners and compilers mark their caches with this file, and rewrite them at every use.
                 if is_new && names.iter().any(|name| name == b"CACHEDIR.TAG") {
-                    return Ok(Node::LeftOut(Why::Ignored));
+                    return Ok(Node::LeftOut(LeftOutReason::Ignored));
                 }
-                *inside = self.list(&folder, path, &names, ignores, zone)?;
-                match zone {
-                    Zone::LeftOut => Node::LeftOut(Why::Ignored),
-                    _ => Node::Folder { mode: found.mode },
+                *inside = self.list(&folder, path, &names, ignores, filter)?;
+                match filter {
+                    Filter::LeftOut => Node::LeftOut(LeftOutReason::Ignored),
+                    _ => Node::Folder { mode: meta.mode },
                 }
             }
             FileType::Symlink => Node::Link(folder.link(name)?),
-            FileType::RegularFile if found.stamp.size > LARGEST && before.is_none() => {
-                Node::LeftOut(Why::TooLarge)
+            FileType::RegularFile if meta.stat.size > MAX_FILE_SIZE && before.is_none() => {
+                Node::LeftOut(LeftOutReason::TooLarge)
             }
             FileType::RegularFile => {
                 let same =
-                    |entry: &&Entry| entry.stamp == found.stamp && self.known.trusts(&entry.stamp);
+                    |entry: &&Entry| entry.stat == meta.stat && self.known.trusts(&entry.stat);
                 let cached = known.filter(same).and_then(|entry| entry.node.digest());
                 let digest = match (cached, store) {
                     (Some(digest), _) if store.is_none_or(|store| store.has(&digest)) => digest,
-                    (_, None) => store::digest_of(&mut folder.file(name, found, locked)?)?,
-                    // Not an `io::Error`: a store that refuses must not pass for an unreadable file.
+                    (_, None) => store::digest_of(&mut folder.file(name, meta, denied)?)?,
+                    // Not an `io::Error`: a failed write must not be mistaken for an unreadable file.
                     (_, Some(store)) => store
-                        .put(&mut folder.file(name, found, locked)?, found.stamp.size)
+                        .put(&mut folder.file(name, meta, denied)?, meta.stat.size)
                         .map_err(|error| anyhow::anyhow!("cannot copy {path}: {error}"))?,
                 };
-                Node::File { mode: found.mode, digest }
+                Node::File { mode: meta.mode, digest }
             }
-            _ => Node::LeftOut(Why::Special),
+            _ => Node::LeftOut(LeftOutReason::Special),
         })
     }
 }

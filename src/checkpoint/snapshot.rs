@@ -7,14 +7,14 @@ use std::path::Path;
 use anyhow::Context;
 use foldhash::HashMap;
 
-use super::tree::{Change, Digest, Node, Place, Why};
+use super::tree::{Change, Digest, LeftOutReason, Node, RelPath};
 use crate::storage::{self, OsText};
 
 const MAGIC: &[u8] = b"gov-snapshot 1\n";
 
-/// What `lstat` says of a file. While it stays the same, so do the contents.
+/// The `lstat` fields that change whenever a file's contents do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stamp {
+pub struct StatInfo {
     pub inode: u64,
     pub size: u64,
     /// Nanoseconds since 1970, as is `changed`.
@@ -24,41 +24,41 @@ pub struct Stamp {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    pub path: Place,
+    pub path: RelPath,
     pub node: Node,
-    pub stamp: Stamp,
+    pub stat: StatInfo,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Snapshot {
     /// When the scan began, in nanoseconds since 1970.
     pub started: i64,
-    /// In the order of their paths.
+    /// Sorted by path.
     pub entries: Vec<Entry>,
 }
 
-pub type Index<'a> = HashMap<&'a Place, &'a Entry>;
+pub type Index<'a> = HashMap<&'a RelPath, &'a Entry>;
 
 impl Snapshot {
     pub fn index(&self) -> Index<'_> {
         self.entries.iter().map(|entry| (&entry.path, entry)).collect()
     }
 
-    /// Whether the file had been at rest before the scan. If not, a second write within the same tick of
-    /// the file system's clock could have left its stamp as it was.
-    pub fn trusts(&self, stamp: &Stamp) -> bool {
+    /// Whether the file last changed well before the scan. If not, a second write within the same tick
+    /// of the file system's clock could have left its `lstat` data the same.
+    pub fn trusts(&self, stat: &StatInfo) -> bool {
         const SECOND: i64 = 1_000_000_000;
-        let tick = if stamp.changed % SECOND == 0 { 2 * SECOND } else { SECOND / 20 };
-        stamp.changed.saturating_add(tick) < self.started
+        let tick = if stat.changed % SECOND == 0 { 2 * SECOND } else { SECOND / 20 };
+        stat.changed.saturating_add(tick) < self.started
     }
 
-    /// How `later` differs. What is left out of both differs if its stamp does.
+    /// How `later` differs. A path that both leave out is compared by its `lstat` data.
     pub fn changes(&self, later: &Self) -> Vec<Change> {
         let mut earlier = self.index();
         let mut changes = Vec::new();
-        for Entry { path, node, stamp } in &later.entries {
+        for Entry { path, node, stat } in &later.entries {
             let old = earlier.remove(path);
-            let same = |old: &Entry| old.node == *node && (node.is_kept() || old.stamp == *stamp);
+            let same = |old: &Entry| old.node == *node && (node.is_stored() || old.stat == *stat);
             if !old.is_some_and(same) {
                 let old = old.map_or(Node::Absent, |old| old.node.clone());
                 changes.push(Change { path: path.clone(), old, new: node.clone() });
@@ -91,7 +91,7 @@ impl Snapshot {
         let mut out = Vec::with_capacity(128 * self.entries.len());
         out.extend(MAGIC);
         out.extend(self.started.to_le_bytes());
-        for Entry { path, node, stamp } in &self.entries {
+        for Entry { path, node, stat } in &self.entries {
             sized(&mut out, path.bytes());
             match node {
                 Node::Absent => out.push(b'a'),
@@ -110,10 +110,10 @@ impl Snapshot {
                 }
                 Node::LeftOut(why) => out.extend([b'x', *why as u8]),
             }
-            out.extend(stamp.inode.to_le_bytes());
-            out.extend(stamp.size.to_le_bytes());
-            out.extend(stamp.modified.to_le_bytes());
-            out.extend(stamp.changed.to_le_bytes());
+            out.extend(stat.inode.to_le_bytes());
+            out.extend(stat.size.to_le_bytes());
+            out.extend(stat.modified.to_le_bytes());
+            out.extend(stat.changed.to_le_bytes());
         }
         let checksum = blake3::hash(&out);
         out.extend(checksum.as_bytes());
@@ -127,22 +127,22 @@ impl Snapshot {
         let started = i64::from_le_bytes(input.take()?);
         let mut entries = Vec::with_capacity(body.len() / 100);
         while !input.0.is_empty() {
-            let path = Place::parse(input.sized()?)?;
+            let path = RelPath::parse(input.sized()?)?;
             let node = match &input.take()? {
                 b"a" => Node::Absent,
                 b"f" => Node::File { mode: input.number()?, digest: Digest(input.take()?) },
                 b"l" => Node::Link(OsText::of(OsStr::from_bytes(input.sized()?))),
                 b"d" => Node::Folder { mode: input.number()? },
-                b"x" => Node::LeftOut(*Why::ALL.get(usize::from(input.take::<1>()?[0]))?),
+                b"x" => Node::LeftOut(*LeftOutReason::ALL.get(usize::from(input.take::<1>()?[0]))?),
                 _ => return None,
             };
-            let stamp = Stamp {
+            let stat = StatInfo {
                 inode: u64::from_le_bytes(input.take()?),
                 size: u64::from_le_bytes(input.take()?),
                 modified: i64::from_le_bytes(input.take()?),
                 changed: i64::from_le_bytes(input.take()?),
             };
-            entries.push(Entry { path, node, stamp });
+            entries.push(Entry { path, node, stat });
         }
         Some(Self { started, entries })
     }

@@ -31,7 +31,7 @@ struct Span {
 pub struct Store {
     folder: PathBuf,
     packs: Vec<PathBuf>,
-    held: HashMap<Digest, (usize, Span)>,
+    index: HashMap<Digest, (usize, Span)>,
     open: Mutex<Option<OpenPack>>,
     /// Shared while the store is in use, so that nothing is pruned under a checkpoint.
     _lock: File,
@@ -48,7 +48,7 @@ impl Store {
         Self::locked(folder, File::lock_shared)
     }
 
-    pub fn open_alone(folder: &Path) -> anyhow::Result<Self> {
+    pub fn open_exclusive(folder: &Path) -> anyhow::Result<Self> {
         Self::locked(folder, File::lock)
     }
 
@@ -58,12 +58,12 @@ impl Store {
             let lock =
                 File::options().create(true).append(true).mode(0o600).open(folder.join("lock"))?;
             take(&lock)?;
-            let (packs, held, open) = Default::default();
-            let mut store = Self { folder: folder.to_owned(), packs, held, open, _lock: lock };
+            let (packs, index, open) = Default::default();
+            let mut store = Self { folder: folder.to_owned(), packs, index, open, _lock: lock };
             for entry in fs::read_dir(folder)? {
                 let path = entry?.path();
                 if path.extension().is_some_and(|extension| extension == "pack") {
-                    store.take_in(path);
+                    store.load_pack(path);
                 }
             }
             Ok(store)
@@ -71,23 +71,23 @@ impl Store {
         open().with_context(|| format!("cannot open {}", folder.display()))
     }
 
-    /// A pack that cannot be read holds nothing: a checkpoint copies the files again, a revert stops.
-    fn take_in(&mut self, pack: PathBuf) {
+    /// An unreadable pack is skipped: a checkpoint copies the files again, a revert stops.
+    fn load_pack(&mut self, pack: PathBuf) {
         let Ok(Some(rows)) = read_rows(&pack) else { return };
         let number = self.packs.len();
-        self.held.extend(rows.into_iter().map(|(digest, span)| (digest, (number, span))));
+        self.index.extend(rows.into_iter().map(|(digest, span)| (digest, (number, span))));
         self.packs.push(pack);
     }
 
     pub fn has(&self, digest: &Digest) -> bool {
-        self.held.contains_key(digest)
+        self.index.contains_key(digest)
     }
 
     pub fn length(&self, digest: &Digest) -> Option<u64> {
-        self.held.get(digest).map(|(_, span)| span.length)
+        self.index.get(digest).map(|(_, span)| span.length)
     }
 
-    /// Copies in a file of about `size` bytes. It is safe, and can be read, after [`Self::commit`].
+    /// Copies in a file of about `size` bytes. It is durable and readable after [`Self::commit`].
     pub fn put(&self, file: &mut File, size: u64) -> io::Result<Digest> {
         if size > SMALL {
             let digest = digest_of(file)?;
@@ -143,13 +143,13 @@ impl Store {
             File::open(&self.folder)?.sync_all()
         };
         finish().with_context(|| format!("cannot write to {}", self.folder.display()))?;
-        self.take_in(path);
+        self.load_pack(path);
         Ok(())
     }
 
     fn reader(&self, digest: &Digest) -> anyhow::Result<impl Read + use<>> {
         let missing = || format!("its contents are missing from {}", self.folder.display());
-        let (pack, span) = self.held.get(digest).with_context(missing)?;
+        let (pack, span) = self.index.get(digest).with_context(missing)?;
         let mut file = File::open(&self.packs[*pack]).with_context(missing)?;
         file.seek(SeekFrom::Start(span.offset))?;
         Ok(file.take(span.length))
@@ -162,7 +162,7 @@ impl Store {
         Ok(())
     }
 
-    /// Drops all but the `needed` contents, and tells how many bytes that freed.
+    /// Deletes all but the `needed` contents. Returns the number of bytes freed.
     pub fn retain(mut self, needed: &HashSet<Digest>) -> anyhow::Result<u64> {
         let size = |folder: &Path| -> io::Result<u64> {
             fs::read_dir(folder)?.map(|entry| Ok(entry?.metadata()?.len())).sum()
@@ -170,7 +170,7 @@ impl Store {
         let before = size(&self.folder)?;
         let kept: Vec<_> = needed.iter().filter(|digest| self.has(digest)).collect();
         let mut old_packs = Vec::new();
-        if kept.len() < self.held.len() {
+        if kept.len() < self.index.len() {
             for digest in kept {
                 self.append(self.reader(digest)?, None)?;
             }
@@ -182,8 +182,8 @@ impl Store {
         for entry in fs::read_dir(&self.folder)? {
             let entry = entry?;
             let abandoned = entry.file_name().as_encoded_bytes().starts_with(b".tmp");
-            let idle = needed.is_empty() && entry.file_name() != "lock";
-            if abandoned || idle || old_packs.contains(&&entry.path()) {
+            let unused = needed.is_empty() && entry.file_name() != "lock";
+            if abandoned || unused || old_packs.contains(&&entry.path()) {
                 fs::remove_file(entry.path())?;
             }
         }

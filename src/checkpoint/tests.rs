@@ -27,7 +27,7 @@ enum Edit {
     MoveTo(PathBuf),
 }
 
-fn place() -> impl Strategy<Value = PathBuf> {
+fn relative_path() -> impl Strategy<Value = PathBuf> {
     let name = prop_oneof![prop::sample::select(&NAMES[..2]), prop::sample::select(&NAMES[..])];
     prop::collection::vec(name.prop_map(OsStr::from_bytes), 1..4).prop_map(PathBuf::from_iter)
 }
@@ -41,12 +41,12 @@ fn edits(modes: &'static [u32]) -> impl Strategy<Value = Vec<(PathBuf, Edit)>> {
         1 => Just(Edit::LinkOutside),
         1 => prop::sample::select(&NAMES[..]).prop_map(Edit::Link),
         1 => Just(Edit::Repository),
-        1 => place().prop_map(Edit::MoveTo),
+        1 => relative_path().prop_map(Edit::MoveTo),
     ];
-    prop::collection::vec((place(), edit), 0..14)
+    prop::collection::vec((relative_path(), edit), 0..14)
 }
 
-struct World {
+struct Fixture {
     scope: Scope,
     outside: PathBuf,
     top: tempfile::TempDir,
@@ -54,18 +54,19 @@ struct World {
 
 type Listing = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
-impl World {
+impl Fixture {
     fn new() -> Self {
         let top = tempfile::tempdir().unwrap();
-        let [root, state, outside] = ["work", "state", "outside"].map(|name| top.path().join(name));
+        let [root, gov_dir, outside] =
+            ["work", "state", "outside"].map(|name| top.path().join(name));
         fs::create_dir(&root).unwrap();
         fs::create_dir_all(outside.join("a")).unwrap();
         fs::write(outside.join("b"), "outside").unwrap();
-        Self { scope: Scope { root, spared: Vec::new(), state }, outside, top }
+        Self { scope: Scope { root, excluded: Vec::new(), gov_dir }, outside, top }
     }
 
     fn checkpoint(&self, session: &str) -> Checkpoint {
-        Checkpoint::take(&self.scope, &self.scope.state.join(session)).unwrap().0
+        Checkpoint::take(&self.scope, &self.scope.gov_dir.join(session)).unwrap().0
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -76,7 +77,7 @@ impl World {
         listing(&self.scope.root)
     }
 
-    /// Makes the edits, but for those that the modes forbid. None follows a link.
+    /// Makes the edits, except those that the modes forbid. None follows a link.
     fn edit(&self, edits: &[(PathBuf, Edit)]) {
         let clear = |path: &Path| fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
         let reach = |relative: &Path| {
@@ -112,7 +113,7 @@ impl World {
     }
 }
 
-impl Drop for World {
+impl Drop for Fixture {
     fn drop(&mut self) {
         let _ =
             std::process::Command::new("chmod").args(["-R", "u+rwx"]).arg(self.top.path()).status();
@@ -151,18 +152,18 @@ proptest! {
 
     #[test]
     fn a_revert_restores_the_tree_and_an_undo_the_edits(tree in edits(&MODES), phase in edits(&MODES)) {
-        let world = World::new();
-        world.edit(&tree);
-        let (before, outside) = (world.listing(), listing(&world.outside));
-        let mut checkpoint = world.checkpoint("one");
-        world.edit(&phase);
-        let after = world.listing();
-        checkpoint.conclude().unwrap();
-        prop_assert_eq!(&world.listing(), &after);
-        for (direction, expected) in [(Direction::Back, &before), (Direction::Forth, &after), (Direction::Back, &before)] {
+        let fixture = Fixture::new();
+        fixture.edit(&tree);
+        let (before, outside) = (fixture.listing(), listing(&fixture.outside));
+        let mut checkpoint = fixture.checkpoint("one");
+        fixture.edit(&phase);
+        let after = fixture.listing();
+        checkpoint.finish().unwrap();
+        prop_assert_eq!(&fixture.listing(), &after);
+        for (direction, expected) in [(Direction::Revert, &before), (Direction::Undo, &after), (Direction::Revert, &before)] {
             checkpoint.restore(direction, false).unwrap();
-            prop_assert_eq!(&world.listing(), expected);
-            prop_assert_eq!(&listing(&world.outside), &outside);
+            prop_assert_eq!(&fixture.listing(), expected);
+            prop_assert_eq!(&listing(&fixture.outside), &outside);
         }
     }
 
@@ -170,36 +171,36 @@ proptest! {
     fn later_edits_stop_a_revert_or_come_back_with_the_undo(
         tree in edits(&MODES[..3]), phase in edits(&MODES[..3]), later in edits(&MODES[..3]),
     ) {
-        let world = World::new();
-        world.edit(&tree);
-        let outside = listing(&world.outside);
-        let mut checkpoint = world.checkpoint("one");
-        world.edit(&phase);
-        checkpoint.conclude().unwrap();
-        world.edit(&later);
-        let edited = world.listing();
-        if checkpoint.restore(Direction::Back, false).is_err() {
-            prop_assert_eq!(&world.listing(), &edited);
-            checkpoint.restore(Direction::Back, true).unwrap();
+        let fixture = Fixture::new();
+        fixture.edit(&tree);
+        let outside = listing(&fixture.outside);
+        let mut checkpoint = fixture.checkpoint("one");
+        fixture.edit(&phase);
+        checkpoint.finish().unwrap();
+        fixture.edit(&later);
+        let edited = fixture.listing();
+        if checkpoint.restore(Direction::Revert, false).is_err() {
+            prop_assert_eq!(&fixture.listing(), &edited);
+            checkpoint.restore(Direction::Revert, true).unwrap();
         }
-        checkpoint.restore(Direction::Forth, false).unwrap();
-        prop_assert_eq!(world.listing(), edited);
-        prop_assert_eq!(listing(&world.outside), outside);
+        checkpoint.restore(Direction::Undo, false).unwrap();
+        prop_assert_eq!(fixture.listing(), edited);
+        prop_assert_eq!(listing(&fixture.outside), outside);
     }
 }
 
 #[test]
 fn a_write_within_one_tick_of_the_scan_is_not_missed() {
-    let world = World::new();
-    world.write("a", "old");
-    let mut snapshot = scan(&world.scope, Purpose::List, &Snapshot::default()).unwrap();
+    let fixture = Fixture::new();
+    fixture.write("a", "old");
+    let mut snapshot = scan(&fixture.scope, ScanMode::Hash, &Snapshot::default()).unwrap();
     let truth = snapshot.entries[0].node.clone();
-    // As if the file had held something else when it was hashed, under the very same stamp.
+    // As if the file had held something else when it was hashed, with the same `lstat` data.
     let stale = Node::File { mode: 0o644, digest: blake3::hash(b"was").into() };
     snapshot.entries[0].node = stale.clone();
     let mut digest_after = |rest: i64| {
-        snapshot.started = snapshot.entries[0].stamp.changed + rest;
-        scan(&world.scope, Purpose::List, &snapshot).unwrap().entries[0].node.digest()
+        snapshot.started = snapshot.entries[0].stat.changed + rest;
+        scan(&fixture.scope, ScanMode::Hash, &snapshot).unwrap().entries[0].node.digest()
     };
     assert_eq!(
         [digest_after(1_000_000), digest_after(3_000_000_000)],
@@ -209,34 +210,34 @@ fn a_write_within_one_tick_of_the_scan_is_not_missed() {
 
 #[test]
 fn pruning_keeps_just_what_the_remaining_sessions_need() {
-    let world = World::new();
+    let fixture = Fixture::new();
     let mut checkpoints = Vec::new();
-    world.write("untouched", &"u".repeat(10_000));
+    fixture.write("untouched", &"u".repeat(10_000));
     for (session, old) in [("gone", "g".repeat(20_000)), ("kept", "k".repeat(40_000))] {
-        world.write("a", &old);
-        let mut checkpoint = world.checkpoint(session);
-        world.write("a", "new");
-        checkpoint.conclude().unwrap();
+        fixture.write("a", &old);
+        let mut checkpoint = fixture.checkpoint(session);
+        fixture.write("a", "new");
+        checkpoint.finish().unwrap();
         checkpoints.push(checkpoint);
     }
-    let state = &world.scope.state;
-    let freed = drop_unneeded(state, || Ok(vec![state.join("kept")])).unwrap();
+    let gov_dir = &fixture.scope.gov_dir;
+    let freed = prune_stores(gov_dir, || Ok(vec![gov_dir.join("kept")])).unwrap();
     assert!((30_000..31_000).contains(&freed), "{freed}");
-    let refusal = checkpoints[0].restore(Direction::Back, false).err().unwrap();
+    let refusal = checkpoints[0].restore(Direction::Revert, false).err().unwrap();
     assert!(format!("{refusal:#}").starts_with("nothing was touched: cannot restore a"));
-    checkpoints[1].restore(Direction::Back, false).unwrap();
-    assert_eq!(fs::read_to_string(world.scope.root.join("a")).unwrap(), "k".repeat(40_000));
+    checkpoints[1].restore(Direction::Revert, false).unwrap();
+    assert_eq!(fs::read_to_string(fixture.scope.root.join("a")).unwrap(), "k".repeat(40_000));
 
-    let before = world.listing();
-    let mut next = world.checkpoint("next");
-    world.write("untouched", "touched");
-    next.restore(Direction::Back, false).unwrap();
-    assert_eq!(world.listing(), before);
+    let before = fixture.listing();
+    let mut next = fixture.checkpoint("next");
+    fixture.write("untouched", "touched");
+    next.restore(Direction::Revert, false).unwrap();
+    assert_eq!(fixture.listing(), before);
 }
 
 #[test]
 fn a_stored_path_cannot_lead_out_of_the_workspace() {
     for path in ["\"../x\"", "\"/etc/x\"", "\"a/../../x\"", "\"\""] {
-        assert!(serde_json::from_str::<Place>(path).is_err(), "{path}");
+        assert!(serde_json::from_str::<RelPath>(path).is_err(), "{path}");
     }
 }

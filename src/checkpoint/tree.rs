@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::storage::OsText;
 use crate::text;
 
-/// A path below the workspace. It has no `..`, and in its order a folder comes just before its contents.
+/// A path below the workspace. It has no `..`, and a folder sorts just before its contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "OsText", into = "OsText")]
-pub struct Place(Vec<u8>);
+pub struct RelPath(Vec<u8>);
 
-impl Place {
+impl RelPath {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..");
         bytes.split(|&byte| byte == b'/').all(plain).then(|| Self(bytes.to_vec()))
@@ -50,10 +50,16 @@ impl Place {
         memchr::memchr_iter(b'/', &self.0).map(|end| Self(self.0[..end].to_vec()))
     }
 
-    /// The `.git` folder that it lies in.
+    /// The `.git` folder that contains it.
     pub fn git_folder(&self) -> Option<Self> {
         memchr::memmem::find(&self.0, b".git/")?;
         self.ancestors().find(|folder| folder.name() == b".git")
+    }
+
+    /// Whether this is a part of a nested repository's `.git` that reading commands leave alone.
+    pub fn is_git_history(&self) -> bool {
+        let part = self.git_folder().and_then(|git| self.names().nth(git.names().count()));
+        matches!(part, Some(b"HEAD" | b"refs" | b"packed-refs" | b"config" | b"hooks"))
     }
 
     pub fn path(&self) -> &std::path::Path {
@@ -61,35 +67,35 @@ impl Place {
     }
 }
 
-impl Ord for Place {
+impl Ord for RelPath {
     fn cmp(&self, other: &Self) -> Ordering {
         self.names().cmp(other.names())
     }
 }
 
-impl PartialOrd for Place {
+impl PartialOrd for RelPath {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for RelPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&text::line(&String::from_utf8_lossy(&self.0)))
     }
 }
 
-impl TryFrom<OsText> for Place {
+impl TryFrom<OsText> for RelPath {
     type Error = &'static str;
 
-    fn try_from(word: OsText) -> Result<Self, Self::Error> {
-        Self::parse(word.0.as_bytes()).ok_or("a path leads out of the workspace")
+    fn try_from(text: OsText) -> Result<Self, Self::Error> {
+        Self::parse(text.0.as_bytes()).ok_or("a path leads out of the workspace")
     }
 }
 
-impl From<Place> for OsText {
-    fn from(place: Place) -> Self {
-        Self(OsString::from_vec(place.0))
+impl From<RelPath> for OsText {
+    fn from(path: RelPath) -> Self {
+        Self(OsString::from_vec(path.0))
     }
 }
 
@@ -126,7 +132,7 @@ pub enum Node {
     File { mode: u32, digest: Digest },
     Link(OsText),
     Folder { mode: u32 },
-    LeftOut(Why),
+    LeftOut(LeftOutReason),
 }
 
 impl Node {
@@ -134,8 +140,8 @@ impl Node {
         matches!(self, Self::Folder { .. })
     }
 
-    /// Whether it is there, and could be put back.
-    pub fn is_kept(&self) -> bool {
+    /// Whether it exists and can be restored.
+    pub fn is_stored(&self) -> bool {
         !matches!(self, Self::Absent | Self::LeftOut(_))
     }
 
@@ -147,7 +153,7 @@ impl Node {
 /// Why a checkpoint does not hold something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Why {
+pub enum LeftOutReason {
     Ignored,
     TooLarge,
     Unreadable,
@@ -155,7 +161,7 @@ pub enum Why {
     Special,
 }
 
-impl Why {
+impl LeftOutReason {
     pub const ALL: [Self; 4] = [Self::Ignored, Self::TooLarge, Self::Unreadable, Self::Special];
 
     pub fn describe(self) -> &'static str {
@@ -170,7 +176,7 @@ impl Why {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    pub path: Place,
+    pub path: RelPath,
     pub old: Node,
     pub new: Node,
 }
@@ -195,8 +201,8 @@ impl fmt::Display for Change {
     }
 }
 
-/// The changes worth naming to a person: a folder goes unnamed when something in it is named.
-pub fn outline(changes: &[Change]) -> Vec<&Change> {
+/// The changes to list for the user. A created or deleted folder is omitted if its contents are listed.
+pub fn changes_to_list(changes: &[Change]) -> Vec<&Change> {
     let implied = |at: usize, change: &Change| {
         let (old, new) = (&change.old, &change.new);
         (*old == Node::Absent && new.is_folder() || old.is_folder() && *new == Node::Absent)
@@ -207,7 +213,7 @@ pub fn outline(changes: &[Change]) -> Vec<&Change> {
 }
 
 /// "a, b, c and 4 more".
-pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+pub fn short_list<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
     let named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
     match items.count() {

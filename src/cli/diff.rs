@@ -5,10 +5,10 @@ use std::io::{IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::output;
-use crate::checkpoint::{Direction, outline};
+use crate::checkpoint::{Direction, changes_to_list};
 use crate::exit::Exit;
 use crate::ledger::Store;
-use crate::phases::{find, undo};
+use crate::phases::{find, revert};
 use crate::text;
 
 /// Show what the execution phase changed
@@ -27,7 +27,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let effects = checkpoint.effects()?;
     if args.names {
         output::print(|out| {
-            let mut changes = outline(&effects.changes).into_iter();
+            let mut changes = changes_to_list(&effects.changes).into_iter();
             changes.try_for_each(|change| writeln!(out, "{:<8} {}", change.verb(), change.path))
         })?;
     } else if std::io::stdout().is_terminal() {
@@ -36,14 +36,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         checkpoint
             .patches(&effects.changes, |patch| output::print_data(|out| out.write_all(patch)))?;
     }
-    if !checkpoint.is_concluded() {
+    if !checkpoint.is_finished() {
         text::tell("the phase has not ended, so this is all that has changed since its checkpoint");
     } else if effects.changes.is_empty() {
         text::tell("the phase changed no file");
-    } else if checkpoint.latest_restore() == Some((Direction::Back, true)) {
+    } else if checkpoint.latest_restore() == Some((Direction::Revert, true)) {
         text::tell("these changes have been reverted");
     }
-    undo::tell_limits(&effects);
+    revert::warn_irreversible(&effects);
     Ok(Exit::OK)
 }
 

@@ -62,7 +62,7 @@ impl PhaseFlags {
         let mut work = CommandWork::new(&setup);
         let mode = match self.two_phase {
             _ if self.read_only => Mode::Gather,
-            Some(When::Auto) if self.reuse.is_none() => by_task(work.visible_task(), quiet),
+            Some(When::Auto) if self.reuse.is_none() => mode_for_task(work.visible_task(), quiet),
             _ if gathers => Mode::Both,
             _ => Mode::Execute,
         };
@@ -76,8 +76,8 @@ impl PhaseFlags {
     }
 }
 
-fn by_task(task: Option<&str>, quiet: bool) -> Mode {
-    let (mode, why) = match task.map(auto::telling_word) {
+fn mode_for_task(task: Option<&str>, quiet: bool) -> Mode {
+    let (mode, why) = match task.map(auto::trigger_word) {
         None => (Mode::Both, "two phases, since gov cannot see the task".to_owned()),
         Some(Some(word)) => (Mode::Both, format!("two phases, since the task says \"{word}\"")),
         Some(None) => {

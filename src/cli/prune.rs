@@ -49,7 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         }
     }
     if !args.dry_run {
-        checkpoint::drop_unneeded(store.root(), || folders(&store))?;
+        checkpoint::prune_stores(store.root(), || folders(&store))?;
     }
     output::print(|out| {
         for header in old.iter().filter(|_| args.dry_run) {
@@ -67,7 +67,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-/// Whether the session was over by `before`.
+/// Deletes the session if it ended before `before`, and returns whether it did end by then.
 fn prune(path: &Path, before: Time, dry_run: bool) -> anyhow::Result<bool> {
     let ledger = Ledger::read(path)?;
     let is_old = !ledger.live && ledger.records.iter().all(|record| record.at < before);

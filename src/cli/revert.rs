@@ -6,7 +6,7 @@ use crate::checkpoint::Direction;
 use crate::exit::Exit;
 use crate::ledger::Store;
 use crate::live::Recorder;
-use crate::phases::{find, undo};
+use crate::phases::{find, revert};
 use crate::text;
 
 /// Take back what the execution phase changed
@@ -31,18 +31,18 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let mut recorder =
         Recorder::reopen(&session.path).with_context(|| format!("cannot revert {id}"))?;
     let (_, mut checkpoint) = find::checkpoint(&store, Some(id))?;
-    let direction = if args.undo { Direction::Forth } else { Direction::Back };
+    let direction = if args.undo { Direction::Undo } else { Direction::Revert };
     if args.undo && checkpoint.latest_restore().is_none() {
         bail!("session {id} has not been reverted, so there is nothing to undo");
     }
-    if !checkpoint.is_concluded() {
+    if !checkpoint.is_finished() {
         text::tell("the phase was cut short, so all changes since its checkpoint count as its own");
     }
     text::tell(format_args!("session {id}, in {}", checkpoint.root().display()));
     if checkpoint.latest_restore() != Some((direction, true)) {
-        undo::stop_leftovers(&store.session_folder(id))?;
+        revert::stop_leftovers(&store.session_folder(id))?;
     }
-    if !undo::restore(&mut checkpoint, direction, args.force)? {
+    if !revert::restore(&mut checkpoint, direction, args.force)? {
         text::tell(if args.undo {
             "the revert has been undone already"
         } else {

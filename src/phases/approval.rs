@@ -1,4 +1,4 @@
-//! Puts a question to the person at the terminal, if there is one.
+//! Asks the user at the terminal whether to execute a plan, or to revert.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
@@ -12,12 +12,12 @@ use crate::process::{Signals, suffer};
 use crate::text;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Yes,
+pub enum Decision {
+    Approve,
     /// Gather again, with this note.
     Replan(String),
     Abort,
-    /// Leave it to `gov approve`; with the signal, if one ended the question.
+    /// Pause for `gov approve`. Holds the signal that interrupted the question, if any.
     Later(Option<i32>),
 }
 
@@ -28,18 +28,18 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// What has been typed so far is dropped: keys that were meant for an agent must not answer for the user.
+    /// Discards pending input, so that keys meant for an agent do not answer the question.
     pub fn open() -> Option<Self> {
-        // Some CI runners give a job a terminal for its colours, with nobody at it.
-        let attended = io::stdin().is_terminal()
+        // Some CI runners give a job a terminal for its colours, but nobody can answer.
+        let interactive = io::stdin().is_terminal()
             || io::stderr().is_terminal() && std::env::var_os("CI").is_none();
         let stdin = || io::stdin().as_fd().try_clone_to_owned().map(File::from);
         let file =
             File::options().read(true).write(true).open("/dev/tty").or_else(|_| stdin()).ok()?;
         // In the background, reading would stop the process.
-        let in_front =
+        let foreground =
             tcgetpgrp(&file).ok().is_none_or(|group| group == rustix::process::getpgrp());
-        (attended && in_front && file.is_terminal()).then(|| {
+        (interactive && foreground && file.is_terminal()).then(|| {
             let _ = tcflush(&file, QueueSelector::IFlush);
             Self { file, signal: None }
         })
@@ -52,34 +52,31 @@ impl Terminal {
         }
     }
 
-    pub fn verdict(&mut self, may_replan: bool) -> Verdict {
+    pub fn decide(&mut self, may_replan: bool) -> Decision {
         let replan = if may_replan { " [r]eplan," } else { "" };
         let question = format!("Execute this plan? [y]es,{replan} [a]bort, [l]ater: ");
         loop {
-            let Some(answer) = self.ask(&question) else { return Verdict::Later(self.signal) };
+            let Some(answer) = self.ask(&question) else { return Decision::Later(self.signal) };
             let (word, note) = answer.split_once(' ').unwrap_or((&answer, ""));
             match (word.to_lowercase().as_str(), note.trim()) {
-                ("y" | "yes", "") => return Verdict::Yes,
-                ("a" | "abort" | "n" | "no", "") => return Verdict::Abort,
-                ("l" | "later", "") => return Verdict::Later(None),
+                ("y" | "yes", "") => return Decision::Approve,
+                ("a" | "abort" | "n" | "no", "") => return Decision::Abort,
+                ("l" | "later", "") => return Decision::Later(None),
                 ("r" | "replan", "") if may_replan => {
                     let note = self.ask("What should be different? ");
-                    return note.map_or(Verdict::Later(self.signal), Verdict::Replan);
+                    return note.map_or(Decision::Later(self.signal), Decision::Replan);
                 }
-                ("r" | "replan", note) if may_replan => return Verdict::Replan(note.to_owned()),
+                ("r" | "replan", note) if may_replan => return Decision::Replan(note.to_owned()),
                 _ => {}
             }
         }
     }
 
-    /// No answer is a no.
+    /// Ctrl-D or a signal counts as no.
     pub fn confirms(&mut self, question: &str) -> bool {
         loop {
-            match self
-                .ask(&format!("{question} [y]es, [n]o: "))
-                .map(|a| a.to_lowercase())
-                .as_deref()
-            {
+            let answer = self.ask(&format!("{question} [y]es, [n]o: "));
+            match answer.map(|answer| answer.to_lowercase()).as_deref() {
                 Some("y" | "yes") => return true,
                 Some("n" | "no") | None => return false,
                 Some(_) => {}

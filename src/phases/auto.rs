@@ -1,4 +1,4 @@
-//! `--two-phase=auto`: whether a task's wording calls for a look before any change.
+//! `--two-phase=auto`: decides from a task's wording whether it needs a gathering phase.
 
 const CHANGE: [&str; 6] = ["fix", "add", "modify", "update", "refactor", "delete"];
 const UNCERTAINTY: [&str; 5] = ["bug", "error", "issue", "find", "search"];
@@ -17,8 +17,8 @@ const IRREGULAR: [&str; 11] = [
     "bugfixes",
 ];
 
-/// The first word of `task` that speaks of a change or of something unknown.
-pub fn telling_word(task: &str) -> Option<&str> {
+/// The first word of `task` that suggests a change or an investigation.
+pub fn trigger_word(task: &str) -> Option<&str> {
     task.split(|c: char| !c.is_alphanumeric()).find(|word| {
         let word = word.to_lowercase();
         IRREGULAR.contains(&word.as_str())
@@ -37,17 +37,17 @@ fn is_form_of(word: &str, stem: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::telling_word;
+    use super::trigger_word;
 
     #[test]
     fn words_count_with_their_endings_and_not_inside_others() {
         for word in
             ["Fix", "fixes", "ADDED", "modifies", "updating", "refactorings", "deletion", "issues"]
         {
-            assert_eq!(telling_word(&format!("the ({word}), please")), Some(word));
+            assert_eq!(trigger_word(&format!("the ({word}), please")), Some(word));
         }
         assert_eq!(
-            telling_word("Explain the prefix, address, fixture, terror, tissue and research"),
+            trigger_word("Explain the prefix, address, fixture, terror, tissue and research"),
             None
         );
     }

@@ -1,19 +1,17 @@
-//! What the model is told about the phases.
-
-use std::fmt::Write;
+//! The prompts that tell the model about the phases.
 
 use super::work::{Order, Round};
-use crate::checkpoint::some_of;
+use crate::checkpoint::short_list;
 use crate::text::shorten;
 
 const NO_CHANGES: &str = "NO_CHANGES";
 /// In bytes. A task, findings and a note must fit in the 128 KiB of one argument.
-const LONGEST_TEXT: usize = 36_000;
+const MAX_SECTION: usize = 36_000;
 
 /// Whether the last line is `NO_CHANGES`, also in bold or as code.
 pub fn needs_no_changes(findings: &str) -> bool {
-    let is_ornament = |c: char| c.is_whitespace() || "*`_.\u{feff}".contains(c);
-    let mut lines = findings.lines().map(|line| line.trim_matches(is_ornament));
+    let is_markup = |c: char| c.is_whitespace() || "*`_.".contains(c);
+    let mut lines = findings.lines().map(|line| line.trim_matches(is_markup));
     lines.rfind(|line| !line.is_empty()) == Some(NO_CHANGES)
 }
 
@@ -35,11 +33,11 @@ pub fn gathering(round: &Round) -> String {
         ),
     };
     if let Some(earlier) = round.earlier {
-        text += &quoted("Start from these findings of an earlier session", &earlier.findings);
+        text += &section("Start from these findings of an earlier session", &earlier.findings);
         text += &changed(&earlier.changed);
     }
     if let Some((_, note)) = round.replan {
-        text += &quoted("The last plan was not approved. The note on it", note);
+        text += &section("The last plan was not approved. The note on it", note);
     }
     text
 }
@@ -48,7 +46,7 @@ pub fn gathering(round: &Round) -> String {
 pub fn replan(note: &str) -> String {
     let ask = "Your plan was not approved. Look further if you need to, still read-only, and end with \
                your findings and a revised plan, in full.";
-    format!("{ask}{}", quoted("The note on your plan", note))
+    format!("{ask}{}", section("The note on your plan", note))
 }
 
 /// Context from the first phase survives a resume, so this has to say that it no longer holds.
@@ -62,42 +60,35 @@ pub fn execution(order: &Order) -> String {
         text += " An earlier attempt is not in the workspace: its changes, if any, were reverted.";
     }
     if let Some(verify) = &order.verify {
-        text += &quoted("This command will judge the result", verify);
+        text += &section("This command will judge the result", verify);
     }
-    text + &quoted(
-        "A note from the person who approved it",
-        order.note.as_deref().unwrap_or_default(),
-    ) + &changed(&order.changed)
+    let note = order.note.as_deref().unwrap_or_default();
+    text + &section("A note from the person who approved it", note) + &changed(&order.changed)
 }
 
 /// `prompt`, for a model that has not seen the first phase.
 pub fn afresh(prompt: &str, task: Option<&str>, findings: &str) -> String {
-    let findings = quoted("The findings and plan from the gathering phase", findings);
-    format!("{prompt}{}{findings}", quoted("The task", task.unwrap_or_default()))
+    let findings = section("The findings and plan from the gathering phase", findings);
+    format!("{prompt}{}{findings}", section("The task", task.unwrap_or_default()))
 }
 
 fn changed(files: &[String]) -> String {
-    quoted(
-        "These files have changed since the findings were made",
-        &shorten(&some_of(files, 100), 4000),
-    )
+    let files = short_list(files, 100);
+    section("These files have changed since the findings were made", &shorten(&files, 4000))
 }
 
-fn quoted(title: &str, text: &str) -> String {
-    let (mut section, text) = (String::new(), text.trim().replace('\0', " "));
-    if !text.is_empty() {
-        let _ = write!(section, "\n\n{title}:\n{}", abridged(&text));
-    }
-    section
+fn section(title: &str, text: &str) -> String {
+    let text = text.trim().replace('\0', " ");
+    if text.is_empty() { text } else { format!("\n\n{title}:\n{}", cut_middle(&text)) }
 }
 
 /// A long text loses its middle, since the plan is at its end.
-fn abridged(text: &str) -> String {
-    if text.len() <= LONGEST_TEXT {
+fn cut_middle(text: &str) -> String {
+    if text.len() <= MAX_SECTION {
         return text.to_owned();
     }
-    let start = &text[..text.floor_char_boundary(LONGEST_TEXT / 4)];
-    let end = &text[text.ceil_char_boundary(text.len() - LONGEST_TEXT * 3 / 4)..];
+    let start = &text[..text.floor_char_boundary(MAX_SECTION / 4)];
+    let end = &text[text.ceil_char_boundary(text.len() - MAX_SECTION * 3 / 4)..];
     format!("{start}\n[a part is left out here]\n{end}")
 }
 

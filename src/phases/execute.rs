@@ -1,13 +1,13 @@
-//! The second phase: a checkpoint, the work, the verdict on it, and perhaps the way back.
+//! The second phase: takes a checkpoint, runs the work, verifies it, and may revert it.
 
 use anyhow::Context;
 
 use super::approval::Terminal;
 use super::flow::{Ending, Flow};
+use super::revert;
 use super::state::Stage;
-use super::undo;
 use super::work::Order;
-use crate::checkpoint::{Checkpoint, Direction};
+use crate::checkpoint::{Change, Checkpoint, Direction};
 use crate::exit::{self, Exit};
 use crate::process::{Ended, table};
 use crate::rule::judge::Access;
@@ -21,24 +21,24 @@ impl Flow<'_> {
         self.note("executing");
         let (mut checkpoint, coverage) = Checkpoint::take(&self.scope(), &self.folder())
             .context("nothing was executed, because no checkpoint could be taken")?;
-        self.note(undo::coverage(&coverage));
+        self.note(revert::describe_coverage(&coverage));
         self.save(Stage::Executed)?;
 
-        let judged = self.work.execute(&self.session, &order).and_then(|ended| self.verify(ended));
-        let failed = judged.as_ref().is_ok_and(|(_, failed)| *failed);
+        let result = self.work.execute(&self.session, &order).and_then(|ended| self.verify(ended));
+        let failed = result.as_ref().is_ok_and(|(_, failed)| *failed);
         if failed && self.state.revert_on_fail {
-            undo::tell_stopped(&self.session.stop_leftovers());
+            revert::tell_stopped(&self.session.stop_leftovers());
         } else {
-            undo::tell_running(&table::started_under(self.session.run_dir()));
+            revert::tell_running(&table::started_under(self.session.run_dir()));
         }
-        let effects = checkpoint.conclude().context("cannot tell what the phase changed")?;
+        let effects = checkpoint.finish().context("cannot tell what the phase changed")?;
         self.save(Stage::Executed)?;
-        let (ending, _) = judged?;
+        let (ending, _) = result?;
 
         let changed = !effects.changes.is_empty();
         if failed && changed && (self.state.revert_on_fail || self.offer_revert(&effects.changes)) {
-            undo::tell_stopped(&self.session.stop_leftovers());
-            if let Err(error) = undo::restore(&mut checkpoint, Direction::Back, false) {
+            revert::tell_stopped(&self.session.stop_leftovers());
+            if let Err(error) = revert::restore(&mut checkpoint, Direction::Revert, false) {
                 text::tell(format_args!("cannot revert: {error:#}"));
                 return Ok(ending);
             }
@@ -48,26 +48,26 @@ impl Flow<'_> {
             ));
             return Ok((Outcome::Reverted, ending.1));
         }
-        let ways =
+        let hint =
             if changed { ". `gov diff` shows this, and `gov revert` takes it back" } else { "" };
-        self.note(format_args!("{}{ways}", undo::summary(&effects.changes)));
+        self.note(format_args!("{}{hint}", revert::summary(&effects.changes)));
         Ok(ending)
     }
 
-    /// How the session ends, and whether the work has failed. An interrupted one has not: it is unjudged.
+    /// How the session ends, and whether the work has failed. Interrupted work does not count as failed.
     fn verify(&self, ended: Ended) -> anyhow::Result<(Ending, bool)> {
-        let cut_short = |ended: Ended| ended.interrupted || matches!(ended.exit, Exit::Signal(_));
-        let own = (ended.outcome(), ended.exit);
+        let interrupted = |ended: Ended| ended.interrupted || matches!(ended.exit, Exit::Signal(_));
+        let ending = (ended.outcome(), ended.exit);
         let command = match &self.state.verify {
-            _ if cut_short(ended) && ended.exit != Exit::OK => return Ok((own, false)),
+            _ if interrupted(ended) && ended.exit != Exit::OK => return Ok((ending, false)),
             Some(command) if !ended.stopped && !Exit::NEVER_RAN.contains(&ended.exit) => command,
-            _ => return Ok((own, ended.exit != Exit::OK)),
+            _ => return Ok((ending, ended.exit != Exit::OK)),
         };
         self.note(format_args!("verifying: {}", text::line(command)));
         let verified = self.shell(command)?;
         if verified.exit == Exit::OK {
             self.note("--verify passed");
-            return Ok((own, false));
+            return Ok((ending, false));
         }
         if verified.interrupted {
             return Ok(((Outcome::Interrupted, verified.exit), false));
@@ -76,9 +76,9 @@ impl Flow<'_> {
         Ok(((Outcome::Finished, Exit::Status(exit::VERIFY_FAILED)), true))
     }
 
-    fn offer_revert(&self, changes: &[crate::checkpoint::Change]) -> bool {
+    fn offer_revert(&self, changes: &[Change]) -> bool {
         let Some(mut terminal) = Terminal::open() else { return false };
         self.session.record(Entry::Asking);
-        terminal.confirms(&format!("{}. Revert?", undo::summary(changes)))
+        terminal.confirms(&format!("{}. Revert?", revert::summary(changes)))
     }
 }

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::state::{Stage, State};
-use crate::checkpoint::{Checkpoint, some_of};
+use crate::checkpoint::{Checkpoint, short_list};
 use crate::exit::BadInput;
-use crate::git::Repository;
+use crate::git;
 use crate::ledger::{Listed, Store, origin};
 
 fn named(store: &Store, id: &str) -> anyhow::Result<Listed> {
     store.find(id).map_err(BadInput::wrap)
 }
 
-/// The sessions with phases, the latest first. A state that cannot be read counts only in `here`.
+/// The sessions with phases, the latest first. An unreadable state is an error only if it belongs to `here`.
 fn with_state(
     store: &Store,
     here: &Path,
@@ -30,29 +30,25 @@ fn with_state(
 
 /// The named session and its checkpoint, or the latest checkpoint of this workspace.
 pub fn checkpoint(store: &Store, id: Option<&str>) -> anyhow::Result<(Listed, Checkpoint)> {
-    const CURE: &str = "The execution phase of `gov run --two-phase` takes one";
+    const HINT: &str = "The execution phase of `gov run --two-phase` takes one";
+    let open = |of: &Listed| Checkpoint::open(store.root(), &Store::folder_beside(&of.path));
     if let Some(id) = id {
         let listed = named(store, id)?;
-        let found = Checkpoint::open(store.root(), &Store::folder_beside(&listed.path))?;
-        return Ok((
-            listed,
-            found.with_context(|| format!("session {id} has no checkpoint. {CURE}"))?,
-        ));
+        let found = open(&listed)?;
+        let found = found.with_context(|| format!("session {id} has no checkpoint. {HINT}"))?;
+        return Ok((listed, found));
     }
     let here = origin::workspace()?;
     let mut found = Vec::new();
     for session in with_state(store, &here)? {
         let (listed, state) = session?;
         if state.workspace.path() == here {
-            found.extend(
-                Checkpoint::open(store.root(), &Store::folder_beside(&listed.path))?
-                    .map(|own| (listed, own)),
-            );
+            found.extend(open(&listed)?.map(|checkpoint| (listed, checkpoint)));
         }
     }
     // Sessions may be approved in another order than they were started in.
     let latest = found.into_iter().max_by_key(|(_, checkpoint)| checkpoint.taken_at());
-    latest.with_context(|| format!("no session in {} has a checkpoint. {CURE}", here.display()))
+    latest.with_context(|| format!("no session in {} has a checkpoint. {HINT}", here.display()))
 }
 
 /// The folder and state of a session that has findings.
@@ -73,10 +69,8 @@ pub(super) fn resumable(
     if let Some(id) = id {
         let listed = named(store, id)?;
         let state = State::load(&Store::folder_beside(&listed.path))?;
-        return Ok((
-            listed,
-            state.with_context(|| format!("session {id} has no plan to approve"))?,
-        ));
+        let state = state.with_context(|| format!("session {id} has no plan to approve"))?;
+        return Ok((listed, state));
     }
     let mut elsewhere = Vec::new();
     for session in with_state(store, here)? {
@@ -89,22 +83,20 @@ pub(super) fn resumable(
         }
     }
     if elsewhere.len() > 1 {
-        let ids = some_of(elsewhere.iter().map(|(listed, _)| &listed.header.session), 10);
+        let ids = short_list(elsewhere.iter().map(|(listed, _)| &listed.header.session), 10);
         bail!("several sessions wait for approval: {ids}. Name one");
     }
     elsewhere.pop().with_context(|| {
-        format!(
-            "no session in {} waits for approval. `gov run --two-phase` starts one",
-            here.display()
-        )
+        let here = here.display();
+        format!("no session in {here} waits for approval. `gov run --two-phase` starts one")
     })
 }
 
-/// Whether `here` stands in for the session's workspace, as a later CI job's checkout does.
+/// Whether `here` is another checkout of the session's workspace, as in a later CI job.
 pub(super) fn is_checkout_of(here: &Path, store: &Store, listed: &Listed, state: &State) -> bool {
-    let carried = state.kept_in.path() != store.root() || !state.workspace.path().is_dir();
+    let moved = state.gov_dir.path() != store.root() || !state.workspace.path().is_dir();
     let header = origin::header(String::new(), listed.header.started_at, here, &state.settings);
-    let head = || Repository::at(here).and_then(|git| git.head());
-    carried
-        && (header.repo == listed.header.repo || state.commit.is_some() && head() == state.commit)
+    moved
+        && (header.repo == listed.header.repo
+            || state.commit.is_some() && git::head(here) == state.commit)
 }

@@ -5,13 +5,13 @@ use std::process::Stdio;
 
 use anyhow::Context;
 
-use super::approval::{Terminal, Verdict};
+use super::approval::{Decision, Terminal};
 use super::state::{self, Stage, State};
 use super::work::{Earlier, Gathered, Order, Work};
 use super::{find, scope};
-use crate::checkpoint::{Scope, changed_since, some_of};
+use crate::checkpoint::{Scope, changed_since, short_list};
 use crate::exit::{self, Exit};
-use crate::git::Repository;
+use crate::git;
 use crate::ledger::{Ledger, Store};
 use crate::live::{Session, Setup};
 use crate::process::Ended;
@@ -47,9 +47,9 @@ pub struct Options {
     pub skip_if: Option<String>,
     pub verify: Option<String>,
     pub revert_on_fail: bool,
-    /// The id of the session whose findings are handed over, or the start of it.
+    /// The id of the session whose findings are reused, or a prefix of it.
     pub reuse: Option<String>,
-    /// Tell only what needs attention.
+    /// Print only warnings and errors.
     pub quiet: bool,
 }
 
@@ -82,10 +82,10 @@ pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Res
         task: work.task(),
         findings: None,
         nothing_to_do: false,
-        commit: Repository::at(&setup.workspace).and_then(|git| git.head()),
+        commit: git::head(&setup.workspace),
         workspace: OsText::of(&setup.workspace),
         folder: OsText::of(here.strip_prefix(&setup.workspace).unwrap_or(Path::new(""))),
-        kept_in: OsText::of(store.root()),
+        gov_dir: OsText::of(store.root()),
         run_dir: OsText::default(),
         command: setup.command.iter().map(OsText::of).collect(),
         agent: setup.agent.map(|agent| agent.facts().name.to_owned()),
@@ -129,28 +129,28 @@ impl Flow<'_> {
                     Err(ending) => return Ok(ending),
                 },
             };
-            let goes_on = self.options.mode == Mode::Both && !gathered.nothing_to_do;
+            let executes = self.options.mode == Mode::Both && !gathered.nothing_to_do;
             self.state.findings = Some(gathered.findings.clone());
             self.state.nothing_to_do = gathered.nothing_to_do;
-            self.save(if goes_on { Stage::Paused } else { Stage::Gathered })?;
-            if !goes_on {
+            self.save(if executes { Stage::Paused } else { Stage::Gathered })?;
+            if !executes {
                 return Ok(self.end_after_gathering(&gathered));
             }
             match self.approval(&gathered.findings) {
-                Verdict::Yes => {
+                Decision::Approve => {
                     return self
                         .execute(Order { findings: Some(gathered.findings), ..Order::default() });
                 }
-                Verdict::Replan(text) => {
+                Decision::Replan(text) => {
                     self.save(Stage::Aborted)?;
                     note = Some(text);
                 }
-                Verdict::Abort => {
+                Decision::Abort => {
                     self.save(Stage::Aborted)?;
                     text::tell("not approved, so nothing was executed");
                     return Ok((Outcome::Aborted, NOT_APPROVED));
                 }
-                Verdict::Later(signal) => {
+                Decision::Later(signal) => {
                     let id = &self.session.id;
                     text::tell(format_args!(
                         "paused with nothing executed. To go on: gov approve {id}"
@@ -161,24 +161,27 @@ impl Flow<'_> {
         }
     }
 
-    /// The earlier findings and, if they stand as they are, the result of a gathering that need not run.
+    /// Loads earlier findings. If the task and the workspace are unchanged, they also replace gathering.
     fn reuse(
         &mut self,
         folder: &Path,
         earlier: State,
     ) -> anyhow::Result<(Earlier, Option<Gathered>)> {
-        let listing = state::listing(folder);
-        let changed = changed_since(&self.scope(), &listing)?;
+        let snapshot_path = state::snapshot_path(folder);
+        let changed = changed_since(&self.scope(), &snapshot_path)?;
         let findings = earlier.findings.unwrap_or_default();
         if !changed.is_empty() {
-            text::tell(format_args!("changed since those findings: {}", some_of(&changed, 20)));
+            text::tell(format_args!("changed since those findings: {}", short_list(&changed, 20)));
         }
         let same_task = earlier.task.is_some() && earlier.task == self.state.task;
         if !(changed.is_empty() && same_task && self.work.adopt(&earlier.job)) {
             return Ok((Earlier { findings, changed }, None));
         }
         text::tell("the task and the workspace are the same, so gathering is skipped");
-        crate::storage::replace(&state::listing(&self.folder()), &std::fs::read(listing)?)?;
+        crate::storage::replace(
+            &state::snapshot_path(&self.folder()),
+            &std::fs::read(snapshot_path)?,
+        )?;
         let gathered = Gathered {
             ended: Ended::OK,
             findings: findings.clone(),
@@ -190,7 +193,7 @@ impl Flow<'_> {
 
     fn end_after_gathering(&self, gathered: &Gathered) -> Ending {
         if !gathered.shown && !gathered.findings.trim().is_empty() {
-            self.note(presented(&gathered.findings));
+            self.note(format_findings(&gathered.findings));
         }
         if self.options.mode == Mode::Gather {
             self.note("the workspace is unchanged");
@@ -200,21 +203,21 @@ impl Flow<'_> {
         (Outcome::Skipped, Exit::OK)
     }
 
-    fn approval(&self, findings: &str) -> Verdict {
-        let findings = presented(findings);
+    fn approval(&self, findings: &str) -> Decision {
+        let findings = format_findings(findings);
         if self.options.approve == Approve::Yes {
             self.note(findings);
-            return Verdict::Yes;
+            return Decision::Approve;
         }
         let terminal = Terminal::open();
         text::tell(&findings);
         if self.options.approve == Approve::No {
-            return Verdict::Abort;
+            return Decision::Abort;
         }
         self.session.record(Entry::Asking);
-        let Some(mut terminal) = terminal else { return Verdict::Later(None) };
+        let Some(mut terminal) = terminal else { return Decision::Later(None) };
         terminal.echo(&findings);
-        terminal.verdict(self.work.may_replan())
+        terminal.decide(self.work.may_replan())
     }
 
     pub(super) fn close(self, ending: anyhow::Result<Ending>) -> anyhow::Result<Finished> {
@@ -234,11 +237,11 @@ impl Flow<'_> {
     pub(super) fn save(&mut self, stage: Stage) -> anyhow::Result<()> {
         (self.state.stage, self.state.job) = (stage, self.work.save()?);
         self.state.run_dir = OsText::of(&self.session.run_dir().folder);
-        self.kept(self.state.save(&self.folder()))
+        self.check_stored(self.state.save(&self.folder()))
     }
 
-    /// Gathering alone can do without `GOV_DIR`, as a plain run can. A second phase cannot.
-    pub(super) fn kept(&self, stored: anyhow::Result<()>) -> anyhow::Result<()> {
+    /// A failed write to `GOV_DIR` is only a warning with `--read-only`, since no second phase needs it.
+    pub(super) fn check_stored(&self, stored: anyhow::Result<()>) -> anyhow::Result<()> {
         match stored.context("cannot keep the findings in GOV_DIR") {
             Err(error) if self.options.mode == Mode::Gather => {
                 text::tell(format_args!("{error:#}"));
@@ -263,8 +266,8 @@ impl Flow<'_> {
     }
 }
 
-/// Set off by a margin, so that no line of it can pass for one of `gov`'s, or for a command to a CI runner.
-fn presented(findings: &str) -> String {
+/// Prefixes each line, so that none can be mistaken for `gov`'s output or for a command to a CI runner.
+fn format_findings(findings: &str) -> String {
     if findings.trim().is_empty() {
         return "no findings were reported".to_owned();
     }

@@ -1,11 +1,12 @@
-//! One round of the first phase, under its three layers: the hook, the kernel and the comparison.
+//! One round of the first phase. Three layers keep it read-only: the hook, the sandbox, and a comparison
+//! of the workspace before and after.
 
 use std::path::PathBuf;
 
 use super::flow::{Ending, Flow, Mode, NOT_APPROVED};
 use super::work::{Earlier, Gathered, Round};
-use super::{scope, state, undo};
-use crate::checkpoint::{Watch, some_of};
+use super::{revert, scope, state};
+use crate::checkpoint::{Baseline, short_list};
 use crate::exit::{self, Exit};
 use crate::rule::judge::Access;
 use crate::rule::record::Outcome;
@@ -14,7 +15,7 @@ use crate::storage;
 use crate::text;
 
 impl Flow<'_> {
-    /// An `Err` inside is how the session ends, when gathering did not go well.
+    /// The inner `Err` says how the session ends if gathering failed.
     pub(super) fn gather(
         &mut self,
         earlier: Option<&Earlier>,
@@ -38,10 +39,8 @@ impl Flow<'_> {
             command.agent.hooks_off(&command.args(&setup.command), workspace).is_none()
         });
         let layers = |kernel: Option<String>| -> Vec<String> {
-            [hooked.then(|| "hook".into()), kernel, Some("comparison".into())]
-                .into_iter()
-                .flatten()
-                .collect()
+            let layers = [hooked.then(|| "hook".into()), kernel, Some("comparison".into())];
+            layers.into_iter().flatten().collect()
         };
         let name = kernel.as_ref().ok().copied();
         let named = layers(name.map(|name| format!("kernel ({name})"))).join(", ");
@@ -52,41 +51,41 @@ impl Flow<'_> {
             ));
         }
 
-        let scratch = self.scratch(confinement.as_ref())?;
-        let turned_down = self.state.findings.clone().unwrap_or_default();
+        let temp_dir = self.temp_dir(confinement.as_ref())?;
+        let rejected = self.state.findings.clone().unwrap_or_default();
         let round = Round {
             alone: self.options.mode == Mode::Gather,
             confined: kernel.is_ok(),
-            replan: note.map(|note| (turned_down.as_str(), note)),
+            replan: note.map(|note| (rejected.as_str(), note)),
             earlier,
             confinement: confinement.as_ref(),
-            scratch: scratch.as_deref(),
+            temp_dir: temp_dir.as_deref(),
         };
-        let mut watch = Watch::start(self.scope())?;
+        let mut baseline = Baseline::take(self.scope())?;
         let (access, guards) =
             (Access::ReadOnly { confined: round.confined }, layers(name.map(Into::into)));
         self.session.begin_phase(access, guards, self.work.gathering_briefing(&round))?;
         let gathered = self.work.gather(&self.session, &round);
-        undo::tell_stopped(&self.session.stop_leftovers());
+        revert::tell_stopped(&self.session.stop_leftovers());
         let gathered = gathered?;
 
-        let changed = watch.compare(&self.scope())?;
+        let changed = baseline.compare(&self.scope())?;
         if !changed.is_empty() {
-            let culprit = match kernel {
+            let hint = match kernel {
                 Ok(_) => {
                     "The kernel guarded the command, so the writer is probably outside it, such as an editor"
                 }
                 Err(_) => "Nothing was put back",
             };
             text::tell(format_args!(
-                "the workspace changed while it was to be read-only: {}\n{culprit}",
-                some_of(&changed, 20)
+                "the workspace changed while it was to be read-only: {}\n{hint}",
+                short_list(&changed, 20)
             ));
             return Ok(Err((Outcome::Aborted, Exit::Status(exit::WORKSPACE_CHANGED))));
         }
         let ended = gathered.ended;
         if ended.exit == Exit::OK && !ended.interrupted {
-            self.kept(watch.save(&state::listing(&self.folder())))?;
+            self.check_stored(baseline.save(&state::snapshot_path(&self.folder())))?;
             return Ok(Ok(gathered));
         }
         if self.options.mode == Mode::Gather {
@@ -94,7 +93,7 @@ impl Flow<'_> {
         }
         text::tell("gathering did not end well, so nothing was executed");
         Ok(Err(match ended.exit {
-            // It took Ctrl-C or TERM with good grace, which is no reason to go on.
+            // The command exited cleanly on Ctrl-C or TERM, but the user still wanted it to stop.
             Exit::OK => (Outcome::Interrupted, NOT_APPROVED),
             NOT_APPROVED => (Outcome::Aborted, NOT_APPROVED),
             exit => (ended.outcome(), exit),
@@ -108,17 +107,17 @@ impl Flow<'_> {
         for folder in state.iter().flatten().filter(|path| path.extension().is_none()) {
             let _ = storage::create_folder(folder);
         }
-        self.kept(storage::create_folder(&self.folder()))
+        self.check_stored(storage::create_folder(&self.folder()))
     }
 
     /// A folder for temporary files, if the usual one is read-only with the workspace.
-    fn scratch(&self, confinement: Option<&Confinement>) -> anyhow::Result<Option<PathBuf>> {
+    fn temp_dir(&self, confinement: Option<&Confinement>) -> anyhow::Result<Option<PathBuf>> {
         let workspace = &self.session.setup.workspace;
         let usual = std::env::temp_dir().canonicalize().unwrap_or_default();
-        let barred = confinement
+        let forbidden = confinement
             .is_some_and(|confinement| confinement.method() == Method::Landlock)
             && workspace.starts_with(&usual);
-        if !(barred || usual.starts_with(workspace)) {
+        if !(forbidden || usual.starts_with(workspace)) {
             return Ok(None);
         }
         let folder = self.session.run_dir().folder.join("tmp");

@@ -1,4 +1,4 @@
-//! Two-phase runs: gathering read-only, approval, execution from a checkpoint, and the way back.
+//! Two-phase runs: gathering read-only, approval, execution from a checkpoint, and revert.
 //!
 //! [`start`] and [`resume`] take any [`Work`] through the phases. [`CommandWork`] is the work of `gov run`.
 
@@ -11,9 +11,9 @@ pub mod find;
 mod flow;
 mod gather;
 mod resume;
+pub mod revert;
 mod scope;
 mod state;
-pub mod undo;
 mod work;
 
 pub use command::CommandWork;

@@ -1,4 +1,4 @@
-//! `gov approve`: takes up a paused or reverted session, here or in another checkout.
+//! `gov approve`: resumes a paused or reverted session, here or in another checkout.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,12 +9,11 @@ use super::find;
 use super::flow::{Finished, Flow, Options};
 use super::state::{self, Job, Stage, State};
 use super::work::{Order, Work};
-use crate::checkpoint::{Checkpoint, Direction, changed_since, some_of};
-use crate::git::Repository;
+use crate::checkpoint::{Checkpoint, Direction, changed_since, short_list};
 use crate::ledger::{Ledger, Listed, Store, origin};
 use crate::live::{Session, Setup};
 use crate::storage::OsText;
-use crate::{agents, text};
+use crate::{agents, git, text};
 
 /// A session whose execution phase can be run.
 pub struct Paused {
@@ -26,8 +25,8 @@ pub struct Paused {
 }
 
 impl Paused {
-    /// Finds the session, checks that it may go on, and changes to the folder in which it is to.
-    /// `force` lets it go on at another commit than that of its findings.
+    /// Finds the session, checks that it can be resumed, and changes to its working folder.
+    /// `force` allows a commit other than the one that the plan was made at.
     pub fn open(session: Option<&str>, force: bool) -> anyhow::Result<Self> {
         let store = Store::locate()?;
         let here = origin::workspace()?;
@@ -42,14 +41,14 @@ impl Paused {
         }
         check_stage(id, state.stage, checkpoint.as_ref())?;
 
-        let theirs = state.workspace.path();
+        let original = state.workspace.path();
         let workspace =
-            match find::is_checkout_of(&here, &store, &listed, &state) || !theirs.is_dir() {
+            match find::is_checkout_of(&here, &store, &listed, &state) || !original.is_dir() {
                 true => here,
-                false => theirs.to_owned(),
+                false => original.to_owned(),
             };
-        let head = Repository::at(&workspace).and_then(|git| git.head());
-        let own_commit = match checkpoint.filter(Checkpoint::is_concluded) {
+        let head = git::head(&workspace);
+        let own_commit = match checkpoint.filter(Checkpoint::is_finished) {
             Some(checkpoint) => {
                 checkpoint.effects()?.moved_head.is_some_and(|(_, end)| end == head)
             }
@@ -71,7 +70,7 @@ impl Paused {
         std::env::set_current_dir(&folder)
             .with_context(|| format!("cannot go to {}, where the session ran", folder.display()))?;
         let setup = Setup {
-            command: state.command.iter().map(|word| moved(word, theirs, &workspace)).collect(),
+            command: state.command.iter().map(|arg| relocate(arg, original, &workspace)).collect(),
             workspace,
             settings: state.settings.clone(),
             allow: state.allow.clone(),
@@ -84,7 +83,7 @@ impl Paused {
         &self.state.job
     }
 
-    /// Whether it goes on in another folder than the one in which it last ran.
+    /// Whether it resumes in a different workspace from the one it last ran in.
     pub fn has_moved(&self) -> bool {
         self.state.workspace.path() != self.setup.workspace
     }
@@ -95,21 +94,21 @@ fn check_stage(id: &str, stage: Stage, checkpoint: Option<&Checkpoint>) -> anyho
     match (stage, checkpoint.map(|found| (found, found.latest_restore()))) {
         (Stage::Gathered, _) => bail!("session {id} has no second phase to run. {reuse}"),
         (Stage::Aborted, _) => bail!("session {id} was aborted. {reuse}"),
-        (Stage::Paused, _) | (_, None | Some((_, Some((Direction::Back, true))))) => Ok(()),
+        (Stage::Paused, _) | (_, None | Some((_, Some((Direction::Revert, true))))) => Ok(()),
         (_, Some((_, Some((_, false))))) => {
             bail!("a revert of session {id} was cut short. Finish it with `gov revert {id}`")
         }
-        // As after an agent that could not start.
+        // Nothing changed, for example because the agent could not start.
         (_, Some((checkpoint, _))) if checkpoint.effects()?.changes.is_empty() => Ok(()),
         _ => bail!("session {id} has been executed. To run it again, first `gov revert {id}`"),
     }
 }
 
-/// An argument that names something in the old workspace names it in the new one.
-fn moved(word: &OsText, old: &Path, new: &Path) -> OsString {
-    match word.path().strip_prefix(old) {
+/// Rewrites an argument that is a path in the old workspace to the same path in the new one.
+fn relocate(arg: &OsText, old: &Path, new: &Path) -> OsString {
+    match arg.path().strip_prefix(old) {
         Ok(rest) if old != new => new.join(rest).components().collect::<PathBuf>().into(),
-        _ => word.0.clone(),
+        _ => arg.0.clone(),
     }
 }
 
@@ -130,18 +129,21 @@ pub fn resume(
 
     state.workspace = OsText::of(&session.setup.workspace);
     state.command = session.setup.command.iter().map(OsText::of).collect();
-    state.kept_in = OsText::of(store.root());
+    state.gov_dir = OsText::of(store.root());
     let (findings, again) = (state.findings.clone(), state.stage == Stage::Executed);
     let mut flow =
         Flow { session, work, options: Options { quiet, ..Options::default() }, store, state };
     flow.note(format_args!("session {id}, in {}", flow.session.setup.workspace.display()));
     let changed = match findings {
-        Some(_) => changed_since(&flow.scope(), &state::listing(&flow.folder())),
+        Some(_) => changed_since(&flow.scope(), &state::snapshot_path(&flow.folder())),
         None => Ok(Vec::new()),
     };
     let ending = changed.and_then(|changed| {
         if !changed.is_empty() {
-            text::tell(format_args!("changed since the plan was made: {}", some_of(&changed, 20)));
+            text::tell(format_args!(
+                "changed since the plan was made: {}",
+                short_list(&changed, 20)
+            ));
         }
         flow.execute(Order { findings, note, changed, again, verify: None })
     });

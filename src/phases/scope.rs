@@ -1,4 +1,4 @@
-//! What in the workspace is the run's own business, and so neither compared, kept nor reverted.
+//! The paths that a run itself writes to, which are not compared, stored or reverted.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,20 +13,20 @@ pub fn writable(session: &Session, store: &Store) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> =
         agents::ALL.iter().flat_map(|agent| (agent.phases().state)()).collect();
     paths.push(session.run_dir().folder.clone());
-    // The folders too, for a `GOV_DIR` that is the workspace itself.
+    // The subfolders are listed too, in case `GOV_DIR` is the workspace itself.
     paths.extend(["", "sessions", "checkpoints"].map(|name| store.root().join(name)));
     paths
 }
 
 pub fn of(session: &Session, store: &Store, outputs: Vec<PathBuf>) -> Scope {
-    let spared = writable(session, store).into_iter().chain(outputs).chain(logs());
+    let excluded = writable(session, store).into_iter().chain(outputs).chain(logs());
     let root = session.setup.workspace.clone();
-    let spared =
-        spared.map(|path| resolved(&path)).filter(|path| path.starts_with(&root)).collect();
-    Scope { root, spared, state: store.root().to_owned() }
+    let excluded =
+        excluded.map(|path| resolved(&path)).filter(|path| path.starts_with(&root)).collect();
+    Scope { root, excluded, gov_dir: store.root().to_owned() }
 }
 
-/// The path with no link in it, as far as it exists.
+/// Resolves symbolic links in the part of the path that exists.
 fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_default();
     let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));

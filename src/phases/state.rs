@@ -43,9 +43,10 @@ pub struct State {
     pub workspace: OsText,
     /// The current folder, relative to the workspace.
     pub folder: OsText,
-    /// `GOV_DIR`, by which a copy of it can be told.
-    pub kept_in: OsText,
-    /// The private folder of the latest run, by which the processes that it left can be told.
+    /// Differs from the current `GOV_DIR` if that was copied, as between CI jobs.
+    #[serde(rename = "kept_in")]
+    pub gov_dir: OsText,
+    /// The private folder of the latest run, which identifies the processes that it left running.
     #[serde(rename = "site")]
     pub run_dir: OsText,
     pub command: Vec<OsText>,
@@ -67,6 +68,6 @@ impl State {
 }
 
 /// The file that lists the workspace as it was when the findings were made.
-pub fn listing(folder: &Path) -> PathBuf {
+pub fn snapshot_path(folder: &Path) -> PathBuf {
     folder.join("gathered.snapshot")
 }

@@ -12,7 +12,7 @@ pub trait Work {
     /// What is asked for, if that is known. With the same task and workspace, `--reuse` skips gathering.
     fn task(&self) -> Option<String>;
 
-    /// Looks, and changes nothing. Every child must go through [`Round::confine`].
+    /// Investigates without changing anything. Every child must go through [`Round::confine`].
     fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered>;
 
     /// Carries out the plan. Any status but 0 is a failure, which may be reverted.
@@ -21,7 +21,7 @@ pub trait Work {
     /// All that `gov approve` needs to call [`Self::execute`] later, perhaps in another checkout.
     fn save(&self) -> anyhow::Result<Job>;
 
-    /// Takes over what an earlier session with the same task gathered. False if that cannot be done.
+    /// Reuses what an earlier session with the same task gathered. False if that cannot be done.
     fn adopt(&mut self, _earlier: &Job) -> bool {
         true
     }
@@ -36,12 +36,12 @@ pub trait Work {
         None
     }
 
-    /// The name of its own way to have the kernel keep the workspace read-only, in place of `gov`'s.
+    /// The name of the agent's own sandbox, if that is used instead of `gov`'s.
     fn own_sandbox(&self) -> Option<&'static str> {
         None
     }
 
-    /// Files that it was told to report to, which are no change to the workspace.
+    /// Report files that it was told to write. They do not count as changes to the workspace.
     fn outputs(&self) -> Vec<PathBuf> {
         Vec::new()
     }
@@ -58,21 +58,21 @@ pub struct Round<'a> {
     pub alone: bool,
     /// The kernel keeps the workspace read-only, so tests and checks may run.
     pub confined: bool,
-    /// In a later round: the findings that were turned down, and what the person wants instead.
+    /// In a later round: the findings that were rejected, and what the person wants instead.
     pub replan: Option<(&'a str, &'a str)>,
     /// `--reuse`.
     pub earlier: Option<&'a Earlier>,
     pub(super) confinement: Option<&'a Confinement>,
     /// For temporary files, where the usual folder cannot be written.
-    pub(super) scratch: Option<&'a Path>,
+    pub(super) temp_dir: Option<&'a Path>,
 }
 
 impl Round<'_> {
     /// Makes `command` start with the workspace read-only.
     pub fn confine(&self, command: &mut Command) {
-        // Else `git status` would refresh the index, or try to.
+        // Otherwise `git status` tries to write the index.
         command.env("GIT_OPTIONAL_LOCKS", "0");
-        command.envs(self.scratch.map(|folder| ("TMPDIR", folder)));
+        command.envs(self.temp_dir.map(|folder| ("TMPDIR", folder)));
         if let Some(confinement) = self.confinement {
             confinement.apply(command);
         }

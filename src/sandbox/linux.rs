@@ -15,35 +15,34 @@ use anyhow::{Context, bail, ensure};
 use landlock::{ABI, AccessFs, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use rustix::fs::{Mode, OFlags};
 
-use super::{Bounds, Method};
+use super::{Method, Policy};
 
-#[derive(Clone)]
-pub struct Cell(Arc<Door>);
+pub struct Sandbox(Arc<Handle>);
 
-enum Door {
+enum Handle {
     /// In the order in which they are entered.
     Namespaces(Vec<File>),
     Ruleset(OwnedFd),
 }
 
-impl Cell {
-    pub fn build(method: Method, bounds: &Bounds) -> anyhow::Result<Self> {
-        let cell = Self(Arc::new(match method {
-            Method::Bubblewrap => Door::Namespaces(namespaces(bounds)?),
-            Method::Landlock => Door::Ruleset(ruleset(bounds)?),
+impl Sandbox {
+    pub fn build(method: Method, policy: &Policy) -> anyhow::Result<Self> {
+        let sandbox = Self(Arc::new(match method {
+            Method::Bubblewrap => Handle::Namespaces(namespaces(policy)?),
+            Method::Landlock => Handle::Ruleset(ruleset(policy)?),
         }));
-        cell.try_out(&bounds.read_only[0])?;
-        Ok(cell)
+        sandbox.probe(&policy.read_only[0])?;
+        Ok(sandbox)
     }
 
     pub fn apply(&self, command: &mut Command) {
-        let door = Arc::clone(&self.0);
+        let handle = Arc::clone(&self.0);
         // SAFETY: `enter` only makes system calls, and neither allocates nor locks.
-        unsafe { command.pre_exec(move || door.enter()) };
+        unsafe { command.pre_exec(move || handle.enter()) };
     }
 
-    /// Has a confined process try to create a file. It has no name, so even success changes nothing.
-    fn try_out(&self, workspace: &Path) -> anyhow::Result<()> {
+    /// Checks that a confined process cannot create a file. The file has no name, so nothing is left behind.
+    fn probe(&self, workspace: &Path) -> anyhow::Result<()> {
         let folder = CString::new(workspace.as_os_str().as_bytes())?;
         let write =
             move || match rustix::fs::open(&folder, OFlags::TMPFILE | OFlags::WRONLY, Mode::WUSR) {
@@ -63,7 +62,7 @@ impl Cell {
     }
 }
 
-impl Door {
+impl Handle {
     fn enter(&self) -> io::Result<()> {
         let checked = |result: libc::c_long| {
             if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
@@ -93,13 +92,13 @@ impl Door {
     }
 }
 
-/// Has `bwrap` set up the mounts around a shell that only says who it is, and keeps that shell's
-/// namespaces. Running the agent under `bwrap` itself would not do: it dies of Ctrl-C, passes on no
+/// Runs `bwrap` around a shell that only prints its process id, and keeps that shell's
+/// namespaces. Running the agent under `bwrap` itself does not work: it dies of Ctrl-C, passes on no
 /// signal, and turns death by a signal into an exit status.
-fn namespaces(bounds: &Bounds) -> anyhow::Result<Vec<File>> {
+fn namespaces(policy: &Policy) -> anyhow::Result<Vec<File>> {
     let mut bwrap = Command::new("bwrap");
     bwrap.args(["--dev-bind", "/", "/"]);
-    for (flag, paths) in [("--ro-bind", &bounds.read_only), ("--bind", &bounds.writable)] {
+    for (flag, paths) in [("--ro-bind", &policy.read_only), ("--bind", &policy.writable)] {
         for path in paths {
             bwrap.arg(flag).args([path, path]);
         }
@@ -110,13 +109,13 @@ fn namespaces(bounds: &Bounds) -> anyhow::Result<Vec<File>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("`bwrap` is not installed"),
         shell => shell.context("cannot start `bwrap`")?,
     };
-    let mut said = String::new();
-    BufReader::new(shell.stdout.take().context("no pipe")?).read_line(&mut said)?;
-    let namespaces = said.trim().parse::<u32>().map(namespaces_of);
-    let complaint = shell.wait_with_output()?.stderr;
+    let mut pid = String::new();
+    BufReader::new(shell.stdout.take().context("no pipe")?).read_line(&mut pid)?;
+    let namespaces = pid.trim().parse::<u32>().map(namespaces_of);
+    let stderr = shell.wait_with_output()?.stderr;
     match namespaces {
         Ok(namespaces) => namespaces.context("cannot open its namespaces"),
-        Err(_) => bail!("{}", String::from_utf8_lossy(&complaint).trim()),
+        Err(_) => bail!("{}", String::from_utf8_lossy(&stderr).trim()),
     }
 }
 
@@ -132,13 +131,13 @@ fn namespaces_of(process: u32) -> io::Result<Vec<File>> {
     Ok(namespaces)
 }
 
-/// Landlock only grants, and a grant covers all that is below it. So this grants everything that
-/// branches off the way down to the read-only folders.
-fn ruleset(bounds: &Bounds) -> anyhow::Result<OwnedFd> {
+/// Landlock has only allow rules, and a rule covers everything below its path. So this allows the
+/// siblings of each read-only folder and of its ancestors.
+fn ruleset(policy: &Policy) -> anyhow::Result<OwnedFd> {
     let rights = AccessFs::from_write(ABI::V3);
     let mut ruleset = Ruleset::default().handle_access(rights)?.create()?;
-    let mut granted = bounds.writable.clone();
-    branches(Path::new("/"), &bounds.read_only, &mut granted);
+    let mut granted = policy.writable.clone();
+    siblings(Path::new("/"), &policy.read_only, &mut granted);
     for path in granted {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let Ok(file) = rustix::fs::open(&path, flags, Mode::empty()).map(File::from) else {
@@ -153,18 +152,18 @@ fn ruleset(bounds: &Bounds) -> anyhow::Result<OwnedFd> {
     Option::from(ruleset).context("this kernel does not offer it")
 }
 
-fn branches(folder: &Path, read_only: &[PathBuf], found: &mut Vec<PathBuf>) {
+fn siblings(folder: &Path, read_only: &[PathBuf], found: &mut Vec<PathBuf>) {
     if read_only.iter().any(|path| path == folder) {
         return;
     }
-    let mut onward: Vec<_> = read_only
+    let mut ancestors: Vec<_> = read_only
         .iter()
         .filter_map(|path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?)))
         .collect();
-    onward.dedup();
+    ancestors.dedup();
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    found.extend(entries.map(|entry| entry.path()).filter(|path| !onward.contains(path)));
-    for next in &onward {
-        branches(next, read_only, found);
+    found.extend(entries.map(|entry| entry.path()).filter(|path| !ancestors.contains(path)));
+    for next in &ancestors {
+        siblings(next, read_only, found);
     }
 }

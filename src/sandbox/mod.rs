@@ -1,4 +1,4 @@
-//! Has the kernel keep the workspace read-only for a child and all that it starts.
+//! Makes the kernel keep the workspace read-only for a child and all that it starts.
 //!
 //! The child enters its confinement between `fork` and `exec`. No process stands between it and `gov`,
 //! so signals, job control and exit statuses work as they do without it.
@@ -14,13 +14,13 @@ use std::process::Command;
 use anyhow::bail;
 
 #[cfg(target_os = "linux")]
-use self::linux::Cell;
+use self::linux::Sandbox;
 #[cfg(not(target_os = "linux"))]
-use self::other::Cell;
+use self::other::Sandbox;
 use crate::git::Repository;
 
-/// Names the one method to try, or `none`.
-const CHOICE: &str = "GOV_CONFINE";
+/// The environment variable that names the one method to try, or `none`.
+const VARIABLE: &str = "GOV_CONFINE";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -29,7 +29,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// The better one first: Landlock also bars new files in the folders above the workspace.
+    /// The better one first: Landlock also forbids new files in the folders above the workspace.
     const ALL: [Self; 2] = [Self::Bubblewrap, Self::Landlock];
 
     pub fn name(self) -> &'static str {
@@ -41,7 +41,7 @@ impl Method {
 }
 
 /// What may not be written, and the exceptions within it. No path has a symbolic link in it.
-struct Bounds {
+struct Policy {
     /// The workspace comes first.
     read_only: Vec<PathBuf>,
     writable: Vec<PathBuf>,
@@ -49,7 +49,7 @@ struct Bounds {
 
 pub struct Confinement {
     method: Method,
-    cell: Cell,
+    sandbox: Sandbox,
 }
 
 /// Why no method works here.
@@ -59,25 +59,25 @@ pub struct Unconfined(String);
 
 impl Confinement {
     /// The first method under which a trial process really cannot write to `workspace`.
-    /// The paths in `writable` stay so, wherever they lie, if they exist.
+    /// The paths in `writable` stay writable even inside it, if they exist.
     pub fn find(
         workspace: &Path,
         writable: &[PathBuf],
     ) -> anyhow::Result<Result<Self, Unconfined>> {
-        let choice = std::env::var(CHOICE).unwrap_or_default().trim().to_lowercase();
+        let choice = std::env::var(VARIABLE).unwrap_or_default().trim().to_lowercase();
         if choice == "none" {
-            return Ok(Err(Unconfined(format!("{CHOICE} is none"))));
+            return Ok(Err(Unconfined(format!("{VARIABLE} is none"))));
         }
         let mut methods = Method::ALL.to_vec();
         methods.retain(|method| choice.is_empty() || choice == method.name());
         if methods.is_empty() {
-            bail!("{CHOICE} is `{choice}`. Set it to bubblewrap, landlock or none, or unset it");
+            bail!("{VARIABLE} is `{choice}`. Set it to bubblewrap, landlock or none, or unset it");
         }
-        let bounds = Bounds::of(workspace, writable);
+        let policy = Policy::of(workspace, writable);
         let mut reasons = Vec::new();
         for method in methods {
-            match Cell::build(method, &bounds) {
-                Ok(cell) => return Ok(Ok(Self { method, cell })),
+            match Sandbox::build(method, &policy) {
+                Ok(sandbox) => return Ok(Ok(Self { method, sandbox })),
                 Err(error) => reasons.push(format!("{}: {error:#}", method.name())),
             }
         }
@@ -90,15 +90,16 @@ impl Confinement {
 
     /// Makes `command` start confined. If it cannot be, it does not start.
     pub fn apply(&self, command: &mut Command) {
-        self.cell.apply(command);
+        self.sandbox.apply(command);
     }
 }
 
-impl Bounds {
+impl Policy {
     fn of(workspace: &Path, writable: &[PathBuf]) -> Self {
         let mut read_only = vec![workspace.to_owned()];
         // The history of a worktree or a submodule lies outside it.
-        for folder in Repository::at(workspace).into_iter().flat_map(|git| [git.common, git.own]) {
+        let git = Repository::at(workspace);
+        for folder in git.into_iter().flat_map(|git| [git.common_dir, git.git_dir]) {
             if !read_only.iter().any(|outer| folder.starts_with(outer)) {
                 read_only.push(folder);
             }

@@ -1,14 +1,14 @@
-//! Other systems have no kernel layer. The hook and the comparison still hold.
+//! Only Linux has a sandbox. Elsewhere the hook and the comparison guard the workspace.
 
 use std::process::Command;
 
-use super::{Bounds, Method};
+use super::{Method, Policy};
 
-pub enum Cell {}
+pub enum Sandbox {}
 
-impl Cell {
-    pub fn build(_method: Method, bounds: &Bounds) -> anyhow::Result<Self> {
-        let _ = (&bounds.read_only, &bounds.writable);
+impl Sandbox {
+    pub fn build(_method: Method, policy: &Policy) -> anyhow::Result<Self> {
+        let _ = (&policy.read_only, &policy.writable);
         anyhow::bail!("it needs Linux")
     }
 

@@ -1,23 +1,24 @@
-//! What the user is told about a checkpoint, a phase's changes and a revert.
+//! Runs a revert, and tells the user about a checkpoint, a phase's changes and what a revert did.
 
 use std::path::Path;
 
 use super::state::State;
 use crate::checkpoint::{
-    Change, Checkpoint, Coverage, Direction, Effects, Node, Restored, Why, outline, some_of,
+    Change, Checkpoint, Coverage, Direction, Effects, LeftOutReason, Node, Restored,
+    changes_to_list, short_list,
 };
 use crate::process::end_all;
 use crate::process::table::{self, Process};
 use crate::run_dir::RunDir;
 use crate::text::{count, tell};
 
-pub fn coverage(coverage: &Coverage) -> String {
+pub fn describe_coverage(coverage: &Coverage) -> String {
     let mut left_out = Vec::new();
-    for why in Why::ALL {
-        let paths = coverage.left_out.iter().filter(|(reason, _)| *reason == why);
-        let paths = some_of(paths.map(|(_, path)| path), 4);
+    for reason in LeftOutReason::ALL {
+        let paths = coverage.left_out.iter().filter(|(own, _)| *own == reason);
+        let paths = short_list(paths.map(|(_, path)| path), 4);
         if !paths.is_empty() {
-            left_out.push(format!("{} ({paths})", why.describe()));
+            left_out.push(format!("{} ({paths})", reason.describe()));
         }
     }
     let left_out = match left_out.is_empty() {
@@ -31,7 +32,7 @@ fn tell_processes(what: &str, processes: &[Process]) {
     if !processes.is_empty() {
         let named =
             processes.iter().map(|left| format!("{} ({})", left.name, left.pid.as_raw_nonzero()));
-        tell(format_args!("{what}: {}", crate::text::line(&some_of(named, 10))));
+        tell(format_args!("{what}: {}", crate::text::line(&short_list(named, 10))));
     }
 }
 
@@ -43,11 +44,11 @@ pub fn tell_running(processes: &[Process]) {
     tell_processes("the phase left running, until a revert stops them", processes);
 }
 
-/// Stops what the session with this folder left running, which could write over a revert.
+/// Stops what the session with this folder left running, since it could overwrite reverted files.
 pub fn stop_leftovers(folder: &Path) -> anyhow::Result<()> {
     let Some(state) = State::load(folder)? else { return Ok(()) };
     let mut left = table::started_under(&RunDir { folder: state.run_dir.path().to_owned() });
-    // Not the shell from which the revert is asked for.
+    // The shell that runs `gov revert` must survive.
     let above = rustix::process::getppid().map(table::ancestors).unwrap_or_default();
     left.retain(|process| !above.contains(&process.pid));
     end_all(&left);
@@ -57,32 +58,32 @@ pub fn stop_leftovers(folder: &Path) -> anyhow::Result<()> {
 
 /// "2 files changed: a.py (modified), b.py (created)".
 pub fn summary(changes: &[Change]) -> String {
-    let named = outline(changes);
+    let named = changes_to_list(changes);
     match named.len() {
         0 => "no file changed".to_owned(),
-        files => format!("{} changed: {}", count(files, "file"), some_of(named, 5)),
+        files => format!("{} changed: {}", count(files, "file"), short_list(named, 5)),
     }
 }
 
-/// Names what the phase did that no revert takes back.
-pub fn tell_limits(effects: &Effects) {
+/// Warns of what the phase did that cannot be reverted.
+pub fn warn_irreversible(effects: &Effects) {
     if !effects.left_out.is_empty() {
         tell(format_args!(
             "not in the checkpoint (ignored or otherwise left out), so a revert leaves them as they are: {}",
-            some_of(&effects.left_out, 10)
+            short_list(&effects.left_out, 10)
         ));
     }
     if let Some((start, end)) = &effects.moved_head {
         let short = |commit: &Option<String>| {
             commit.as_deref().map_or("no commit", |id| id.get(..12).unwrap_or(id)).to_owned()
         };
-        let cure = match start {
+        let hint = match start {
             Some(_) => format!(" `git reset --soft {}` would drop its commits", short(start)),
             None => String::new(),
         };
         tell(format_args!(
             "the phase committed or switched branches: HEAD moved from {} to {}. \
-             A revert restores files and rewrites no history.{cure}",
+             A revert restores files and rewrites no history.{hint}",
             short(start),
             short(end)
         ));
@@ -92,48 +93,47 @@ pub fn tell_limits(effects: &Effects) {
         );
     }
     if !effects.committed_in.is_empty() {
-        tell(format_args!(
-            "the phase committed or changed refs in {}. A revert rewrites no history",
-            some_of(&effects.committed_in, 10)
+        let repos = short_list(&effects.committed_in, 10);
+        tell(format!(
+            "the phase committed or changed refs in {repos}. A revert rewrites no history"
         ));
     }
 }
 
-/// Reverts, or undoes a revert, and says what came of it. False if that had been done already.
+/// Reverts, or undoes a revert, and reports the result. False if that had been done already.
 pub fn restore(
     checkpoint: &mut Checkpoint,
     direction: Direction,
     force: bool,
 ) -> anyhow::Result<bool> {
-    let Some(Restored { changes, overwritten, staying }) = checkpoint.restore(direction, force)?
+    let Some(Restored { changes, overwritten, kept_folders }) =
+        checkpoint.restore(direction, force)?
     else {
         return Ok(false);
     };
-    let named = outline(&changes);
+    let named = changes_to_list(&changes);
     let removed = named.iter().filter(|change| change.new == Node::Absent).count();
-    let (done, way_back) = match direction {
-        Direction::Back => ("reverted", "gov revert --undo"),
-        Direction::Forth => ("undid the revert", "gov revert"),
+    let (done, opposite) = match direction {
+        Direction::Revert => ("reverted", "gov revert --undo"),
+        Direction::Undo => ("undid the revert", "gov revert"),
     };
-    let paths = some_of(named.iter().map(|change| &change.path), 5);
+    let paths = short_list(named.iter().map(|change| &change.path), 5);
     match named.len() {
         0 => tell(format_args!("{done}: no file had to change")),
         all => tell(format_args!(
-            "{done}: {} restored, {removed} removed ({paths}). `{way_back}` takes this back",
+            "{done}: {} restored, {removed} removed ({paths}). `{opposite}` takes this back",
             count(all - removed, "file")
         )),
     }
     if !overwritten.is_empty() {
-        tell(format_args!("later edits were overwritten in {}", some_of(overwritten, 10)));
+        tell(format_args!("later edits were overwritten in {}", short_list(overwritten, 10)));
     }
-    if !staying.is_empty() {
-        tell(format_args!(
-            "these folders stay, as they hold other files: {}",
-            some_of(staying, 10)
-        ));
+    if !kept_folders.is_empty() {
+        let folders = short_list(kept_folders, 10);
+        tell(format_args!("these folders stay, as they hold other files: {folders}"));
     }
-    if direction == Direction::Back {
-        tell_limits(&checkpoint.effects()?);
+    if direction == Direction::Revert {
+        warn_irreversible(&checkpoint.effects()?);
     }
     Ok(true)
 }

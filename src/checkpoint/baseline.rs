@@ -5,35 +5,33 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::Scope;
-use super::scan::{Purpose, scan};
+use super::scan::{ScanMode, scan};
+use super::scope::Scope;
 use super::snapshot::Snapshot;
-use super::tree::{Change, Node, Place, outline};
+use super::tree::{Change, Node, changes_to_list};
 use crate::git::Repository;
 
 /// The workspace at the start of gathering, ignored files and the state of git included.
-pub struct Watch {
+pub struct Baseline {
     scope: Scope,
     files: Snapshot,
     git: Vec<(&'static str, Option<Vec<u8>>)>,
 }
 
-impl Watch {
-    pub fn start(scope: Scope) -> anyhow::Result<Self> {
-        let files = scan(&scope, Purpose::Watch, &scope.latest())?;
+impl Baseline {
+    pub fn take(scope: Scope) -> anyhow::Result<Self> {
+        let files = scan(&scope, ScanMode::Baseline, &scope.latest())?;
         Ok(Self { git: git_state(&scope.root), scope, files })
     }
 
-    /// Says what has changed, a phrase for each path.
-    /// `now` may spare more than was known at the start.
+    /// Describes each path that has changed. `now` may exclude more paths than were known at the start.
     pub fn compare(&mut self, now: &Scope) -> anyhow::Result<Vec<String>> {
-        let files = scan(&self.scope, Purpose::Watch, &self.files)?;
-        let (mut changes, spared) = (self.files.changes(&files), now.spared_places());
-        changes.retain(|change| !spared.contains(&change.path));
-        let mut changed = phrases(&changes);
-        changed.extend(
-            changes.iter().filter(|change| is_history(&change.path)).map(Change::to_string),
-        );
+        let files = scan(&self.scope, ScanMode::Baseline, &self.files)?;
+        let (mut changes, excluded) = (self.files.changes(&files), now.excluded_paths());
+        changes.retain(|change| !excluded.contains(&change.path));
+        let mut changed = describe(&changes);
+        let history = changes.iter().filter(|change| change.path.is_git_history());
+        changed.extend(history.map(Change::to_string));
         let git = git_state(&self.scope.root);
         if git.len() != self.git.len() {
             changed.push(format!(".git ({})", if git.is_empty() { "deleted" } else { "created" }));
@@ -46,15 +44,15 @@ impl Watch {
 
     /// Saves the workspace as it was last compared, for [`changed_since`].
     pub fn save(mut self, listing: &Path) -> anyhow::Result<()> {
-        self.files.entries.retain(|entry| entry.node.is_kept());
+        self.files.entries.retain(|entry| entry.node.is_stored());
         self.files.save(listing)?;
-        self.scope.remember(listing);
+        self.scope.set_latest(listing);
         Ok(())
     }
 }
 
-/// The files that differ from a listing that [`Watch::save`] saved, perhaps in another checkout.
-/// So what git does not carry over is no change: ignored files, folders, and modes but for "executable".
+/// The files that differ from a listing that [`Baseline::save`] saved, perhaps in another checkout.
+/// So only what git carries counts: not ignored files, folders, or mode bits other than "executable".
 pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Vec<String>> {
     let then =
         Snapshot::load(listing)?.with_context(|| format!("{} is missing", listing.display()))?;
@@ -63,25 +61,19 @@ pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Vec<String
         Node::Link(_) => node.clone(),
         Node::Absent | Node::Folder { .. } | Node::LeftOut(_) => Node::Absent,
     };
-    let mut changes = then.changes(&scan(scope, Purpose::List, &then)?);
+    let mut changes = then.changes(&scan(scope, ScanMode::Hash, &then)?);
     changes.retain(|change| portable(&change.old) != portable(&change.new));
-    Ok(phrases(&changes))
+    Ok(describe(&changes))
 }
 
-fn phrases(changes: &[Change]) -> Vec<String> {
-    outline(changes).into_iter().map(Change::to_string).collect()
-}
-
-/// Whether this is a part of a nested repository's `.git` that only a deliberate command changes.
-pub fn is_history(path: &Place) -> bool {
-    let part = path.git_folder().and_then(|git| path.names().nth(git.names().count()));
-    matches!(part, Some(b"HEAD" | b"refs" | b"packed-refs" | b"config" | b"hooks"))
+fn describe(changes: &[Change]) -> Vec<String> {
+    changes_to_list(changes).into_iter().map(Change::to_string).collect()
 }
 
 fn git_state(root: &Path) -> Vec<(&'static str, Option<Vec<u8>>)> {
     let Some(repository) = Repository::at(root) else { return Vec::new() };
     let folder = |name: &str| {
-        let entries = fs::read_dir(repository.common.join(name)).ok()?.flatten();
+        let entries = fs::read_dir(repository.common_dir.join(name)).ok()?.flatten();
         let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|p| p.is_file()).collect();
         files.sort();
         let contents = |file: &Path| fs::read(file).unwrap_or_default();
@@ -89,10 +81,10 @@ fn git_state(root: &Path) -> Vec<(&'static str, Option<Vec<u8>>)> {
         Some(files.iter().flat_map(|file| named(file)).collect())
     };
     vec![
-        ("HEAD", fs::read(repository.own.join("HEAD")).ok()),
+        ("HEAD", fs::read(repository.git_dir.join("HEAD")).ok()),
         ("refs", repository.refs()),
         ("index", repository.staged()),
-        ("config", fs::read(repository.common.join("config")).ok()),
+        ("config", fs::read(repository.common_dir.join("config")).ok()),
         ("hooks", folder("hooks")),
     ]
 }
