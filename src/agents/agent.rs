@@ -7,7 +7,8 @@ use std::path::Path;
 use super::args::{Args, Grammar};
 use super::hook::{HookParser, Reply};
 use super::phases::Phases;
-use super::transcript::Format;
+use super::transcript::{Format, Head, TranscriptSource};
+use crate::rule::step::Time;
 use crate::run_dir::RunDir;
 
 pub struct Info {
@@ -17,6 +18,8 @@ pub struct Info {
     pub npm_package: &'static str,
     pub tested_version: &'static str,
     pub grammar: &'static Grammar,
+    pub phases: &'static Phases,
+    pub transcripts: &'static Format,
     /// The flags that keep it from being governed, for `gov doctor`.
     pub hooks_off_flags: &'static str,
     /// Environment variables alone do not switch its hooks on.
@@ -27,6 +30,19 @@ pub struct Info {
     pub ends_turn: bool,
 }
 
+impl Info {
+    pub fn source(
+        &self,
+        path: &Path,
+        head: Head,
+        bytes: u64,
+        changed_at: Time,
+    ) -> TranscriptSource {
+        let (agent, format) = (self.name, self.transcripts);
+        TranscriptSource { agent, format, path: path.into(), head, bytes, changed_at }
+    }
+}
+
 pub trait Agent: Sync {
     fn info(&self) -> &'static Info;
 
@@ -35,9 +51,9 @@ pub trait Agent: Sync {
         self.info()
     }
 
-    fn phases(&self) -> &'static Phases;
-
-    fn transcript_format(&self) -> &'static Format;
+    fn phases(&self) -> &'static Phases {
+        self.info().phases
+    }
 
     /// Writes the hooks for one run under `run_dir`, and returns the variables that point the agent at them.
     fn install(&self, _run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {

@@ -30,7 +30,7 @@ pub enum Argument {
 #[derive(Clone, Debug, Default)]
 pub struct Args(pub Vec<Argument>);
 
-fn among(names: &str, name: &str) -> bool {
+pub fn among(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|listed| listed == name)
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use super::args::among;
 use super::phases::{Request, Turn};
 use super::{ALL, Agent, Args};
 use crate::run_dir::RunDir;
@@ -10,21 +11,10 @@ use crate::run_dir::RunDir;
 /// Programs that run an npm package by its name, past any shim of the agent on `PATH`.
 pub const LAUNCHERS: [&str; 3] = ["npx", "bunx", "pnpx"];
 /// Other programs that run the command in their arguments.
-const WRAPPERS: &[&str] = &[
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "node",
-    "env",
-    "timeout",
-    "nice",
-    "nohup",
-    "time",
-    "stdbuf",
-    "setpriv",
-    "caffeinate",
-];
+const WRAPPERS: &str =
+    "npm pnpm yarn bun node env timeout nice nohup time stdbuf setpriv caffeinate";
+/// Their flags that take a value.
+const VALUE_FLAGS: &str = "-p --package -u -s --signal --prefix --registry --cache -C";
 
 /// A command line that starts an agent.
 #[derive(Clone, Copy)]
@@ -79,28 +69,15 @@ impl AgentCommand {
                 return Some(Self { agent, first_arg: at + 1 + usize::from(npm_dashes) });
             }
             let (text, name) = (word.to_str().unwrap_or_default(), file_name(word));
-            let passes_on = LAUNCHERS.contains(&name) || WRAPPERS.contains(&name);
+            let passes_on = LAUNCHERS.contains(&name) || among(WRAPPERS, name);
             let is_option = text.starts_with('-')
                 || text.contains('=')
                 || text.starts_with(|c: char| c.is_ascii_digit());
             // Any other word is another program, and an agent's name in its arguments starts no agent.
-            if !(passes_on
-                || at > 0 && (is_option || after_flag || ["exec", "dlx", "x"].contains(&text)))
-            {
+            if !(passes_on || at > 0 && (is_option || after_flag || among("exec dlx x", text))) {
                 return None;
             }
-            after_flag = [
-                "-p",
-                "--package",
-                "-u",
-                "-s",
-                "--signal",
-                "--prefix",
-                "--registry",
-                "--cache",
-                "-C",
-            ]
-            .contains(&text);
+            after_flag = among(VALUE_FLAGS, text);
         }
         None
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::json::{Document, Json};
-use crate::rule::event::{Actor, Event};
+use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::run_dir::RunDir;
 
 /// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
@@ -15,11 +15,11 @@ pub(super) fn write_hooks(
     run_dir: &RunDir,
     folder: &Path,
     agent: &str,
-    events: &[&str],
+    events: &str,
 ) -> io::Result<()> {
     let group = json!([{"hooks": [{"type": "command", "command": run_dir.hook_command(agent)}]}]);
     let hooks: Map<String, Value> =
-        events.iter().map(|event| ((*event).to_owned(), group.clone())).collect();
+        events.split_whitespace().map(|event| (event.to_owned(), group.clone())).collect();
     fs::create_dir_all(folder.join("hooks"))?;
     fs::write(folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string())
 }
@@ -63,6 +63,14 @@ impl HookInput {
             ..Self::new(actor)
         }
     }
+}
+
+pub(super) fn call(id: Option<String>, tool: &str, action: Action, plan_mode: bool) -> Event {
+    Event::Call(Call { plan_mode, ..Call::new(id, tool, action) })
+}
+
+pub(super) fn done(call: Option<String>, denied: bool) -> Event {
+    Event::Done(Done { call, denied, ran_ms: None })
 }
 
 /// To let a call through, a hook says nothing: an "allow" would skip the user's own permission prompt.

@@ -11,17 +11,20 @@ mod command;
 pub mod files;
 mod gemini;
 mod hook;
-pub mod json;
+mod json;
 mod opencode;
 pub mod phases;
-pub mod records;
+mod records;
 mod tool_input;
 pub mod transcript;
 
-pub use agent::Agent;
+pub use agent::{Agent, Info};
 pub use args::Args;
 pub use command::{AgentCommand, LAUNCHERS};
-pub use hook::{HookParser, Reply};
+pub use hook::{HookInput, HookParser, Reply};
+pub use json::{Document, Json};
+pub use records::scan;
+use tool_input::ToolInput;
 
 pub const ALL: [&dyn Agent; 4] =
     [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::Opencode];
@@ -31,7 +34,7 @@ pub fn named(name: &str) -> Option<&'static dyn Agent> {
 }
 
 /// The agents' names or titles as a list for a message: "a, b or c".
-pub fn listed(label: fn(&agent::Info) -> &'static str, conjunction: &str) -> String {
+pub fn listed(label: fn(&Info) -> &'static str, conjunction: &str) -> String {
     let [others @ .., last] = ALL.map(|agent| label(agent.info()));
     format!("{} {conjunction} {last}", others.join(", "))
 }

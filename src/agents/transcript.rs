@@ -6,10 +6,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::hook;
 use super::json::Json;
 use super::tool_input::ToolInput;
 use crate::ledger::Damage;
-use crate::rule::event::{Actor, Call, Done, Event, Refusal};
+use crate::rule::event::{Actor, Call, Event, Refusal};
 use crate::rule::record::Usage;
 use crate::rule::step::Time;
 
@@ -74,6 +75,10 @@ pub struct Transcript {
     pub folder: Option<String>,
     pub branch: Option<String>,
     pub damage: Vec<Damage>,
+    /// The errors of files that could not be read.
+    pub unreadable: Vec<String>,
+    /// Whether the agent is in plan mode, as far as the file has been read.
+    pub plan_mode: bool,
     /// Why the token counts are incomplete.
     pub unknown_usage: Option<&'static str>,
     /// Why the steps are incomplete.
@@ -151,6 +156,11 @@ impl Transcript {
         self.entries.len() - 1
     }
 
+    /// Adds an event of the transcript's own actor, and returns its index.
+    pub fn event(&mut self, at: Time, key: u64, event: Event) -> usize {
+        self.add(at, 0, key, EntryKind::Event(event))
+    }
+
     pub fn call_at(&mut self, index: usize) -> Option<&mut Call> {
         match &mut self.entries.get_mut(index)?.kind {
             EntryKind::Event(Event::Call(call)) => Some(call),
@@ -166,24 +176,17 @@ impl Transcript {
             CallResult::Invalid => self.entries[index].kind = EntryKind::Activity,
             CallResult::Refused(refusal) => call.recorded = Some(refusal),
             CallResult::Ran | CallResult::Denied => {
-                let denied = ending == CallResult::Denied;
-                let done = Done { call: call.id.clone(), denied, ran_ms: None };
-                self.add(at, actor, key, EntryKind::Event(Event::Done(done)));
+                let done = hook::done(call.id.clone(), ending == CallResult::Denied);
+                self.add(at, actor, key, EntryKind::Event(done));
             }
         }
     }
 
     /// Ends the transcript's turn at its last activity, unless it has already ended.
     pub fn end_turn(&mut self) {
-        match self.entries.iter().rfind(|entry| entry.actor == 0) {
-            None
-            | Some(TranscriptEntry {
-                kind: EntryKind::Event(Event::TurnEnd) | EntryKind::Total { .. },
-                ..
-            }) => {}
-            Some(&TranscriptEntry { at, key, .. }) => {
-                self.add(at, 0, key, EntryKind::Event(Event::TurnEnd));
-            }
+        let Some(last) = self.entries.iter().rfind(|entry| entry.actor == 0) else { return };
+        if !matches!(last.kind, EntryKind::Event(Event::TurnEnd) | EntryKind::Total { .. }) {
+            self.event(last.at, last.key, Event::TurnEnd);
         }
     }
 }

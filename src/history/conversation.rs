@@ -2,11 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::totals;
 use crate::agents::transcript::{
     EntryKind, ReadOptions, Transcript, TranscriptEntry, TranscriptSource,
 };
-use crate::ledger::Damage;
 use crate::rule::event::Actor;
 use crate::rule::step::{Time, fingerprint};
 
@@ -54,32 +52,24 @@ impl Conversation {
         self.sources.iter().map(|source| source.bytes).sum()
     }
 
-    pub fn read(&self, options: ReadOptions<'_>) -> UnmergedTranscripts {
-        let mut parts = UnmergedTranscripts::default();
-        for source in &self.sources {
-            match (source.format.read)(source, options) {
-                Ok(transcript) => parts.transcripts.push(transcript),
-                Err(cause) => {
-                    parts.unreadable.push(format!("cannot read {}: {cause}", source.path.display()))
-                }
-            }
-        }
+    /// One transcript for each source. That of an unreadable file has only the error.
+    pub fn read(&self, options: ReadOptions<'_>) -> Vec<Transcript> {
+        let read = |source: &TranscriptSource| {
+            (source.format.read)(source, options).unwrap_or_else(|cause| Transcript {
+                unreadable: vec![format!("cannot read {}: {cause}", source.path.display())],
+                ..Transcript::default()
+            })
+        };
+        let mut parts: Vec<Transcript> = self.sources.iter().map(read).collect();
         // A subagent's own file has more than the copy of its messages in its parent's file.
         let filed: HashSet<String> =
-            parts.transcripts.iter().map(|it| it.actors[0].id.clone()).collect();
-        for Transcript { entries, actors, .. } in &mut parts.transcripts {
+            parts.iter().filter_map(|it| Some(it.actors.first()?.id.clone())).collect();
+        for Transcript { entries, actors, .. } in &mut parts {
             let echoed: Vec<bool> = actors.iter().map(|actor| filed.contains(&actor.id)).collect();
             entries.retain(|entry| entry.actor == 0 || !echoed[entry.actor]);
         }
         parts
     }
-}
-
-/// A conversation's transcripts, read and not yet joined.
-#[derive(Debug, Default)]
-pub struct UnmergedTranscripts {
-    transcripts: Vec<Transcript>,
-    unreadable: Vec<String>,
 }
 
 /// For each prompt and reply seen so far, the transcript that had it first.
@@ -91,9 +81,9 @@ pub struct Deduplicator {
 
 impl Deduplicator {
     /// Drops, or marks as not counting, what an earlier transcript also has.
-    pub fn mark_duplicates(&mut self, parts: &mut UnmergedTranscripts) {
+    pub fn mark_duplicates(&mut self, parts: &mut [Transcript]) {
         let first_source = self.sources;
-        for transcript in &mut parts.transcripts {
+        for transcript in parts.iter_mut().filter(|it| it.unreadable.is_empty()) {
             let source = self.sources;
             self.sources += 1;
             self.owners.insert(fingerprint(&transcript.actors[0].id), source);
@@ -119,42 +109,21 @@ impl Deduplicator {
     }
 }
 
-/// All that a conversation's transcripts hold, in order of time.
-#[derive(Debug, Default)]
-pub struct Timeline {
-    pub entries: Vec<TranscriptEntry>,
-    pub actors: Vec<Actor>,
-    pub folder: Option<String>,
-    pub branch: Option<String>,
-    pub damage: Vec<Damage>,
-    pub unreadable: Vec<String>,
-    pub unknown_usage: Option<&'static str>,
-    pub gap: Option<&'static str>,
-}
-
-impl Timeline {
-    pub fn of(parts: UnmergedTranscripts) -> Self {
-        let mut timeline = Self { unreadable: parts.unreadable, ..Self::default() };
-        let mut sources = Vec::new();
-        for mut transcript in parts.transcripts {
-            transcript.entries.iter_mut().for_each(|entry| entry.actor += timeline.actors.len());
-            sources.push(transcript.entries);
-            timeline.actors.append(&mut transcript.actors);
-            timeline.damage.append(&mut transcript.damage);
-            timeline.folder = timeline.folder.or(transcript.folder);
-            timeline.branch = timeline.branch.or(transcript.branch);
-            timeline.unknown_usage = timeline.unknown_usage.or(transcript.unknown_usage);
-            timeline.gap = timeline.gap.or(transcript.gap);
-        }
-        timeline.entries = interleave(sources);
-        timeline
+/// Joins a conversation's transcripts into one, in order of time.
+pub fn merge(parts: Vec<Transcript>) -> Transcript {
+    let (mut all, mut lists) = (Transcript::default(), Vec::new());
+    for mut part in parts {
+        part.entries.iter_mut().for_each(|entry| entry.actor += all.actors.len());
+        lists.push(part.entries);
+        all.actors.append(&mut part.actors);
+        all.damage.append(&mut part.damage);
+        all.unreadable.append(&mut part.unreadable);
+        all.folder = all.folder.or(part.folder);
+        all.branch = all.branch.or(part.branch);
+        all.unknown_usage = all.unknown_usage.or(part.unknown_usage);
+        all.gap = all.gap.or(part.gap);
     }
-
-    /// Drops what does not count, and turns the agent's own totals into the tokens that no reply has.
-    pub fn apply_totals(&mut self) {
-        totals::apply_totals(&mut self.entries);
-        self.entries.retain(|entry| entry.counts);
-    }
+    Transcript { entries: interleave(lists), ..all }
 }
 
 /// Each transcript keeps its own order, whatever its clock did.
@@ -167,12 +136,9 @@ fn interleave(mut sources: Vec<Vec<TranscriptEntry>>) -> Vec<TranscriptEntry> {
         let mut due = Time::MIN_UTC;
         for (index, entry) in entries.iter().enumerate() {
             // A total may cover what subagents did up to its transcript's next entry.
-            due = due.max(match entry.kind {
-                EntryKind::Total { .. } => {
-                    entries.get(index + 1).map_or(Time::MAX_UTC, |next| next.at)
-                }
-                _ => entry.at,
-            });
+            let next_at = entries.get(index + 1).map_or(Time::MAX_UTC, |next| next.at);
+            let is_total = matches!(entry.kind, EntryKind::Total { .. });
+            due = due.max(if is_total { next_at } else { entry.at });
             order.push((due, source));
         }
     }

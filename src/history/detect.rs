@@ -5,12 +5,9 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::agents::json::Json;
-use crate::agents::records::scan;
 use crate::agents::transcript::{Head, TranscriptSource};
-use crate::agents::{self, Agent};
+use crate::agents::{self, Agent, Json, scan};
 use crate::ledger::{Damage, Ledger};
-use crate::rule::step::Time;
 
 /// Records that are looked at to tell a file's format.
 const RECORDS_TO_RECOGNISE: usize = 200;
@@ -46,69 +43,54 @@ pub fn recognise(path: &Path) -> io::Result<Contents> {
         other = other.or_else(|| other_format(record));
         let candidates = agents::ALL.iter().filter(|_| other.is_none());
         let mut heads = candidates
-            .filter_map(|it| Some((*it, (it.transcript_format().recognise)(record, path)?)));
+            .filter_map(|it| Some((*it, (it.info().transcripts.recognise)(record, path)?)));
         known = heads.next().or(known.take());
         let dated = known.as_ref().is_some_and(|(_, head)| head.started_at.is_some());
         let enough = dated || other.is_some() || records == RECORDS_TO_RECOGNISE;
         if enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let readable = || {
+    let unknown = |what: String| {
         let titles = agents::listed(|info| info.title, "and");
-        format!("gov reads its own ledgers, and the transcripts of {titles}")
+        Contents::Unknown(format!(
+            "is {what} gov reads its own ledgers, and the transcripts of {titles}"
+        ))
     };
     Ok(match (known, other, damage.first()) {
         (Some((agent, head)), ..) => {
             let (bytes, changed_at) = (found.len(), found.modified()?.into());
-            Contents::Transcripts(vec![source(agent, path, head, bytes, changed_at)])
+            Contents::Transcripts(vec![agent.info().source(path, head, bytes, changed_at)])
         }
-        (_, Some(other), _) => {
-            Contents::Unknown(format!("is {other}, an unknown format: {}", readable()))
-        }
+        (_, Some(other), _) => unknown(format!("{other}, an unknown format:")),
         (.., None) if records == 0 && found.len() < 512 && start.trim_ascii().is_empty() => {
             Contents::Empty
         }
-        (.., Some(Damage { line, cause, .. })) if records == 0 => Contents::Unknown(format!(
-            "is of an unknown format, or damaged at line {line}: {cause}. {}",
-            readable()
-        )),
-        _ => Contents::Unknown(format!("is of an unknown format: {}", readable())),
+        (.., Some(Damage { line, cause, .. })) if records == 0 => {
+            unknown(format!("of an unknown format, or damaged at line {line}: {cause}."))
+        }
+        _ => unknown("of an unknown format:".into()),
     })
 }
 
 fn recognise_database(path: &Path, size: u64) -> io::Result<Contents> {
     let mut tried = Vec::new();
-    for agent in agents::ALL {
-        let Some(list) = agent.transcript_format().database else { continue };
+    for info in agents::ALL.map(|agent| agent.info()) {
+        let Some(list) = info.transcripts.database else { continue };
         if let Some(found) = list(path).map_err(io::Error::other)? {
             // The size only paces the work, and a true one would take a scan of the database.
             let bytes = size / found.len().max(1) as u64;
-            let sources = found.into_iter().map(|(head, at)| source(agent, path, head, bytes, at));
+            let sources = found.into_iter().map(|(head, at)| info.source(path, head, bytes, at));
             return Ok(Contents::Transcripts(sources.collect()));
         }
-        tried.push(format!("{}'s", agent.info().title));
+        tried.push(format!("{}'s", info.title));
     }
     let tried = tried.join(" or ");
     Ok(Contents::Unknown(format!("is an SQLite database of an unknown format, not {tried}")))
 }
 
-fn source(
-    agent: &dyn Agent,
-    path: &Path,
-    head: Head,
-    bytes: u64,
-    changed_at: Time,
-) -> TranscriptSource {
-    let (agent, format) = (agent.info().name, agent.transcript_format());
-    TranscriptSource { agent, format, path: path.into(), head, bytes, changed_at }
-}
-
 /// Names the unsupported formats that people are likely to try.
 fn other_format(record: Json<'_>) -> Option<&'static str> {
     let copilot = record.get("type").is("session.start").then_some("a Copilot CLI transcript");
-    agents::ALL
-        .iter()
-        .find_map(|agent| (agent.transcript_format().other_output)(record))
-        .or(copilot)
+    agents::ALL.iter().find_map(|agent| (agent.info().transcripts.other_output)(record)).or(copilot)
 }
 
 /// Whether a file is named as a transcript is, so that not knowing its format is worth a message.

@@ -74,7 +74,7 @@ pub fn find(inputs: &Inputs) -> Found {
 }
 
 fn history_files() -> impl Iterator<Item = PathBuf> {
-    agents::ALL.into_iter().flat_map(|agent| (agent.transcript_format().history)())
+    agents::ALL.into_iter().flat_map(|agent| (agent.info().transcripts.history)())
 }
 
 /// A conversation in an agent's own folders.

@@ -19,12 +19,12 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use crate::agents::transcript::{ReadOptions, TranscriptEntry, TranscriptSource};
+use crate::agents::transcript::{ReadOptions, Transcript, TranscriptEntry, TranscriptSource};
 use crate::config::Settings;
 use crate::ledger::Ledger;
 use crate::rule::record::Entry;
 use crate::rule::step::Time;
-use conversation::{Conversation, Deduplicator, Timeline, UnmergedTranscripts};
+use conversation::{Conversation, Deduplicator, merge};
 pub use files::{ConversationSources, Inputs};
 use replay::Replay;
 use runs::Run;
@@ -60,12 +60,6 @@ pub struct Loaded<T> {
     pub problems: Vec<String>,
 }
 
-/// The sessions and problems of one ledger or conversation.
-struct LoadedPart<T> {
-    sessions: Vec<(Time, T)>,
-    problems: Vec<String>,
-}
-
 /// Calls `each` with every session, in parallel. A file that cannot be read does not stop the others.
 pub fn load<T: Send>(
     inputs: &Inputs,
@@ -87,26 +81,20 @@ pub fn load<T: Send>(
     let first_run = |it: &Conversation| runs.get(&it.id)?.iter().map(|run| run.start).min();
     conversations.sort_by_key(|conversation| first_run(conversation).unwrap_or(Time::MAX_UTC));
     let replay = Replay::new(options.settings, options.describes, inputs.history);
-    let read_options =
-        ReadOptions { since: None, keeps_text: &|path| replay.sorter.is_plan_file(path) };
-    let finish = |conversation: &Conversation, parts: UnmergedTranscripts| {
+    let keeps_text = &|path: &str| replay.sorter.is_plan_file(path);
+    let finish = |conversation: &Conversation, parts: Vec<Transcript>| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
-        load_conversation(conversation, Timeline::of(parts), runs, &replay, !inputs.history, emit)
+        load_conversation(conversation, merge(parts), runs, &replay, !inputs.history, emit)
     };
     let (mut done, all) = (0, conversations.iter().map(Conversation::bytes).sum());
     let mut deduplicator = Deduplicator::default();
-    let deduplicate = |conversation: &Conversation, parts: &mut UnmergedTranscripts| {
+    let deduplicate = |conversation: &Conversation, parts: &mut Vec<Transcript>| {
         deduplicator.mark_duplicates(parts);
         done += conversation.bytes();
         (options.progress)(done, all);
     };
-    loaded.extend(pipeline::run(
-        &conversations,
-        Conversation::bytes,
-        |it| it.read(read_options),
-        deduplicate,
-        finish,
-    ));
+    let read = |it: &Conversation| it.read(ReadOptions { since: None, keeps_text });
+    loaded.extend(pipeline::run(&conversations, Conversation::bytes, read, deduplicate, finish));
 
     problems.extend(loaded.iter_mut().flat_map(|loaded| loaded.problems.drain(..)));
     let mut sessions: Vec<_> = loaded.into_iter().flat_map(|loaded| loaded.sessions).collect();
@@ -131,14 +119,11 @@ fn distinct(mut ledgers: Vec<PathBuf>) -> Vec<PathBuf> {
 fn load_ledger<T>(
     path: PathBuf,
     emit: impl Fn(Session) -> Option<(Time, T)>,
-) -> (LoadedPart<T>, Vec<(String, Run)>) {
+) -> (Loaded<(Time, T)>, Vec<(String, Run)>) {
     let mut ledger = match Ledger::read(&path) {
         Ok(ledger) => ledger,
         Err(error) => {
-            return (
-                LoadedPart { sessions: Vec::new(), problems: vec![error.to_string()] },
-                Vec::new(),
-            );
+            return (Loaded { sessions: vec![], problems: vec![error.to_string()] }, vec![]);
         }
     };
     let mut covered = Vec::new();
@@ -155,7 +140,7 @@ fn load_ledger<T>(
     ledger.records.extend(missing_usage(&ledger));
     let problems = ledger.damage.iter().map(ToString::to_string).collect();
     let sessions = emit(Session { ledger, replayed: false, path }).into_iter().collect();
-    (LoadedPart { sessions, problems }, covered)
+    (Loaded { sessions, problems }, covered)
 }
 
 /// The conversations that `sources` are of, less those that were over before the window.
@@ -182,42 +167,34 @@ fn conversations(
 /// Makes a session of each part of a conversation that lies before, between or after its governed runs.
 fn load_conversation<T>(
     conversation: &Conversation,
-    mut timeline: Timeline,
+    mut timeline: Transcript,
     runs: &[Run],
     replay: &Replay<'_>,
     keeps_empty: bool,
     emit: impl Fn(Session) -> Option<(Time, T)>,
-) -> LoadedPart<T> {
+) -> Loaded<(Time, T)> {
     let is_empty = timeline.entries.is_empty() && timeline.unreadable.is_empty();
     for times in runs.iter().map(|run| run.times(&timeline.entries)).collect::<Vec<_>>() {
         timeline.entries.iter_mut().for_each(|entry| entry.counts &= !times.contains(&entry.at));
     }
-    timeline.apply_totals();
+    totals::apply_totals(&mut timeline.entries);
     let mut segments = vec![std::mem::take(&mut timeline.entries)];
     if !runs.is_empty() {
-        let entries = std::mem::take(&mut segments[0]);
         segments.resize_with(runs.len() + 1, Vec::new);
-        let segment =
-            |entry: &TranscriptEntry| runs.iter().filter(|run| run.start <= entry.at).count();
-        entries.into_iter().for_each(|entry| segments[segment(&entry)].push(entry));
+        for entry in std::mem::take(&mut segments[0]) {
+            segments[runs.iter().filter(|run| run.start <= entry.at).count()].push(entry);
+        }
     }
-    segments
-        .retain(|entries| entries.iter().any(TranscriptEntry::is_work) || is_empty && keeps_empty);
+    segments.retain(|it| it.iter().any(TranscriptEntry::is_work) || is_empty && keeps_empty);
     let session = |(number, entries): (usize, Vec<TranscriptEntry>)| {
-        let id = if number == 0 {
-            conversation.id.clone()
-        } else {
-            format!("{}+{number}", conversation.id)
-        };
+        let suffix = if number == 0 { String::new() } else { format!("+{number}") };
+        let id = conversation.id.clone() + &suffix;
         let started_at = entries.first().map_or(conversation.started_at(), |first| first.at);
-        let ledger = replay.ledger(
-            replay.header(conversation, &timeline, id, started_at),
-            &timeline,
-            entries,
-        );
+        let header = replay.header(conversation, &timeline, id, started_at);
+        let ledger = replay.ledger(header, &timeline, entries);
         emit(Session { ledger, replayed: true, path: conversation.sources[0].path.clone() })
     };
     let sessions = segments.into_iter().enumerate().filter_map(session).collect();
     timeline.unreadable.extend(timeline.damage.iter().map(ToString::to_string));
-    LoadedPart { sessions, problems: timeline.unreadable }
+    Loaded { sessions, problems: timeline.unreadable }
 }

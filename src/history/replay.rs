@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::conversation::{Conversation, Timeline};
+use super::conversation::Conversation;
 use crate::agents;
-use crate::agents::transcript::{EntryKind, TranscriptEntry};
+use crate::agents::transcript::{EntryKind, Transcript, TranscriptEntry};
 use crate::config::Settings;
 use crate::ledger::{Ledger, origin};
 use crate::rule::event::{self, Event};
@@ -35,7 +35,7 @@ impl<'a> Replay<'a> {
     pub fn header(
         &self,
         conversation: &Conversation,
-        timeline: &Timeline,
+        timeline: &Transcript,
         session: String,
         started_at: Time,
     ) -> Header {
@@ -69,7 +69,7 @@ impl<'a> Replay<'a> {
     pub fn ledger(
         &self,
         header: Header,
-        timeline: &Timeline,
+        timeline: &Transcript,
         entries: Vec<TranscriptEntry>,
     ) -> Ledger {
         let mut judge = Judge::new(Arc::clone(&self.sorter), &header);

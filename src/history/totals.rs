@@ -11,10 +11,11 @@ use crate::rule::record::Usage;
 type Counts = [u64; 6];
 type ByModel = BTreeMap<Option<String>, Counts>;
 
-/// Turns each total into a reply for every model that spent more than its replies show.
+/// Turns each total into a reply for every model that spent more than its replies show, and drops the
+/// entries that do not count.
 pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
     if !entries.iter().any(|entry| matches!(entry.kind, EntryKind::Total { .. })) {
-        return;
+        return entries.retain(|entry| entry.counts);
     }
     // The running total as last seen, and the replies since then that no total has covered.
     let (mut before, mut recorded) = (Some(ByModel::new()), ByModel::new());
@@ -26,7 +27,7 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
             if let EntryKind::Reply(usage) = &entry.kind {
                 add(&mut recorded, usage);
             }
-            entries.push(entry);
+            entries.extend(entry.counts.then_some(entry));
             continue;
         };
         let mut total = ByModel::new();

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 
-use super::conversation::{Conversation, Deduplicator, Timeline};
+use super::conversation::{Conversation, Deduplicator, merge};
 use super::runs::Run;
-use super::{detect, files};
+use super::{detect, files, totals};
 use crate::agents;
 use crate::agents::files::stem;
 use crate::agents::transcript::{
-    EntryKind, Format, ReadOptions, TranscriptEntry, TranscriptSource,
+    EntryKind, Format, ReadOptions, Transcript, TranscriptEntry, TranscriptSource,
 };
 use crate::ledger::Ledger;
 use crate::redact::summarise;
@@ -44,7 +44,7 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
     for (root, steps) in steps_by_root {
         let Some(root) = actors.actors.get(&root) else { continue };
         let Some(agent) = root.agent.as_deref().and_then(agents::named) else { continue };
-        let problem = match actors.conversation(agent.transcript_format(), root, run.start) {
+        let problem = match actors.conversation(agent.info().transcripts, root, run.start) {
             // An agent that was opened and left has spent nothing, and may have no transcript.
             None if steps.is_empty() && !prompted.contains(&root.actor) => None,
             None => Some("was not found".into()),
@@ -52,10 +52,10 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
                 let mut parts = conversation
                     .read(ReadOptions { since: Some(run.start), keeps_text: &|_| false });
                 deduplicator.mark_duplicates(&mut parts);
-                let mut timeline = Timeline::of(parts);
+                let mut timeline = merge(parts);
                 let times = run.times(&timeline.entries);
                 timeline.entries.iter_mut().for_each(|it| it.counts &= times.contains(&it.at));
-                timeline.apply_totals();
+                totals::apply_totals(&mut timeline.entries);
                 let replies = actors.replies(&timeline, root.actor, &steps);
                 let problem = problem(&timeline, replies.is_empty() && !steps.is_empty());
                 found.extend(replies);
@@ -74,7 +74,7 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
     without_known(found, records)
 }
 
-fn problem(timeline: &Timeline, lacks_replies: bool) -> Option<String> {
+fn problem(timeline: &Transcript, lacks_replies: bool) -> Option<String> {
     let damage = timeline.damage.first().map(|_| "has a damaged line");
     let other = damage.or(timeline.gap).or(lacks_replies.then_some("has no tokens for this run"));
     timeline
@@ -147,7 +147,7 @@ impl<'a> ActorIndex<'a> {
     /// Each reply, with the steps that it called.
     fn replies(
         &self,
-        timeline: &Timeline,
+        timeline: &Transcript,
         root: ActorNumber,
         steps: &[(Time, &Step)],
     ) -> Vec<Record> {

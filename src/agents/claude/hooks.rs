@@ -3,25 +3,12 @@
 use foldhash::HashSet;
 
 use super::tools;
-use crate::agents::hook::{HookInput, HookParser};
-use crate::agents::json::Json;
-use crate::agents::tool_input::ToolInput;
-use crate::rule::event::{Action, Call, Done, Event};
+use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::rule::event::{Action, Done, Event};
 use crate::rule::step::fingerprint;
 
-pub const EVENTS: &[&str] = &[
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-    "StopFailure",
-];
+pub const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse \
+    PostToolUseFailure PostToolBatch SubagentStart SubagentStop Stop StopFailure";
 
 #[derive(Default)]
 pub struct Hooks {
@@ -32,28 +19,24 @@ pub struct Hooks {
 impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
         let mut parsed = HookInput::from_session(payload, "claude");
-        let events = &mut parsed.events;
+        let (events, id) = (&mut parsed.events, payload.get("tool_use_id").string());
         match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let (tool, input) =
-                    (payload.get("tool_name").str().map(String::from)?, payload.get("tool_input"));
-                if matches!(tool.as_str(), "CronCreate" | "ScheduleWakeup") {
+                let (tool, input) = (payload.get("tool_name").str()?, payload.get("tool_input"));
+                if matches!(&*tool, "CronCreate" | "ScheduleWakeup") {
                     self.scheduled.insert(fingerprint(input.get("prompt").text().trim()));
                 }
-                let call = Call::new(
-                    payload.get("tool_use_id").string(),
+                let action = tools::action(&tool, ToolInput::new(input));
+                events.push(hook::call(
+                    id,
                     &tool,
-                    tools::action(&tool, ToolInput::new(input)),
-                );
-                events.push(Event::Call(Call {
-                    plan_mode: payload.get("permission_mode").is("plan"),
-                    ..call
-                }));
+                    action,
+                    payload.get("permission_mode").is("plan"),
+                ));
             }
             "PostToolUse" | "PostToolUseFailure" => {
-                let (call, ran_ms) =
-                    (payload.get("tool_use_id").string(), payload.get("duration_ms").number());
-                events.push(Event::Done(Done { call, denied: false, ran_ms }));
+                let ran_ms = payload.get("duration_ms").number();
+                events.push(Event::Done(Done { call: id, denied: false, ran_ms }));
             }
             "PostToolBatch" => {
                 events.extend(payload.get("tool_calls").items().filter_map(unreported_end));
@@ -83,13 +66,8 @@ impl HookParser for Hooks {
 /// A call that is still open when its reply ends never ran. The judge ignores this for one that has ended.
 fn unreported_end(call: Json<'_>) -> Option<Event> {
     // A plan that the user turns down did not run either, but it got a person's verdict.
-    let is_question = || {
-        tools::action(&call.get("tool_name").text(), ToolInput::new(Json::default())) == Action::Ask
-    };
-    let answered = call.get("tool_response").word().starts_with(b"The user ") && is_question();
-    Some(Event::Done(Done {
-        call: Some(call.get("tool_use_id").string()?),
-        denied: !answered,
-        ran_ms: None,
-    }))
+    let action = || tools::action(&call.get("tool_name").text(), ToolInput::new(Json::default()));
+    let by_user = call.get("tool_response").word().starts_with(b"The user ");
+    let answered = by_user && action() == Action::Ask;
+    Some(hook::done(Some(call.get("tool_use_id").string()?), !answered))
 }

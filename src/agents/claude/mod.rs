@@ -9,13 +9,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::agent::{Agent, Info};
-use super::args::Args;
 use super::files::read_text;
-use super::hook::{self, HookParser, Reply, is_switched_on};
-use super::json::Document;
-use super::phases::Phases;
-use super::transcript::Format;
+use super::hook::{self, is_switched_on};
+use super::{Agent, Args, Document, HookParser, Info, Reply};
 use crate::config;
 use crate::run_dir::RunDir;
 
@@ -45,19 +41,13 @@ impl Agent for Claude {
             npm_package: "@anthropic-ai/claude-code",
             tested_version: "2.1.358",
             grammar: &args::GRAMMAR,
+            phases: &args::PHASES,
+            transcripts: &transcript::FORMAT,
             hooks_off_flags: "--bare or --safe-mode",
             needs_flags: false,
             marks_replies: true,
             ends_turn: true,
         }
-    }
-
-    fn phases(&self) -> &'static Phases {
-        &args::PHASES
-    }
-
-    fn transcript_format(&self) -> &'static Format {
-        &transcript::FORMAT
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
@@ -76,34 +66,28 @@ impl Agent for Claude {
         if let Some(flag) = ["--bare", "--safe-mode"].into_iter().find(|flag| args.has(flag)) {
             return Some(format!("{flag} turns hooks off. Run it without {flag}"));
         }
-        if let Some(variable) = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"]
-            .into_iter()
-            .find(|name| is_switched_on(name))
-        {
+        let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+        if let Some(variable) = variables.into_iter().find(|name| is_switched_on(name)) {
             return Some(format!("{variable} turns hooks off. Unset it"));
         }
         let file = |path: &Path| (path.display().to_string(), read_text(path));
         let managed = MANAGED_SETTINGS.map(|path| file(Path::new(path)));
-        if let Some((path, _)) = managed
-            .iter()
-            .find(|(_, text)| Document::parse(text).root().get("allowManagedHooksOnly").is_true())
-        {
+        let is_true = |text: &str, key| Document::parse(text).root().get(key).is_true();
+        if let Some((path, _)) = managed.iter().find(|it| is_true(&it.1, "allowManagedHooksOnly")) {
             return Some(format!(
                 "allowManagedHooksOnly in {path} turns other hooks off. Ask its administrator"
             ));
         }
-        let flag = args.values("--settings").last().map(|value| {
-            match value.trim_start().starts_with('{') {
-                true => ("--settings".to_owned(), value.to_owned()),
-                false => file(Path::new(value)),
-            }
+        let flag = args.values("--settings").last().map(|value| match value.trim_start() {
+            inline if inline.starts_with('{') => ("--settings".to_owned(), inline.to_owned()),
+            _ => file(Path::new(value)),
         });
         let files = settings_files(workspace);
         let mut sources =
             managed.into_iter().chain(flag).chain(files.iter().map(|path| file(path)));
         let (source, text) = sources
             .find(|(_, text)| Document::parse(text).root().get("disableAllHooks").exists())?;
-        let is_off = Document::parse(&text).root().get("disableAllHooks").is_true();
+        let is_off = is_true(&text, "disableAllHooks");
         is_off.then(|| format!("disableAllHooks in {source} turns hooks off. Remove that setting"))
     }
 

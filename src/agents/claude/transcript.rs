@@ -11,11 +11,10 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::tools;
-use crate::agents::json::Json;
-use crate::agents::records::scan;
 use crate::agents::transcript::{
     CallResult, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
+use crate::agents::{Json, scan};
 use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
@@ -23,7 +22,7 @@ use crate::rule::step::{Time, fingerprint};
 use line::Line;
 use stream::Stream;
 
-pub static FORMAT: Format = Format {
+pub const FORMAT: Format = Format {
     history: files::history,
     recognise: files::recognise,
     other_output: |_| None,
@@ -37,7 +36,6 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         out: Transcript::of(source),
         now: source.head.started_at.unwrap_or(source.changed_at),
         options,
-        plan_mode: false,
         replies: HashMap::default(),
         calls: HashMap::default(),
         subagents: HashMap::default(),
@@ -67,7 +65,6 @@ struct Reader<'a> {
     out: Transcript,
     /// The time of the latest record that had one.
     now: Time,
-    plan_mode: bool,
     /// The entry of each reply by its key, and of each open call by the fingerprint of its id.
     replies: HashMap<u64, usize>,
     calls: HashMap<u64, usize>,
@@ -81,7 +78,7 @@ impl Reader<'_> {
     fn record(&mut self, record: Json<'_>) {
         let line = Line::of(record);
         if line.mode.exists() {
-            self.plan_mode = line.mode.is("plan");
+            self.out.plan_mode = line.mode.is("plan");
         }
         match line.kind.word() {
             b"user" | b"assistant" => {
@@ -180,7 +177,8 @@ impl Reader<'_> {
             }
             let action = tools::action(&tool, self.options.input(block.get("input")));
             self.stream.has_side_work |= matches!(action, Action::Spawn(_));
-            let call = Call { plan_mode: self.plan_mode, ..Call::new(id.string(), tool, action) };
+            let call =
+                Call { plan_mode: self.out.plan_mode, ..Call::new(id.string(), tool, action) };
             let index = self.out.add(at, actor, key, EntryKind::Event(Event::Call(call)));
             self.calls
                 .extend([(fingerprint(id.word()), index), (fingerprint((key, id.word())), index)]);
@@ -213,8 +211,8 @@ impl Reader<'_> {
         let Some(call) = self.out.call_at(index) else { return };
         if !result.get("is_error").is_true() {
             match call.tool.as_str() {
-                "EnterPlanMode" => self.plan_mode = true,
-                "ExitPlanMode" | "exit_plan_mode" => self.plan_mode = false,
+                "EnterPlanMode" => self.out.plan_mode = true,
+                "ExitPlanMode" | "exit_plan_mode" => self.out.plan_mode = false,
                 _ => {}
             }
             return self.out.end(at, index, CallResult::Ran);
@@ -234,7 +232,7 @@ impl Reader<'_> {
         if let Some((_, words)) =
             error.split_once("the user said:").filter(|_| ending == CallResult::Denied)
         {
-            self.out.add(at, 0, line.key(), EntryKind::Event(Event::Prompt(words.into())));
+            self.out.event(at, line.key(), Event::Prompt(words.into()));
         }
     }
 
@@ -244,25 +242,25 @@ impl Reader<'_> {
             let command = self.command.take();
             self.out.entries.truncate(command.unwrap_or(usize::MAX));
         } else if opens(&["[Request interrupted"]) {
-            self.out.add(at, 0, key, EntryKind::Event(Event::TurnEnd));
+            self.out.event(at, key, Event::TurnEnd);
         } else if !opens(&["<bash-", "<local-command-caveat", "Stop hook feedback"]) {
             self.out.end_turn();
             self.command = opens(&["<command-"]).then_some(self.out.entries.len());
             if tools::is_from_person(&text) {
-                self.out.add(at, 0, key, EntryKind::Event(Event::Prompt(text)));
+                self.out.event(at, key, Event::Prompt(text));
             }
         }
     }
 
     fn attachment(&mut self, line: Line<'_>) {
         match line.data.get("type").word() {
-            b"plan_mode" => self.plan_mode = true,
-            b"plan_mode_exit" => self.plan_mode = false,
+            b"plan_mode" => self.out.plan_mode = true,
+            b"plan_mode_exit" => self.out.plan_mode = false,
             // What a person typed while the agent was at work.
             b"queued_command" if self.out.actors[0].parent.is_none() => {
                 let (at, text) = (self.tick(line), line.data.get("prompt").text());
                 if tools::is_from_person(&text) && !line.data.get("isMeta").is_true() {
-                    self.out.add(at, 0, line.key(), EntryKind::Event(Event::Prompt(text)));
+                    self.out.event(at, line.key(), Event::Prompt(text));
                 }
             }
             _ => {}

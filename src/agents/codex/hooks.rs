@@ -8,9 +8,8 @@ use foldhash::HashMap;
 use memchr::memmem;
 
 use super::tools;
-use crate::agents::hook::{HookInput, HookParser};
-use crate::agents::json::Json;
-use crate::rule::event::{Call, Done, Event};
+use crate::agents::{HookInput, HookParser, Json, hook};
+use crate::rule::event::Event;
 
 /// Each hook, and its name in a key of `hooks.state`.
 pub const EVENTS: &[(&str, &str)] = &[
@@ -39,27 +38,21 @@ impl HookParser for Hooks {
         let id = payload.get("tool_use_id").string();
         match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let tool = payload.get("tool_name").str().map(String::from)?;
+                let tool = payload.get("tool_name").str()?;
                 self.find_denied(&mut parsed);
-                let length = parsed
-                    .transcript
-                    .as_ref()
-                    .and_then(|path| path.metadata().ok())
-                    .map(|file| file.len());
+                let file = parsed.transcript.as_ref().and_then(|path| path.metadata().ok());
                 let watched = self.watched.entry(parsed.actor.id.clone()).or_default();
                 watched.truncate(WATCHED_CALLS_KEPT);
-                watched.extend(id.clone().zip(length));
-                let call = Call::new(id, &tool, tools::action(&tool, payload.get("tool_input")));
-                parsed.events.push(Event::Call(Call {
-                    plan_mode: payload.get("permission_mode").is("plan"),
-                    ..call
-                }));
+                watched.extend(id.clone().zip(file.map(|file| file.len())));
+                let action = tools::action(&tool, payload.get("tool_input"));
+                let plan_mode = payload.get("permission_mode").is("plan");
+                parsed.events.push(hook::call(id, &tool, action, plan_mode));
             }
             "PostToolUse" => {
                 if let Some(watched) = self.watched.get_mut(&parsed.actor.id) {
                     watched.retain(|(call, _)| Some(call) != id.as_ref());
                 }
-                parsed.events.push(Event::Done(Done { call: id, ..Done::default() }));
+                parsed.events.push(hook::done(id, false));
             }
             "PermissionRequest" => parsed.events.push(Event::Asking),
             // A subagent's prompt comes from its parent.
@@ -69,11 +62,8 @@ impl HookParser for Hooks {
             }
             "SubagentStart" => parsed.context_hook = Some("SubagentStart"),
             "Stop" | "SubagentStop" => {
-                parsed.transcript = payload
-                    .get("agent_transcript_path")
-                    .string()
-                    .map(Into::into)
-                    .or(parsed.transcript);
+                let own = payload.get("agent_transcript_path").string();
+                parsed.transcript = own.map(Into::into).or(parsed.transcript);
                 self.find_denied(&mut parsed);
                 parsed.events.push(Event::TurnEnd);
                 parsed.last_message = payload.get("last_assistant_message").string();
@@ -94,13 +84,7 @@ impl Hooks {
         };
         watched.retain(|(call, offset)| {
             let Some(denied) = was_denied(transcript, call, *offset) else { return true };
-            if denied {
-                parsed.events.push(Event::Done(Done {
-                    call: Some(call.clone()),
-                    denied,
-                    ran_ms: None,
-                }));
-            }
+            parsed.events.extend(denied.then(|| hook::done(Some(call.clone()), true)));
             false
         });
     }

@@ -10,12 +10,8 @@ mod transcript;
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::agent::{Agent, Info};
-use super::args::Args;
 use super::files::read_text;
-use super::hook::{self, HookParser, Reply};
-use super::phases::Phases;
-use super::transcript::Format;
+use super::{Agent, Args, HookParser, Info, Reply, hook};
 use crate::run_dir::RunDir;
 
 pub struct Codex;
@@ -28,19 +24,13 @@ impl Agent for Codex {
             npm_package: "@openai/codex",
             tested_version: "0.177.3",
             grammar: &args::GRAMMAR,
+            phases: &args::PHASES,
+            transcripts: &transcript::FORMAT,
             hooks_off_flags: "--disable hooks, --remote or --cloud",
             needs_flags: true,
             marks_replies: false,
             ends_turn: false,
         }
-    }
-
-    fn phases(&self) -> &'static Phases {
-        &args::PHASES
-    }
-
-    fn transcript_format(&self) -> &'static Format {
-        &transcript::FORMAT
     }
 
     fn add_flags(&self, args: &mut Vec<OsString>, run_dir: &RunDir) {
@@ -71,12 +61,8 @@ impl Agent for Codex {
             || args.values("--enable").any(|feature| feature == "hooks");
         let file = home::home()?.join("config.toml");
         let is_off = !overridden && switch(&read_text(&file)) == Some(false);
-        is_off.then(|| {
-            format!(
-                "features.hooks = false in {} turns hooks off. Pass --enable hooks",
-                file.display()
-            )
-        })
+        let (file, fix) = (file.display(), "Pass --enable hooks");
+        is_off.then(|| format!("features.hooks = false in {file} turns hooks off. {fix}"))
     }
 
     fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {

@@ -1,7 +1,6 @@
 //! What each of Codex's tools does, by its name in hooks or in transcripts.
 
-use crate::agents::json::Json;
-use crate::agents::tool_input::ToolInput;
+use crate::agents::{Json, ToolInput};
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
 use crate::shell::patch_changes;

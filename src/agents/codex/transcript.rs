@@ -11,11 +11,10 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::tools::{self, BLOCKED, new_call};
-use crate::agents::json::{Document, Json};
-use crate::agents::records::scan;
 use crate::agents::transcript::{
     CallResult, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
+use crate::agents::{Document, Json, scan};
 use crate::rule::event::Event;
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
@@ -23,7 +22,7 @@ use crate::rule::step::{Time, fingerprint};
 use code_mode::Scripts;
 use fork::Fork;
 
-pub static FORMAT: Format = Format {
+pub const FORMAT: Format = Format {
     history: files::history,
     recognise: files::recognise,
     other_output: |record| {
@@ -56,7 +55,6 @@ struct Reader {
     has_meta: bool,
     fork: Option<Fork>,
     model: Option<String>,
-    plan_mode: bool,
     /// The entry of each call by its id.
     calls: HashMap<String, usize>,
     scripts: Scripts,
@@ -125,7 +123,7 @@ impl Reader {
             (b"event_msg", b"item_completed") => self.item(payload),
             (b"event_msg", b"task_complete" | b"turn_aborted") => {
                 let key = self.out.entries.last().map_or(self.own_key(), |last| last.key);
-                self.out.add(self.now, 0, key, EntryKind::Event(Event::TurnEnd));
+                self.out.event(self.now, key, Event::TurnEnd);
             }
             (b"response_item", b"function_call" | b"custom_tool_call" | b"local_shell_call") => {
                 self.call(payload);
@@ -152,7 +150,7 @@ impl Reader {
         let mode =
             turn.get("collaboration_mode_kind").or(turn.get("collaboration_mode").get("mode"));
         if mode.exists() {
-            self.plan_mode = mode.is("plan");
+            self.out.plan_mode = mode.is("plan");
         }
         // Whatever comes before a fork's first turn is the parent's too.
         if let Some(fork) = &mut self.fork
@@ -207,12 +205,7 @@ impl Reader {
         let is_repeat =
             matches!(last, Some(EntryKind::Event(Event::Prompt(last))) if *last == text);
         if self.out.actors[0].parent.is_none() && !is_repeat {
-            self.uncounted = 1 + self.out.add(
-                self.now,
-                0,
-                self.own_key(),
-                EntryKind::Event(Event::Prompt(text)),
-            );
+            self.uncounted = 1 + self.out.event(self.now, self.own_key(), Event::Prompt(text));
         }
     }
 
@@ -222,8 +215,7 @@ impl Reader {
             self.prompt(item.get("content").text());
         } else if !item.get("id").str().is_some_and(|id| self.calls.contains_key(&*id)) {
             let started_at = payload.get("started_at_ms").time().unwrap_or(self.now);
-            let added =
-                self.scripts.item(&mut self.out, item, started_at, self.now, self.plan_mode);
+            let added = self.scripts.item(&mut self.out, item, started_at, self.now);
             // A call that a script made late belongs to the reply that wrote the script.
             if added && self.scripts.is_counted() {
                 self.uncounted = self.out.entries.len();
@@ -236,7 +228,7 @@ impl Reader {
         let (key, free_form) = (self.own_key(), call.get("input"));
         if name.is("exec") && free_form.exists() {
             let script = free_form.text();
-            return self.scripts.start(&mut self.out, self.now, key, id, &script, self.plan_mode);
+            return self.scripts.start(&mut self.out, self.now, key, id, &script);
         }
         let name = name.string().unwrap_or_else(|| "local_shell".into());
         let tool = match call.get("namespace").string() {
@@ -251,8 +243,8 @@ impl Reader {
             None if free_form.exists() => format!("{{\"input\":{}}}", free_form.raw()).into(),
             None => call.get("arguments").or(call.get("action")).raw(),
         };
-        let call = new_call(id.clone(), &tool, Document::parse(&input).root(), self.plan_mode);
-        self.calls.insert(id, self.out.add(self.now, 0, key, EntryKind::Event(Event::Call(call))));
+        let call = new_call(id.clone(), &tool, Document::parse(&input).root(), self.out.plan_mode);
+        self.calls.insert(id, self.out.event(self.now, key, Event::Call(call)));
     }
 
     fn output(&mut self, payload: Json<'_>) {

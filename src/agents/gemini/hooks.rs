@@ -4,21 +4,12 @@ use foldhash::HashMap;
 
 use super::home::HomeOverlay;
 use super::tools;
-use crate::agents::hook::{HookInput, HookParser};
-use crate::agents::json::Json;
-use crate::agents::tool_input::ToolInput;
-use crate::rule::event::{Action, Actor, Call, Done, Event};
+use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::rule::event::{Action, Actor, Event};
 use crate::rule::step::fingerprint;
 
-pub const EVENTS: &[&str] = &[
-    "SessionStart",
-    "BeforeAgent",
-    "BeforeModel",
-    "BeforeTool",
-    "AfterTool",
-    "Notification",
-    "AfterAgent",
-];
+pub const EVENTS: &str =
+    "SessionStart BeforeAgent BeforeModel BeforeTool AfterTool Notification AfterAgent";
 
 const OPEN_CALLS_KEPT: usize = 256;
 
@@ -58,13 +49,10 @@ impl HookParser for Hooks {
         let mut parsed = HookInput::from_session(payload, "gemini");
         parsed.transcript = parsed.transcript.map(|path| self.home.resolve(path));
         let conversation = self.conversations.entry(parsed.actor.id.clone()).or_default();
+        let tool = payload.get("tool_name").str();
         match &*payload.get("hook_event_name").str()? {
-            "BeforeTool" => conversation.begin(
-                &payload.get("tool_name").str()?,
-                payload.get("tool_input"),
-                &mut parsed,
-            ),
-            "AfterTool" => conversation.end(&payload.get("tool_name").str()?, payload, &mut parsed),
+            "BeforeTool" => conversation.begin(&tool?, payload.get("tool_input"), &mut parsed),
+            "AfterTool" => conversation.end(&tool?, payload, &mut parsed),
             "BeforeModel" => conversation.next_reply(&mut parsed),
             "Notification" if payload.get("notification_type").is("ToolPermission") => {
                 parsed.events.push(Event::Asking)
@@ -109,27 +97,16 @@ impl Conversation {
             is_spawn.then(|| Actor::child(format!("{}/{id}", parsed.actor.id), &parsed.actor.id));
         self.open.truncate(OPEN_CALLS_KEPT);
         let signature = (fingerprint(tool), fingerprint(input.raw()));
-        self.open.push(OpenCall {
-            id: id.clone(),
-            signature,
-            actor: parsed.actor.clone(),
-            started,
-        });
-        parsed.events.push(Event::Call(Call {
-            plan_mode: self.plan_mode,
-            ..Call::new(Some(id), tool, action)
-        }));
+        parsed.events.push(hook::call(Some(id.clone()), tool, action, self.plan_mode));
+        self.open.push(OpenCall { id, signature, actor: parsed.actor.clone(), started });
     }
 
     fn end(&mut self, tool: &str, payload: Json<'_>, parsed: &mut HookInput) {
         let signature = (fingerprint(tool), fingerprint(payload.get("tool_input").raw()));
         // A hook or the user may have changed the input on the way.
         let same_tool = || self.open.iter().position(|call| call.signature.0 == signature.0);
-        let Some(at) =
-            self.open.iter().position(|call| call.signature == signature).or_else(same_tool)
-        else {
-            return;
-        };
+        let same = self.open.iter().position(|call| call.signature == signature);
+        let Some(at) = same.or_else(same_tool) else { return };
         let call = self.open.remove(at);
         self.in_subagent &= !self.subagents().is_empty();
         let response = payload.get("tool_response");
@@ -141,7 +118,7 @@ impl Conversation {
             _ => {}
         }
         parsed.actor = call.actor;
-        parsed.events.push(Event::Done(Done { call: Some(call.id), ..Done::default() }));
+        parsed.events.push(hook::done(Some(call.id), false));
     }
 
     /// The model is asked again, so calls that have not ended never ran.
@@ -156,10 +133,7 @@ impl Conversation {
         }
         self.in_subagent = parsed.actor.parent.is_some();
         let denied = self.open.extract_if(.., |call| call.actor == parsed.actor);
-        parsed.events.extend(
-            denied
-                .map(|call| Event::Done(Done { call: Some(call.id), denied: true, ran_ms: None })),
-        );
+        parsed.events.extend(denied.map(|call| hook::done(Some(call.id), true)));
         parsed.events.push(Event::ReplyEnd);
     }
 }

@@ -12,13 +12,8 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use super::agent::{Agent, Info};
-use super::args::Args;
 use super::files::read_text;
-use super::hook::{self, HookParser, Reply};
-use super::json::Document;
-use super::phases::Phases;
-use super::transcript::Format;
+use super::{Agent, Args, Document, HookParser, Info, Reply, hook};
 use crate::run_dir::RunDir;
 use home::HomeOverlay;
 
@@ -32,19 +27,13 @@ impl Agent for Gemini {
             npm_package: "@google/gemini-cli",
             tested_version: "0.72.0",
             grammar: &args::GRAMMAR,
+            phases: &args::PHASES,
+            transcripts: &transcript::FORMAT,
             hooks_off_flags: "a container --sandbox",
             needs_flags: false,
             marks_replies: false,
             ends_turn: true,
         }
-    }
-
-    fn phases(&self) -> &'static Phases {
-        &args::PHASES
-    }
-
-    fn transcript_format(&self) -> &'static Format {
-        &transcript::FORMAT
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
@@ -78,26 +67,17 @@ impl Agent for Gemini {
         {
             return Some("its sandbox is a container, which the hooks are not in. Run gov inside the container instead".into());
         }
-        let enabled = |file: &PathBuf| {
-            Document::parse(&read_text(file))
-                .root()
-                .get("hooksConfig")
-                .get("enabled")
-                .raw()
-                .parse::<bool>()
-                .ok()
+        let enabled = |file: &PathBuf| -> Option<bool> {
+            let text = read_text(file);
+            Document::parse(&text).root().get("hooksConfig").get("enabled").raw().parse().ok()
         };
         let mut files = [Some(workspace.to_owned()), home::real()]
             .into_iter()
             .flatten()
             .map(|folder| folder.join(".gemini/settings.json"));
         let (on, file) = files.find_map(|file| Some((enabled(&file)?, file)))?;
-        (!on).then(|| {
-            format!(
-                "hooksConfig.enabled is false in {}, which turns hooks off. Set it to true",
-                file.display()
-            )
-        })
+        let (file, fix) = (file.display(), "which turns hooks off. Set it to true");
+        (!on).then(|| format!("hooksConfig.enabled is false in {file}, {fix}"))
     }
 
     fn plan_folders(&self) -> Vec<String> {

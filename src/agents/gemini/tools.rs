@@ -1,6 +1,6 @@
 //! What each of Gemini CLI's tools does, those of earlier versions included.
 
-use crate::agents::tool_input::ToolInput;
+use crate::agents::ToolInput;
 use crate::kind::Kind;
 use crate::rule::event::Action;
 

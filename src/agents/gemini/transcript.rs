@@ -7,18 +7,17 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::{home, tools};
-use crate::agents::files::{entries_in, files_under, stem};
-use crate::agents::json::Json;
-use crate::agents::records::scan;
+use crate::agents::files::{entries_in, files_under, read_text, stem};
 use crate::agents::transcript::{
     CallResult, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
+use crate::agents::{Json, scan};
 use crate::rule::event::{Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
 
-pub static FORMAT: Format =
+pub const FORMAT: Format =
     Format { history, recognise, other_output, database: None, related, read };
 
 fn history() -> Vec<PathBuf> {
@@ -29,10 +28,8 @@ fn history() -> Vec<PathBuf> {
 fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
     // Only the header has the id, and if that is lost the name has its start.
     if record.get("type").is("gemini") && record.get("id").exists() {
-        return Some(Head {
-            actor: Actor::root(stem(path)),
-            started_at: record.get("timestamp").time(),
-        });
+        let started_at = record.get("timestamp").time();
+        return Some(Head { actor: Actor::root(stem(path)), started_at });
     }
     let is_header =
         ["projectHash", "startTime", "messages"].iter().any(|it| record.get(it).exists());
@@ -98,40 +95,36 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         ControlFlow::Continue(())
     })?;
     let project = source.path.ancestors().find(|folder| folder.ends_with("chats"));
-    let root =
-        project.and_then(|it| std::fs::read_to_string(it.with_file_name(".project_root")).ok());
-    out.folder = root.map(|root| root.trim().to_owned());
-    let mut plan_mode = false;
-    for message in messages {
-        add(&mut out, message, &mut plan_mode);
-    }
+    let root = project.map(|it| it.with_file_name(".project_root")).filter(|it| it.is_file());
+    out.folder = root.map(|root| read_text(&root).trim().to_owned());
+    messages.into_iter().for_each(|message| add(&mut out, message));
     out.end_turn();
     Ok(out)
 }
 
-fn add(out: &mut Transcript, message: Message, plan_mode: &mut bool) {
+fn add(out: &mut Transcript, message: Message) {
     let Message { at, key, prompt, usage, calls } = message;
     if let Some(prompt) = prompt {
         // A subagent's prompts come from its parent.
         if out.actors[0].parent.is_none() {
             out.end_turn();
-            out.add(at, 0, key, EntryKind::Event(Event::Prompt(prompt)));
+            out.event(at, key, Event::Prompt(prompt));
         }
         return;
     }
     out.add(at, 0, key, usage.map_or(EntryKind::Activity, EntryKind::Reply));
     let mut endings = Vec::new();
     for (mut call, ending) in calls {
-        *plan_mode |= tools::shows_plan_mode(&call.action);
-        call.plan_mode = *plan_mode;
+        out.plan_mode |= tools::shows_plan_mode(&call.action);
+        call.plan_mode = out.plan_mode;
         match (call.tool.as_str(), ending) {
-            ("enter_plan_mode", Some((_, CallResult::Ran))) => *plan_mode = true,
+            ("enter_plan_mode", Some((_, CallResult::Ran))) => out.plan_mode = true,
             ("exit_plan_mode" | "run_shell_command", Some((_, CallResult::Ran))) => {
-                *plan_mode = false
+                out.plan_mode = false
             }
             _ => {}
         }
-        let index = out.add(at, 0, key, EntryKind::Event(Event::Call(call)));
+        let index = out.event(at, key, Event::Call(call));
         endings.extend(ending.map(|(ended_at, ending)| (ended_at.max(at), index, ending)));
     }
     endings.sort_by_key(|(at, ..)| *at);
@@ -187,11 +180,8 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
 fn call(call: Json<'_>, reply: u64, number: usize, options: ReadOptions<'_>) -> Call {
     let tool = call.get("name").string().unwrap_or_default();
     let action = tools::action(&tool, options.input(call.get("args")));
-    Call::new(
-        Some(call.get("id").string().unwrap_or_else(|| format!("{reply:x}/{number}"))),
-        tool,
-        action,
-    )
+    let id = call.get("id").string().unwrap_or_else(|| format!("{reply:x}/{number}"));
+    Call::new(Some(id), tool, action)
 }
 
 fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallResult)> {
@@ -199,12 +189,8 @@ fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallResult)> {
         b"success" => CallResult::Ran,
         b"cancelled" => CallResult::Denied,
         b"error" => {
-            let response = call
-                .get("result")
-                .items()
-                .map(|part| part.get("functionResponse").get("response"))
-                .next();
-            let error = response.unwrap_or_default().get("error").text();
+            let result = call.get("result").items().next().unwrap_or_default();
+            let error = result.get("functionResponse").get("response").get("error").text();
             let is_denial = ["Tool execution", "Agent execution stopped"]
                 .iter()
                 .any(|it| error.starts_with(it));

@@ -1,50 +1,29 @@
 //! What `plugin.mjs` sends.
 
 use super::tools;
-use crate::agents::hook::{HookInput, HookParser};
-use crate::agents::json::Json;
-use crate::agents::tool_input::ToolInput;
-use crate::rule::event::{Actor, Call, Done, Event};
+use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::rule::event::{Actor, Event};
 
 pub struct Hooks;
 
 impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
-        let mut parsed = HookInput::new(Actor {
-            id: payload.get("session").string()?,
-            parent: payload.get("parent").string(),
-        });
-        let events = &mut parsed.events;
+        let (id, parent) = (payload.get("session").string()?, payload.get("parent").string());
+        let mut parsed = HookInput::new(Actor { id, parent });
+        let (events, call) = (&mut parsed.events, payload.get("call").string());
         match &*payload.get("event").str()? {
             "before" => {
-                let tool = payload.get("tool").str().map(String::from)?;
-                let call = Call::new(
-                    payload.get("call").string(),
-                    &tool,
-                    tools::action(&tool, ToolInput::new(payload.get("args"))),
-                );
-                events
-                    .push(Event::Call(Call { plan_mode: payload.get("mode").is("plan"), ..call }));
+                let tool = payload.get("tool").str()?;
+                let action = tools::action(&tool, ToolInput::new(payload.get("args")));
+                events.push(hook::call(call, &tool, action, payload.get("mode").is("plan")));
             }
             "after" => {
-                let denied =
-                    payload.get("error").str().is_some_and(|error| tools::is_denial(&error));
-                events.push(Event::Done(Done {
-                    call: payload.get("call").string(),
-                    denied,
-                    ran_ms: None,
-                }));
+                events.push(hook::done(call, tools::is_denial(&payload.get("error").text())))
             }
             "message" => {
                 // A subagent's prompt comes from its parent, and one with no typed text from opencode itself.
-                events.extend(
-                    payload
-                        .get("text")
-                        .str()
-                        .map(String::from)
-                        .filter(|_| parsed.actor.parent.is_none())
-                        .map(Event::Prompt),
-                );
+                let typed = payload.get("text").str().filter(|_| parsed.actor.parent.is_none());
+                events.extend(typed.map(|text| Event::Prompt(text.into())));
                 events.push(Event::ReplyEnd);
                 parsed.context_hook = Some("message");
             }

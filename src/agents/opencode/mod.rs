@@ -11,12 +11,9 @@ use std::{env, fs, io};
 
 use serde_json::{Value, json};
 
-use super::agent::{Agent, Info};
-use super::args::Args;
 use super::files::file_url;
-use super::hook::{HookParser, Reply, is_switched_on};
-use super::phases::Phases;
-use super::transcript::Format;
+use super::hook::is_switched_on;
+use super::{Agent, Args, HookParser, Info, Reply};
 use crate::run_dir::RunDir;
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -31,6 +28,8 @@ impl Agent for Opencode {
             npm_package: "opencode-ai",
             tested_version: "1.19.5",
             grammar: &args::GRAMMAR,
+            phases: &args::PHASES,
+            transcripts: &transcript::FORMAT,
             hooks_off_flags: "--pure or --attach",
             needs_flags: false,
             marks_replies: false,
@@ -38,22 +37,11 @@ impl Agent for Opencode {
         }
     }
 
-    fn phases(&self) -> &'static Phases {
-        &args::PHASES
-    }
-
-    fn transcript_format(&self) -> &'static Format {
-        &transcript::FORMAT
-    }
-
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         let plugin = run_dir.folder.join("opencode.mjs");
         fs::write(&plugin, include_str!("plugin.mjs"))?;
         // A value that cannot be added to is left as it is, and `hooks_off` says so.
-        Ok(with_plugin(&file_url(&plugin))
-            .map(|config| (CONFIG, config.into()))
-            .into_iter()
-            .collect())
+        Ok(Vec::from_iter(with_plugin(&file_url(&plugin)).map(|config| (CONFIG, config.into()))))
     }
 
     fn hooks_off(&self, args: &Args, _workspace: &Path) -> Option<String> {

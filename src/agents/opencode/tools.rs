@@ -1,6 +1,6 @@
 //! What each of opencode's tools does, those of earlier versions included.
 
-use crate::agents::tool_input::ToolInput;
+use crate::agents::ToolInput;
 use crate::kind::Kind;
 use crate::rule::event::Action;
 use crate::shell::patch_changes;

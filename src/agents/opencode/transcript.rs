@@ -18,7 +18,7 @@ use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
 
-pub static FORMAT: Format = Format {
+pub const FORMAT: Format = Format {
     history,
     recognise: |_, _| None,
     other_output: |record| {
@@ -173,7 +173,7 @@ impl<'a> Message<'a> {
         let plan_mode = self.info.get("agent").or(self.info.get("mode")).is("plan");
         let call = Call { plan_mode, ..Call::new(part.get("callID").string(), tool, action) };
         let at = times.get("start").time().unwrap_or(self.at);
-        let index = out.add(at, 0, self.key(out), EntryKind::Event(Event::Call(call)));
+        let index = out.event(at, self.key(out), Event::Call(call));
         let ending = match refusal_in(&error) {
             Some(refusal) => CallResult::Refused(refusal),
             None if tools::is_denial(&error) => CallResult::Denied,
@@ -210,7 +210,7 @@ impl<'a> Message<'a> {
         // A subagent's prompt comes from its parent.
         if let Some(prompt) = self.prompt.filter(|_| out.actors[0].parent.is_none()) {
             out.end_turn();
-            out.add(self.at, 0, key, EntryKind::Event(Event::Prompt(prompt)));
+            out.event(self.at, key, Event::Prompt(prompt));
         }
     }
 }

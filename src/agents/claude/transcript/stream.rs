@@ -1,7 +1,7 @@
 //! The records that only `stream-json` output has: the start of a turn, and its result.
 
 use super::tokens;
-use crate::agents::json::Json;
+use crate::agents::Json;
 use crate::agents::transcript::{EntryKind, Transcript};
 use crate::rule::event::Event;
 use crate::rule::record::Usage;
@@ -24,7 +24,7 @@ impl Stream {
     pub fn start_turn(&mut self, out: &mut Transcript, init: Json<'_>, at: Time, key: u64) {
         out.folder = init.get("cwd").string();
         if !std::mem::take(&mut self.notified) {
-            out.add(at, 0, key, EntryKind::Event(Event::Prompt(String::new())));
+            out.event(at, key, Event::Prompt(String::new()));
         }
         (self.started, self.awaits_result, self.turn_started_at) = (true, true, at);
     }
@@ -60,7 +60,7 @@ impl Stream {
         }
         self.awaits_result = false;
         let key = out.entries.last().map_or(key, |last| last.key);
-        out.add(at, 0, key, EntryKind::Event(Event::TurnEnd));
+        out.event(at, key, Event::TurnEnd);
         let model = last_reply.and_then(|index| match &out.entries[index].kind {
             EntryKind::Reply(usage) if !self.has_side_work => usage.model.as_deref(),
             _ => None,

@@ -1,6 +1,6 @@
 //! Claude Code's counts of tokens: for one reply, and summed for each model.
 
-use crate::agents::json::Json;
+use crate::agents::Json;
 use crate::rule::record::Usage;
 
 /// From the API's `usage` object, in which the kinds do not overlap.

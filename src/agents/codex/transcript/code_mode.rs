@@ -3,12 +3,14 @@
 //! The script's text shows every call but not whether it ran, nor arguments that are computed. Commands,
 //! patches and MCP calls also leave an item when they end. The two are joined here.
 
+use serde_json::json;
+
 use super::script;
 use crate::agents::codex::tools::{self, BLOCKED, new_call};
-use crate::agents::json::{Document, Json};
-use crate::agents::transcript::{CallResult, EntryKind, Transcript};
+use crate::agents::transcript::{CallResult, Transcript};
+use crate::agents::{Document, Json};
 use crate::kind::Kind;
-use crate::rule::event::{Action, Event};
+use crate::rule::event::{Action, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::step::Time;
 use crate::shell::{Change, FileChange};
@@ -24,10 +26,10 @@ struct Script {
     key: u64,
     counted: bool,
     over: bool,
-    calls: Vec<ScriptCall>,
+    calls: Vec<InnerCall>,
 }
 
-struct ScriptCall {
+struct InnerCall {
     entry: usize,
     tool: String,
     /// The command, if the script has it as a literal.
@@ -37,47 +39,30 @@ struct ScriptCall {
     ended: bool,
 }
 
-impl ScriptCall {
+impl InnerCall {
     fn leaves_item(&self) -> bool {
         matches!(self.tool.as_str(), "Bash" | "apply_patch") || self.tool.starts_with("mcp__")
     }
 }
 
 impl Scripts {
-    pub fn start(
-        &mut self,
-        out: &mut Transcript,
-        at: Time,
-        key: u64,
-        id: String,
-        text: &str,
-        plan_mode: bool,
-    ) {
+    pub fn start(&mut self, out: &mut Transcript, at: Time, key: u64, id: String, text: &str) {
         let inner = |(number, found): (usize, script::Found<'_>)| {
             let input = match &found.input {
-                Some(serde_json::Value::String(text)) => {
-                    serde_json::json!({ "input": text }).to_string()
-                }
-                input => serde_json::json!(input).to_string(),
+                Some(serde_json::Value::String(text)) => json!({ "input": text }).to_string(),
+                input => json!(input).to_string(),
             };
-            let input = Document::parse(&input);
-            let mut call = new_call(format!("{id}/{number}"), found.tool, input.root(), plan_mode);
+            let (input, id) = (Document::parse(&input), format!("{id}/{number}"));
+            let mut call = new_call(id, found.tool, input.root(), out.plan_mode);
             let is_literal = found.input.is_some();
             if !is_literal && found.tool == "update_plan" {
                 let reason = "sets a plan that its script computes";
                 call.action = Action::Fixed { kind: Kind::Plan, reason, what: String::new() };
             }
-            let (tool, command) =
-                (call.tool.clone(), input.root().get("cmd").str().map(String::from));
-            let entry = out.add(at, 0, key, EntryKind::Event(Event::Call(call)));
-            ScriptCall {
-                entry,
-                tool,
-                command,
-                is_literal,
-                conditional: found.conditional,
-                ended: false,
-            }
+            let command = input.root().get("cmd").str().map(String::from);
+            let (tool, conditional) = (call.tool.clone(), found.conditional);
+            let entry = out.event(at, key, Event::Call(call));
+            InnerCall { entry, tool, command, is_literal, conditional, ended: false }
         };
         let calls = script::calls(text).into_iter().enumerate().map(inner).collect();
         if self.0.len() >= SCRIPTS_KEPT {
@@ -104,14 +89,13 @@ impl Scripts {
         item: Json<'_>,
         started_at: Time,
         at: Time,
-        plan_mode: bool,
     ) -> bool {
         let Some((tool, action)) = action_of(item) else { return false };
         let Some(key) = self.0.last().map(|script| script.key) else { return false };
         let command = if let Action::Shell(command) = &action { Some(command) } else { None };
         let ending =
             if item.get("status").is("declined") { CallResult::Denied } else { CallResult::Ran };
-        let mut open: Vec<&mut ScriptCall> =
+        let mut open: Vec<&mut InnerCall> =
             (self.0.iter_mut().rev().flat_map(|script| &mut script.calls))
                 .filter(|call| !call.ended && call.tool == tool)
                 .collect();
@@ -125,14 +109,11 @@ impl Scripts {
             out.end(at, inner.entry, ending);
             return false;
         }
-        let mut call = new_call(
-            item.get("id").string().unwrap_or_default(),
-            &tool,
-            Json::default(),
-            plan_mode,
-        );
-        call.action = action;
-        let entry = out.add(started_at, 0, key, EntryKind::Event(Event::Call(call)));
+        let call = Call {
+            plan_mode: out.plan_mode,
+            ..Call::new(Some(item.get("id").text()), tool, action)
+        };
+        let entry = out.event(started_at, key, Event::Call(call));
         out.end(at, entry, ending);
         true
     }
@@ -160,7 +141,7 @@ impl Scripts {
             Some(_) => stuck.map_or(calls.len(), |stuck| stuck + 1),
             None => calls.len(),
         };
-        let mut last_refused = None;
+        let mut refused = None;
         for (at_mark, _) in output.match_indices(BLOCKED) {
             let (before, message) = output.split_at(at_mark);
             let Some(refusal) = refusal_in(message) else { continue };
@@ -168,25 +149,22 @@ impl Scripts {
                 .split_once(" Tool: ")
                 .map(|(_, tool)| tool)
                 .filter(|_| !before.ends_with("Command"));
-            let fits = |call: &ScriptCall| {
+            let fits = |call: &InnerCall| {
                 !call.ended && tool.map_or(call.leaves_item(), |tool| tool.starts_with(&call.tool))
             };
             let Some(found) = calls[..reached].iter().rposition(fits) else { continue };
             calls[found].ended = true;
             out.end(at, calls[found].entry, CallResult::Refused(refusal));
-            last_refused = last_refused.max(Some(found));
+            refused = refused.max(Some(found));
         }
-        if let Some(last_refused) =
-            last_refused.filter(|_| error.is_some_and(|error| error.contains(BLOCKED)))
-        {
-            reached = last_refused + 1;
-        }
-        let blames = |call: &ScriptCall| {
+        let failed_on_refusal = error.is_some_and(|error| error.contains(BLOCKED));
+        reached = refused.filter(|_| failed_on_refusal).map_or(reached, |refused| refused + 1);
+        let blames = |call: &InnerCall| {
             error.is_some_and(|error| {
                 error.contains(&call.tool) || call.tool == "Bash" && error.contains("exec_command")
             })
         };
-        let unknown = |call: &ScriptCall| {
+        let unknown = |call: &InnerCall| {
             error.is_some_and(|error| error.contains(&format!("tools.{} is not", call.tool)))
         };
         for (number, call) in calls.iter_mut().enumerate().filter(|(_, call)| !call.ended) {
@@ -225,10 +203,8 @@ fn action_of(item: Json<'_>) -> Option<(String, Action)> {
                     _ => Change::Partial,
                 },
             };
-            Some((
-                "apply_patch".into(),
-                Action::Files(item.get("changes").entries().map(change).collect()),
-            ))
+            let changes = item.get("changes").entries().map(change).collect();
+            Some(("apply_patch".into(), Action::Files(changes)))
         }
         b"McpToolCall" => {
             let tool = format!("mcp__{}__{}", item.get("server").str()?, item.get("tool").str()?);

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use chrono::Days;
 
+use crate::agents::Json;
 use crate::agents::codex::home::home;
 use crate::agents::files::{entries_in, files_under, stem};
-use crate::agents::json::Json;
 use crate::agents::transcript::{Head, TranscriptSource};
 use crate::rule::event::Actor;
 use crate::rule::step::Time;

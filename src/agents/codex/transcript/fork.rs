@@ -1,7 +1,7 @@
 //! Tells a fork's own records from the copy of its parent's that its file may start with.
 
 use super::files;
-use crate::agents::json::Json;
+use crate::agents::Json;
 use crate::agents::transcript::{SuspectedCopy, Transcript};
 use crate::rule::step::Time;
 
