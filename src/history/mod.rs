@@ -115,11 +115,13 @@ fn distinct(mut ledgers: Vec<PathBuf>) -> Vec<PathBuf> {
     ledgers
 }
 
-/// Also returns the conversations that the ledger covers, and when.
+/// The conversations that a ledger covers, by id, and when.
+type Covered = Vec<(String, Run)>;
+
 fn load_ledger<T>(
     path: PathBuf,
     emit: impl Fn(Session) -> Option<(Time, T)>,
-) -> (Loaded<(Time, T)>, Vec<(String, Run)>) {
+) -> (Loaded<(Time, T)>, Covered) {
     let mut ledger = match Ledger::read(&path) {
         Ok(ledger) => ledger,
         Err(error) => {
