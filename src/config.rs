@@ -10,7 +10,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use toml::Spanned;
 
 use crate::kind::Kind;
+use crate::rule::classify::Classifier;
+use crate::rule::plan_files::PlanFiles;
 use crate::rule::step::OnLoop;
+use crate::shell::Rules;
 use crate::text;
 
 const FILE_NAME: &str = "gov.toml";
@@ -86,6 +89,15 @@ impl Settings {
         let user = xdg_folder("XDG_CONFIG_HOME", ".config")
             .map(|folder| folder.join("gov").join(FILE_NAME));
         user.into_iter().chain([workspace.join(FILE_NAME)])
+    }
+
+    /// `plan_folders` are globs for the agents' own plans, and `allow` is `--allow`.
+    pub fn classifier(&self, plan_folders: &[String], allow: Vec<String>) -> Classifier {
+        Classifier {
+            rules: Rules { commands: self.commands.clone().into_iter().collect(), allow },
+            tools: self.tools.clone().into_iter().collect(),
+            plan_files: PlanFiles::new([&self.plan_files, plan_folders].concat()),
+        }
     }
 
     /// An error is a byte offset and what is wrong there.

@@ -5,9 +5,10 @@ use std::io;
 use std::path::Path;
 
 use super::args::{Args, Grammar};
-use super::hook::{HookParser, Reply};
+use super::hook::HookParser;
 use super::phases::Phases;
 use super::transcript::{Format, Head, TranscriptSource};
+use crate::rule::judge::Answer;
 use crate::rule::step::Time;
 use crate::run_dir::RunDir;
 
@@ -46,11 +47,6 @@ impl Info {
 pub trait Agent: Sync {
     fn info(&self) -> &'static Info;
 
-    /// Same as [`Self::info`].
-    fn facts(&self) -> &'static Info {
-        self.info()
-    }
-
     fn phases(&self) -> &'static Phases {
         self.info().phases
     }
@@ -79,6 +75,7 @@ pub trait Agent: Sync {
     /// A parser for the hook payloads of one run.
     fn hook_parser(&self, run_dir: &RunDir) -> Box<dyn HookParser>;
 
-    /// What the hook prints.
-    fn render(&self, reply: Reply<'_>) -> serde_json::Value;
+    /// What the hook of this name prints for a refusal or a note. To let a call through it prints nothing,
+    /// since an "allow" would skip the user's own permission prompt.
+    fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value;
 }

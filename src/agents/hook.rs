@@ -73,18 +73,6 @@ pub(super) fn done(call: Option<String>, denied: bool) -> Event {
     Event::Done(Done { call, denied, ran_ms: None })
 }
 
-/// To let a call through, a hook says nothing: an "allow" would skip the user's own permission prompt.
-#[derive(Clone, Copy, Debug)]
-pub enum Reply<'a> {
-    Refuse(&'a str),
-    /// Refuse, and end the turn.
-    Stop(&'a str),
-    Context {
-        hook: &'a str,
-        text: &'a str,
-    },
-}
-
 /// What the user is shown when a hook ends the turn.
 pub(super) const STOP_REASON: &str = "gov stopped a planning loop (PLANNING_LOOP).";
 

@@ -21,7 +21,7 @@ pub mod transcript;
 pub use agent::{Agent, Info};
 pub use args::Args;
 pub use command::{AgentCommand, LAUNCHERS};
-pub use hook::{HookInput, HookParser, Reply};
+pub use hook::{HookInput, HookParser};
 pub use json::{Document, Json};
 pub use records::scan;
 use tool_input::ToolInput;

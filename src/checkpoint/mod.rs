@@ -32,8 +32,7 @@ use self::scope::STORES;
 pub use self::scope::Scope;
 use self::snapshot::Snapshot;
 use self::store::Store;
-pub use self::tree::short_list as some_of;
-pub use self::tree::{Change, LeftOutReason, Node, RelPath, changes_to_list, short_list};
+pub use self::tree::{Change, LeftOutReason, Node, RelPath, changes_to_list};
 use crate::git::{self, Repository};
 use crate::storage::{self, OsText};
 

@@ -7,8 +7,9 @@ use anyhow::{Context, bail};
 use super::folder::Folder;
 use super::plan::Plan;
 use super::store::Store;
-use super::tree::{Change, RelPath, short_list};
+use super::tree::{Change, RelPath};
 use super::{Checkpoint, Direction, Journal, apply};
+use crate::text;
 
 pub struct Restored {
     pub changes: Vec<Change>,
@@ -51,7 +52,7 @@ impl Checkpoint {
             bail!(
                 "nothing was touched, because these have changed since {since}: {}\n\
                  `{command}` overwrites them, and can itself be taken back",
-                short_list(&plan.conflicts, 20)
+                text::short_list(&plan.conflicts, 20)
             );
         }
         store.commit()?;

@@ -211,13 +211,3 @@ pub fn changes_to_list(changes: &[Change]) -> Vec<&Change> {
     let named = changes.iter().enumerate().filter(|(at, change)| !implied(*at, change));
     named.map(|(_, change)| change).filter(|change| change.path.git_folder().is_none()).collect()
 }
-
-/// "a, b, c and 4 more".
-pub fn short_list<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => named.join(", "),
-        rest => format!("{} and {rest} more", named.join(", ")),
-    }
-}

@@ -2,8 +2,8 @@
 
 use super::budget_flags;
 use crate::exit::Exit;
-use crate::phases::{self, CommandWork, Job, Paused, Work};
-use crate::playbook::PlaybookWork;
+use crate::phases::{self, CommandRunner, Job, Paused, Work};
+use crate::playbook::PlaybookRunner;
 
 /// Run the execution phase of a paused or reverted session
 ///
@@ -30,8 +30,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let paused = Paused::open(args.session.as_deref(), args.force)?;
     let settings = paused.setup.settings.clone();
     let mut work: Box<dyn Work> = match paused.job() {
-        Job::Command(saved) => Box::new(CommandWork::resumed(&paused, saved)),
-        Job::Playbook(saved) => Box::new(PlaybookWork::resumed(saved, args.quiet)?),
+        Job::Command(saved) => Box::new(CommandRunner::resumed(&paused, saved)),
+        Job::Playbook(saved) => Box::new(PlaybookRunner::resumed(saved, args.quiet)?),
     };
     let finished = phases::resume(paused, args.note, args.quiet, work.as_mut())?;
     budget_flags::summarise(&finished.ledger, &settings, args.quiet);

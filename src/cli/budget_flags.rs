@@ -29,7 +29,7 @@ pub struct BudgetFlags {
 }
 
 fn agent_names() -> impl TypedValueParser<Value = String> {
-    PossibleValuesParser::new(agents::ALL.map(|agent| agent.facts().name))
+    PossibleValuesParser::new(agents::ALL.map(|agent| agent.info().name))
 }
 
 impl BudgetFlags {

@@ -10,7 +10,7 @@ use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
 use crate::kind::Kind;
 use crate::ledger::origin;
-use crate::rule::sort::Sorter;
+use crate::rule::classify::Classifier;
 use crate::{agents, report, text};
 
 /// Print a shell command's kind, and the reason
@@ -54,9 +54,9 @@ enum Response {
 pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     let workspace = origin::workspace().context("cannot find the current folder")?;
     let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
-    let sorter = Sorter::new(&settings, agents::plan_folders(), Vec::new());
+    let classifier = settings.classifier(&agents::plan_folders(), Vec::new());
     if args.lines {
-        return classify_lines(&sorter);
+        return classify_lines(&classifier);
     }
     // After a whole quoted command, the flag can only be meant for `gov`.
     if matches!(&args.command[..], [whole, last] if last == "--json" && !args.json && !whole.is_empty())
@@ -68,7 +68,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
         [whole] => whole.clone(),
         words => words.iter().map(|word| as_shell_word(word)).collect::<Vec<_>>().join(" "),
     };
-    let (kind, reason) = sorter.command(&command);
+    let (kind, reason) = classifier.command(&command);
     output::print_data(|out| match args.json {
         true => report::json::lines(out, [Response::Classified { kind, reason }]),
         false => writeln!(out, "{kind}: {}", report::plain(&reason)),
@@ -85,7 +85,7 @@ fn as_shell_word(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-fn classify_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
+fn classify_lines(classifier: &Classifier) -> anyhow::Result<Exit> {
     let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
     let (mut line, mut failure, mut status) = (Vec::new(), None, exit::OK);
     output::print_data(|out| {
@@ -105,7 +105,7 @@ fn classify_lines(sorter: &Sorter) -> anyhow::Result<Exit> {
             match command_in(&line) {
                 Ok(None) => out.write_all(b"\n")?,
                 Ok(Some(command)) => {
-                    let (kind, reason) = sorter.command(&command);
+                    let (kind, reason) = classifier.command(&command);
                     report::json::lines(&mut *out, [Response::Classified { kind, reason }])?;
                 }
                 Err(error) => {

@@ -6,8 +6,10 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use crate::agents::{self, Agent, Reply};
+use crate::agents::{self, Agent};
 use crate::rule::event::Event;
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
 use crate::socket::client::Client;
 use crate::socket::protocol::{self, LARGEST_PAYLOAD};
 use crate::text;
@@ -66,7 +68,7 @@ fn fall_back(agent: &dyn Agent, client: &Client, payload: &[u8], error: &io::Err
         text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));
         let message =
             "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
-        agent.render(Reply::Refuse(message)).to_string()
+        agent.render(&Answer { verdict: Verdict::Refused, message: message.into() }, "").to_string()
     } else {
         text::tell(format_args!("{reason}. The call goes ahead ungoverned"));
         String::new()

@@ -3,7 +3,7 @@
 use anyhow::bail;
 
 use crate::live::Setup;
-use crate::phases::{self, Approve, CommandWork, Finished, Mode, Options, auto};
+use crate::phases::{self, Approve, CommandRunner, Finished, Mode, Options, auto};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -59,7 +59,7 @@ impl PhaseFlags {
             return Ok(None);
         }
         let setup = Setup { allow: self.allow, ..setup.clone() };
-        let mut work = CommandWork::new(&setup);
+        let mut work = CommandRunner::new(&setup);
         let mode = match self.two_phase {
             _ if self.read_only => Mode::Gather,
             Some(When::Auto) if self.reuse.is_none() => mode_for_task(work.visible_task(), quiet),
@@ -67,7 +67,7 @@ impl PhaseFlags {
             _ => Mode::Execute,
         };
         if mode != Mode::Execute {
-            work.take_in_task()?;
+            work.read_stdin_task()?;
         }
         let Self { skip_if, verify, revert_on_fail, reuse, .. } = self;
         let approve = self.approve.unwrap_or_default();

@@ -10,7 +10,7 @@ use super::output;
 use super::phase_flags::words;
 use crate::exit::Exit;
 use crate::phases::{self, Approve, Mode};
-use crate::playbook::{self, Limits, PlaybookWork, Waves};
+use crate::playbook::{self, Limits, PlaybookRunner, Waves};
 use crate::{report, text};
 
 /// Plan and run a playbook in two phases
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let limits =
         Limits { rounds: args.max_rounds, search: u64::from(args.search_limit) * 1_000_000 };
     let options = playbook::Options { jobs: args.jobs.into(), limits, task, pddl, quiet };
-    let mut work = PlaybookWork::new(&args.playbook, &setup, options)?;
+    let mut work = PlaybookRunner::new(&args.playbook, &setup, options)?;
 
     let mode = if args.dry_run { Mode::Gather } else { Mode::Both };
     let options =

@@ -10,16 +10,16 @@ use crate::agents;
 use crate::agents::transcript::{EntryKind, Transcript, TranscriptEntry};
 use crate::config::Settings;
 use crate::ledger::{Ledger, origin};
+use crate::rule::classify::Classifier;
 use crate::rule::event::{self, Event};
 use crate::rule::judge::{Judge, Source};
 use crate::rule::record::{ActorNumber, Entry, FORMAT, Header, Outcome, StepNumber, Usage};
-use crate::rule::sort::Sorter;
 use crate::rule::step::{OnLoop, Time};
 
 pub struct Replay<'a> {
     settings: &'a Settings,
     describes: bool,
-    pub sorter: Arc<Sorter>,
+    pub classifier: Arc<Classifier>,
     /// The transcripts are this machine's, so they are its user's.
     are_own: bool,
     /// The workspace, repository and user of each folder, cached since finding them reads several files.
@@ -28,8 +28,8 @@ pub struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     pub fn new(settings: &'a Settings, describes: bool, are_own: bool) -> Self {
-        let sorter = Arc::new(Sorter::new(settings, agents::plan_folders(), Vec::new()));
-        Self { settings, describes, sorter, are_own, origins: Mutex::default() }
+        let classifier = Arc::new(settings.classifier(&agents::plan_folders(), Vec::new()));
+        Self { settings, describes, classifier, are_own, origins: Mutex::default() }
     }
 
     pub fn header(
@@ -72,7 +72,7 @@ impl<'a> Replay<'a> {
         timeline: &Transcript,
         entries: Vec<TranscriptEntry>,
     ) -> Ledger {
-        let mut judge = Judge::new(Arc::clone(&self.sorter), &header);
+        let mut judge = Judge::new(Arc::clone(&self.classifier), &header);
         judge.describes = self.describes;
         judge.records.reserve(entries.len() + entries.len() / 8 + 4);
         let source = Source { agent: header.agent.as_deref(), ..Source::default() };
@@ -92,10 +92,10 @@ impl<'a> Replay<'a> {
                         Some(_) => call.plan_mode |= plan_mode,
                         None => plan_mode = call.plan_mode,
                     }
-                    judge.hear(at, actor, Event::Call(call));
+                    judge.handle(at, actor, Event::Call(call));
                     called.entry(key).or_default().push(judge.last_step());
                 }
-                EntryKind::Event(event) => drop(judge.hear(at, actor, event)),
+                EntryKind::Event(event) => drop(judge.handle(at, actor, event)),
                 EntryKind::Reply(usage) => {
                     replies.push((judge.records.len(), key));
                     judge.record(at, Entry::Usage(Usage { actor: Some(actor), ..usage }));

@@ -53,9 +53,13 @@ impl Window {
         Some(ledger)
     }
 
-    /// When the turn ended, if the window closes between the end of a turn and the next prompt.
+    /// When the turn ended, if the window closes between that and the next prompt or `gov approve`.
     fn idle_at_end(self, records: &[Record]) -> Option<Time> {
         let (before, after) = records.split_at(records.iter().position(|it| it.at >= self.until)?);
+        let is_phase = |record: &Record| matches!(record.entry, Entry::Phase { .. });
+        if let Some(end) = before.last().filter(|it| matches!(it.entry, Entry::End { .. })) {
+            return after.iter().any(is_phase).then_some(end.at);
+        }
         let marks_turn = |record: &&Record| {
             matches!(record.entry, Entry::Prompt { .. } | Entry::Step(_) | Entry::TurnEnd { .. })
         };

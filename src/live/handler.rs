@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::{HashMap, HashSet};
 
 use super::recorder::Recorder;
-use crate::agents::{self, Agent, AgentCommand, HookParser, Reply};
+use crate::agents::{self, Agent, AgentCommand, HookParser};
 use crate::process::stop::StopOrder;
 use crate::process::table::Pid;
 use crate::process::terminal;
@@ -14,6 +14,7 @@ use crate::redact::summarise;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::judge::{Answer, Judge, Source};
 use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
+use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 use crate::socket::protocol::{self, StepRequest, StepWhat};
 
@@ -64,7 +65,7 @@ pub struct Handler {
     /// The ledger is closed, so nothing more can be judged.
     pub closed: bool,
     run_dir: RunDir,
-    listeners: HashMap<&'static str, Box<dyn HookParser>>,
+    parsers: HashMap<&'static str, Box<dyn HookParser>>,
     reports: HashMap<ActorNumber, Reports>,
     gaps: HashSet<String>,
 }
@@ -80,7 +81,7 @@ impl Handler {
             stop: Arc::default(),
             closed: false,
             run_dir,
-            listeners: HashMap::default(),
+            parsers: HashMap::default(),
             reports: HashMap::default(),
             gaps: HashSet::default(),
         }
@@ -143,32 +144,29 @@ impl Handler {
         payload: &str,
         peer: &dyn Fn() -> Option<Pid>,
     ) -> Option<String> {
-        let facts = agent.facts();
-        let listener =
-            self.listeners.entry(facts.name).or_insert_with(|| agent.hook_parser(&self.run_dir));
-        let heard =
-            listener.parse_text(payload).filter(|heard| heard.actor.id.len() <= LONGEST_ID)?;
+        let info = agent.info();
+        let parser =
+            self.parsers.entry(info.name).or_insert_with(|| agent.hook_parser(&self.run_dir));
+        let parsed =
+            parser.parse_text(payload).filter(|parsed| parsed.actor.id.len() <= LONGEST_ID)?;
         let source = Source {
-            agent: Some(facts.name),
-            transcript: heard.transcript.as_deref(),
-            marks_replies: facts.marks_replies,
+            agent: Some(info.name),
+            transcript: parsed.transcript.as_deref(),
+            marks_replies: info.marks_replies,
         };
-        if heard.actor.parent.is_none() {
-            self.follow(agent, &heard.actor.id, &heard.events, heard.last_message);
+        if parsed.actor.parent.is_none() {
+            self.follow(agent, &parsed.actor.id, &parsed.events, parsed.last_message);
         }
-        let answer = self.hear(source, &heard.actor, heard.events);
-        let reply = match (&answer, heard.context_hook, &self.briefing) {
-            (Answer::Refuse(message), ..) => Reply::Refuse(message),
-            (Answer::Stop(message), ..) => {
-                if !terminal::is_full(agent, self.started.as_ref(), peer()) {
-                    self.stop.give(facts.ends_turn);
-                }
-                Reply::Stop(message)
+        let mut answer = self.handle(source, &parsed.actor, parsed.events);
+        match (answer.verdict, parsed.context_hook, &self.briefing) {
+            (Verdict::Stopped, ..) if !terminal::is_full(agent, self.started.as_ref(), peer()) => {
+                self.stop.give(info.ends_turn);
             }
-            (Answer::Allow, Some(hook), Some(text)) => Reply::Context { hook, text },
-            (Answer::Allow, ..) => return Some(String::new()),
-        };
-        Some(agent.render(reply).to_string())
+            (Verdict::Stopped | Verdict::Refused, ..) => {}
+            (Verdict::Allowed, Some(_), Some(briefing)) => answer.message.clone_from(briefing),
+            (Verdict::Allowed, ..) => return Some(String::new()),
+        }
+        Some(agent.render(&answer, parsed.context_hook.unwrap_or_default()).to_string())
     }
 
     /// Keeps track of the conversation that a later phase would resume: the last one that had a turn.
@@ -191,12 +189,13 @@ impl Handler {
     }
 
     /// The answer is that to the last event.
-    pub fn hear(&mut self, source: Source<'_>, actor: &Actor, events: Vec<Event>) -> Answer {
+    pub fn handle(&mut self, source: Source<'_>, actor: &Actor, events: Vec<Event>) -> Answer {
         let at = self.recorder.now();
         let number = self.judge.actor(at, source, actor);
         self.judge.halted = self.stop.is_given();
-        let answer =
-            events.into_iter().fold(Answer::Allow, |_, event| self.judge.hear(at, number, event));
+        let answer = events
+            .into_iter()
+            .fold(Answer::default(), |_, event| self.judge.handle(at, number, event));
         tracing::debug!(actor = actor.id, step = self.judge.last_step(), ?answer);
         answer
     }
@@ -233,20 +232,16 @@ impl Handler {
             }
         };
         let is_call = matches!(event, Event::Call(_));
-        let answer = self.hear(Source::default(), &actor, vec![event]);
+        let answer = self.handle(Source::default(), &actor, vec![event]);
         if is_call
             && let Reports::After(steps) =
                 self.reports.entry(number).or_insert(Reports::After(Vec::new()))
         {
             steps.push(self.judge.last_step());
         }
-        match answer {
-            Answer::Allow => String::new(),
-            Answer::Refuse(message) => message,
-            Answer::Stop(message) => {
-                self.stop.give(false);
-                message
-            }
+        if answer.verdict == Verdict::Stopped {
+            self.stop.give(false);
         }
+        answer.message
     }
 }

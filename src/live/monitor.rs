@@ -27,10 +27,10 @@ impl Monitor {
                 for (process, command) in unhooked(&run_dir) {
                     // A shim looks the same for the instant before it becomes the agent.
                     if before.contains(&process) {
-                        let facts = command.agent.facts();
+                        let info = command.agent.info();
                         handler.lock().gap(&format!(
                             "{} is not governed: a script started it past gov's shim. Call it as `{}`, with the PATH that gov gives",
-                            facts.title, facts.name
+                            info.title, info.name
                         ));
                     }
                     suspects.push(process);

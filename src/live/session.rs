@@ -29,7 +29,6 @@ use crate::redact::summarise;
 use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Access, Answer, Judge, Source};
 use crate::rule::record::{Entry, Header, Outcome, Record};
-use crate::rule::sort::Sorter;
 use crate::rule::step::Phase;
 use crate::run_dir::RunDir;
 use crate::text;
@@ -51,9 +50,8 @@ impl Setup {
     /// The agent that a command line starts, by its looks or by `--agent`.
     pub fn agent_in(&self, argv: &[OsString]) -> Option<AgentCommand> {
         let named = self.agent.filter(|_| !argv.is_empty() && argv.first() == self.command.first());
-        let found = AgentCommand::find(argv).filter(|found| {
-            named.is_none_or(|named| named.facts().name == found.agent.facts().name)
-        });
+        let found = AgentCommand::find(argv)
+            .filter(|found| named.is_none_or(|named| named.info().name == found.agent.info().name));
         found.or(named.map(|agent| AgentCommand { agent, first_arg: 1 }))
     }
 }
@@ -98,7 +96,7 @@ impl Session {
             &setup.settings,
         );
         let agent = setup.agent_in(&setup.command);
-        header.agent = agent.map(|command| command.agent.facts().name.to_owned());
+        header.agent = agent.map(|command| command.agent.info().name.to_owned());
         header.full_screen = agent.is_some_and(|command| {
             let started = (command, setup.command.clone());
             crate::process::terminal::is_full(command.agent, Some(&started), None)
@@ -143,13 +141,13 @@ impl Session {
         variables.extend(
             crate::config::path_variable("GOV_DIR").map(|folder| ("GOV_DIR", folder.into())),
         );
-        let sorter = Sorter::new(&setup.settings, agents::plan_folders(), setup.allow.clone());
+        let classifier = setup.settings.classifier(&agents::plan_folders(), setup.allow.clone());
         // A paused session may go on in another checkout.
         let workspace = Some(setup.workspace.to_string_lossy().into_owned());
         let mut judge =
-            Judge::new(Arc::new(sorter), &Header { workspace, ..recorder.header.clone() });
+            Judge::new(Arc::new(classifier), &Header { workspace, ..recorder.header.clone() });
         judge.continue_after(earlier, |name| {
-            agents::named(name).is_some_and(|agent| agent.facts().marks_replies)
+            agents::named(name).is_some_and(|agent| agent.info().marks_replies)
         });
         judge.notes = Some(run_dir.0.notes());
 
@@ -209,7 +207,7 @@ impl Session {
     /// Judges and records a step of `gov`'s own, such as a playbook's action.
     pub fn handle(&self, actor: &Actor, event: Event) -> Answer {
         let mut handler = self.handler.lock();
-        let answer = handler.hear(Source::default(), actor, vec![event]);
+        let answer = handler.handle(Source::default(), actor, vec![event]);
         handler.flush();
         answer
     }
@@ -301,7 +299,7 @@ fn explain_silence(setup: &Setup, exit_status: Option<i32>) -> String {
             format!("gov heard nothing: `{program}`, or a command of it, could not be started")
         }
         Some(command) => {
-            let title = command.agent.facts().title;
+            let title = command.agent.info().title;
             format!(
                 "no hook of {title} reached gov: it ended before its first turn, or its hooks are off. `gov doctor` can tell"
             )

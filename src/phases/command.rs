@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
 
-use super::briefing;
 use super::flow::NOT_APPROVED;
+use super::prompts;
 use super::resume::Paused;
-use super::state::Job;
-use super::work::{Gathered, Order, Round, Work};
+use super::state::{CommandState, Job};
+use super::work::{ExecuteContext, GatherContext, Gathered, Work};
 use crate::agents::AgentCommand;
 use crate::agents::phases::{Request, Turn};
 use crate::exit::Exit;
@@ -29,31 +28,23 @@ const LARGEST_TEXT: u64 = 16 << 20;
 const CTRL_C: Exit = Exit::Status(130);
 const RESUME_HINT: &str = "this agent resumes without a prompt: once it is back, type \"go on\"";
 
-/// What is kept for `gov approve`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Saved {
-    conversation: Option<String>,
-    /// The task, if it came on stdin.
-    piped: Option<String>,
-}
-
-pub struct CommandWork {
+pub struct CommandRunner {
     argv: Vec<OsString>,
     agent: Option<AgentCommand>,
     request: Request,
-    saved: Saved,
+    saved: CommandState,
 }
 
-impl CommandWork {
+impl CommandRunner {
     pub fn new(setup: &Setup) -> Self {
         let (argv, agent) = (setup.command.clone(), setup.agent_in(&setup.command));
         let at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
         let request = agent.map(|found| found.request(&argv, at_terminal));
-        Self { argv, agent, request: request.unwrap_or_default(), saved: Saved::default() }
+        Self { argv, agent, request: request.unwrap_or_default(), saved: CommandState::default() }
     }
 
     /// Resumes from what was saved. A conversation that is not on this machine is dropped.
-    pub fn resumed(paused: &Paused, saved: &Saved) -> Self {
+    pub fn resumed(paused: &Paused, saved: &CommandState) -> Self {
         let mut work = Self { saved: saved.clone(), ..Self::new(&paused.setup) };
         let transcript =
             paused.ledger.records.iter().rev().find_map(|record| match &record.entry {
@@ -75,7 +66,7 @@ impl CommandWork {
     }
 
     /// Reads a task that comes on stdin, since it may be needed more than once.
-    pub fn take_in_task(&mut self) -> anyhow::Result<()> {
+    pub fn read_stdin_task(&mut self) -> anyhow::Result<()> {
         if self.request.task_on_stdin && !io::stdin().is_terminal() {
             self.saved.piped =
                 Some(read_text(io::stdin()).context("cannot read the task on stdin")?);
@@ -128,7 +119,7 @@ impl CommandWork {
         text::tell(
             "there is no conversation to resume here, so a new one starts from the findings",
         );
-        start(&briefing::afresh(prompt, self.task_text(), findings), None)
+        start(&prompts::with_findings(prompt, self.task_text(), findings), None)
     }
 
     fn remember_conversation(&mut self, session: &Session) {
@@ -172,7 +163,7 @@ fn read_text(from: impl Read) -> anyhow::Result<String> {
     Ok(text::decode_lossy(&bytes).into_owned())
 }
 
-impl Work for CommandWork {
+impl Work for CommandRunner {
     fn task(&self) -> Option<String> {
         match self.agent {
             Some(_) => self.task_text().map(String::from),
@@ -180,7 +171,7 @@ impl Work for CommandWork {
         }
     }
 
-    fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered> {
+    fn gather(&mut self, session: &Session, round: &GatherContext) -> anyhow::Result<Gathered> {
         let file = findings_file(session, "")?;
         let earlier = session.notes()?.join("earlier-findings");
         let before =
@@ -199,7 +190,7 @@ impl Work for CommandWork {
         }
         let mut ended = match (self.agent, round.replan) {
             (Some(agent), Some((findings, note))) => {
-                self.send_prompt(session, agent, (&briefing::replan(note), findings), &run)?
+                self.send_prompt(session, agent, (&prompts::replan(note), findings), &run)?
             }
             _ => run(self.first_start(session)?)?,
         };
@@ -230,15 +221,10 @@ impl Work for CommandWork {
             // Now, since the agent clears the screen as it comes back.
             text::tell(RESUME_HINT);
         }
-        Ok(Gathered {
-            ended,
-            nothing_to_do: briefing::needs_no_changes(&findings),
-            findings,
-            shown,
-        })
+        Ok(Gathered { ended, nothing_to_do: prompts::needs_no_changes(&findings), findings, shown })
     }
 
-    fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended> {
+    fn execute(&mut self, session: &Session, order: &ExecuteContext) -> anyhow::Result<Ended> {
         let file = findings_file(session, order.findings.as_deref().unwrap_or_default())?;
         let run = |mut command: Command| {
             set_phase_variables(&mut command, &file, order.note.as_deref())?;
@@ -246,7 +232,7 @@ impl Work for CommandWork {
         };
         let ended = match (self.agent, &order.findings) {
             (Some(agent), Some(findings)) => {
-                self.send_prompt(session, agent, (&briefing::execution(order), findings), &run)?
+                self.send_prompt(session, agent, (&prompts::execution(order), findings), &run)?
             }
             _ => run(self.first_start(session)?)?,
         };
@@ -258,17 +244,17 @@ impl Work for CommandWork {
         Ok(Job::Command(self.saved.clone()))
     }
 
-    fn gathering_briefing(&self, round: &Round) -> Option<String> {
-        Some(briefing::gathering(round))
+    fn gathering_briefing(&self, round: &GatherContext) -> Option<String> {
+        Some(prompts::gathering(round))
     }
 
-    fn execution_briefing(&self, order: &Order) -> Option<String> {
+    fn execution_briefing(&self, order: &ExecuteContext) -> Option<String> {
         match (self.agent, &order.findings) {
-            (Some(_), Some(_)) if self.request.resumes_idle => Some(briefing::execution(order)),
-            (Some(_), Some(_)) => Some(briefing::READ_ONLY_IS_OVER.to_owned()),
+            (Some(_), Some(_)) if self.request.resumes_idle => Some(prompts::execution(order)),
+            (Some(_), Some(_)) => Some(prompts::READ_ONLY_IS_OVER.to_owned()),
             // An agent that a script starts gets no prompt from `gov`.
             (None, Some(findings)) => {
-                Some(briefing::afresh(&briefing::execution(order), None, findings))
+                Some(prompts::with_findings(&prompts::execution(order), None, findings))
             }
             (_, None) => order.note.clone(),
         }

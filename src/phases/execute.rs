@@ -6,7 +6,7 @@ use super::approval::Terminal;
 use super::flow::{Ending, Flow};
 use super::revert;
 use super::state::Stage;
-use super::work::Order;
+use super::work::ExecuteContext;
 use crate::checkpoint::{Change, Checkpoint, Direction};
 use crate::exit::{self, Exit};
 use crate::process::{Ended, table};
@@ -15,8 +15,8 @@ use crate::rule::record::{Entry, Outcome};
 use crate::text;
 
 impl Flow<'_> {
-    pub(super) fn execute(&mut self, order: Order) -> anyhow::Result<Ending> {
-        let order = Order { verify: self.state.verify.clone(), ..order };
+    pub(super) fn execute(&mut self, order: ExecuteContext) -> anyhow::Result<Ending> {
+        let order = ExecuteContext { verify: self.state.verify.clone(), ..order };
         self.session.begin_phase(Access::Full, Vec::new(), self.work.execution_briefing(&order))?;
         self.note("executing");
         let (mut checkpoint, coverage) = Checkpoint::take(&self.scope(), &self.folder())

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::state::{Stage, State};
-use crate::checkpoint::{Checkpoint, short_list};
+use crate::checkpoint::Checkpoint;
 use crate::exit::BadInput;
 use crate::git;
 use crate::ledger::{Listed, Store, origin};
+use crate::text;
 
 fn named(store: &Store, id: &str) -> anyhow::Result<Listed> {
     store.find(id).map_err(BadInput::wrap)
@@ -83,7 +84,7 @@ pub(super) fn resumable(
         }
     }
     if elsewhere.len() > 1 {
-        let ids = short_list(elsewhere.iter().map(|(listed, _)| &listed.header.session), 10);
+        let ids = text::short_list(elsewhere.iter().map(|(listed, _)| &listed.header.session), 10);
         bail!("several sessions wait for approval: {ids}. Name one");
     }
     elsewhere.pop().with_context(|| {

@@ -7,9 +7,9 @@ use anyhow::Context;
 
 use super::approval::{Decision, Terminal};
 use super::state::{self, Stage, State};
-use super::work::{Earlier, Gathered, Order, Work};
+use super::work::{ExecuteContext, Gathered, ReusedFindings, Work};
 use super::{find, scope};
-use crate::checkpoint::{Scope, changed_since, short_list};
+use crate::checkpoint::{Scope, changed_since};
 use crate::exit::{self, Exit};
 use crate::git;
 use crate::ledger::{Ledger, Store};
@@ -88,7 +88,7 @@ pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Res
         gov_dir: OsText::of(store.root()),
         run_dir: OsText::default(),
         command: setup.command.iter().map(OsText::of).collect(),
-        agent: setup.agent.map(|agent| agent.facts().name.to_owned()),
+        agent: setup.agent.map(|agent| agent.info().name.to_owned()),
         settings: setup.settings.clone(),
         allow: setup.allow.clone(),
         verify: options.verify.clone(),
@@ -114,7 +114,7 @@ impl Flow<'_> {
             }
         }
         if self.options.mode == Mode::Execute {
-            return self.execute(Order::default());
+            return self.execute(ExecuteContext::default());
         }
         let (earlier, mut adopted) = match reused {
             Some((folder, state)) => self.reuse(&folder, state).map(|(a, b)| (Some(a), b))?,
@@ -138,8 +138,10 @@ impl Flow<'_> {
             }
             match self.approval(&gathered.findings) {
                 Decision::Approve => {
-                    return self
-                        .execute(Order { findings: Some(gathered.findings), ..Order::default() });
+                    return self.execute(ExecuteContext {
+                        findings: Some(gathered.findings),
+                        ..ExecuteContext::default()
+                    });
                 }
                 Decision::Replan(text) => {
                     self.save(Stage::Aborted)?;
@@ -166,16 +168,19 @@ impl Flow<'_> {
         &mut self,
         folder: &Path,
         earlier: State,
-    ) -> anyhow::Result<(Earlier, Option<Gathered>)> {
+    ) -> anyhow::Result<(ReusedFindings, Option<Gathered>)> {
         let snapshot_path = state::snapshot_path(folder);
         let changed = changed_since(&self.scope(), &snapshot_path)?;
         let findings = earlier.findings.unwrap_or_default();
         if !changed.is_empty() {
-            text::tell(format_args!("changed since those findings: {}", short_list(&changed, 20)));
+            text::tell(format_args!(
+                "changed since those findings: {}",
+                text::short_list(&changed, 20)
+            ));
         }
         let same_task = earlier.task.is_some() && earlier.task == self.state.task;
         if !(changed.is_empty() && same_task && self.work.adopt(&earlier.job)) {
-            return Ok((Earlier { findings, changed }, None));
+            return Ok((ReusedFindings { findings, changed }, None));
         }
         text::tell("the task and the workspace are the same, so gathering is skipped");
         crate::storage::replace(
@@ -188,7 +193,7 @@ impl Flow<'_> {
             shown: false,
             nothing_to_do: earlier.nothing_to_do,
         };
-        Ok((Earlier { findings, changed }, Some(gathered)))
+        Ok((ReusedFindings { findings, changed }, Some(gathered)))
     }
 
     fn end_after_gathering(&self, gathered: &Gathered) -> Ending {

@@ -4,9 +4,9 @@
 use std::path::PathBuf;
 
 use super::flow::{Ending, Flow, Mode, NOT_APPROVED};
-use super::work::{Earlier, Gathered, Round};
+use super::work::{GatherContext, Gathered, ReusedFindings};
 use super::{revert, scope, state};
-use crate::checkpoint::{Baseline, short_list};
+use crate::checkpoint::Baseline;
 use crate::exit::{self, Exit};
 use crate::rule::judge::Access;
 use crate::rule::record::Outcome;
@@ -18,7 +18,7 @@ impl Flow<'_> {
     /// The inner `Err` says how the session ends if gathering failed.
     pub(super) fn gather(
         &mut self,
-        earlier: Option<&Earlier>,
+        earlier: Option<&ReusedFindings>,
         note: Option<&str>,
     ) -> anyhow::Result<Result<Gathered, Ending>> {
         self.prepare_folders()?;
@@ -53,7 +53,7 @@ impl Flow<'_> {
 
         let temp_dir = self.temp_dir(confinement.as_ref())?;
         let rejected = self.state.findings.clone().unwrap_or_default();
-        let round = Round {
+        let round = GatherContext {
             alone: self.options.mode == Mode::Gather,
             confined: kernel.is_ok(),
             replan: note.map(|note| (rejected.as_str(), note)),
@@ -79,7 +79,7 @@ impl Flow<'_> {
             };
             text::tell(format_args!(
                 "the workspace changed while it was to be read-only: {}\n{hint}",
-                short_list(&changed, 20)
+                text::short_list(&changed, 20)
             ));
             return Ok(Err((Outcome::Aborted, Exit::Status(exit::WORKSPACE_CHANGED))));
         }

@@ -1,23 +1,23 @@
 //! Two-phase runs: gathering read-only, approval, execution from a checkpoint, and revert.
 //!
-//! [`start`] and [`resume`] take any [`Work`] through the phases. [`CommandWork`] is the work of `gov run`.
+//! [`start`] and [`resume`] take any [`Work`] through the phases. [`CommandRunner`] is the work of `gov run`.
 
 mod approval;
 pub mod auto;
-mod briefing;
 mod command;
 mod execute;
 pub mod find;
 mod flow;
 mod gather;
+mod prompts;
 mod resume;
 pub mod revert;
 mod scope;
 mod state;
 mod work;
 
-pub use command::CommandWork;
+pub use command::CommandRunner;
 pub use flow::{Approve, Finished, Mode, Options, start};
 pub use resume::{Paused, resume};
 pub use state::Job;
-pub use work::{Gathered, Order, Round, Work};
+pub use work::{ExecuteContext, GatherContext, Gathered, Work};

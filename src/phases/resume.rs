@@ -8,8 +8,8 @@ use anyhow::{Context, bail};
 use super::find;
 use super::flow::{Finished, Flow, Options};
 use super::state::{self, Job, Stage, State};
-use super::work::{Order, Work};
-use crate::checkpoint::{Checkpoint, Direction, changed_since, short_list};
+use super::work::{ExecuteContext, Work};
+use crate::checkpoint::{Checkpoint, Direction, changed_since};
 use crate::ledger::{Ledger, Listed, Store, origin};
 use crate::live::{Session, Setup};
 use crate::storage::OsText;
@@ -142,10 +142,10 @@ pub fn resume(
         if !changed.is_empty() {
             text::tell(format_args!(
                 "changed since the plan was made: {}",
-                short_list(&changed, 20)
+                text::short_list(&changed, 20)
             ));
         }
-        flow.execute(Order { findings, note, changed, again, verify: None })
+        flow.execute(ExecuteContext { findings, note, changed, again, verify: None })
     });
     flow.close(ending)
 }

@@ -5,18 +5,19 @@ use std::path::Path;
 use super::state::State;
 use crate::checkpoint::{
     Change, Checkpoint, Coverage, Direction, Effects, LeftOutReason, Node, Restored,
-    changes_to_list, short_list,
+    changes_to_list,
 };
 use crate::process::end_all;
 use crate::process::table::{self, Process};
 use crate::run_dir::RunDir;
+use crate::text;
 use crate::text::{count, tell};
 
 pub fn describe_coverage(coverage: &Coverage) -> String {
     let mut left_out = Vec::new();
     for reason in LeftOutReason::ALL {
         let paths = coverage.left_out.iter().filter(|(own, _)| *own == reason);
-        let paths = short_list(paths.map(|(_, path)| path), 4);
+        let paths = text::short_list(paths.map(|(_, path)| path), 4);
         if !paths.is_empty() {
             left_out.push(format!("{} ({paths})", reason.describe()));
         }
@@ -32,7 +33,7 @@ fn tell_processes(what: &str, processes: &[Process]) {
     if !processes.is_empty() {
         let named =
             processes.iter().map(|left| format!("{} ({})", left.name, left.pid.as_raw_nonzero()));
-        tell(format_args!("{what}: {}", crate::text::line(&short_list(named, 10))));
+        tell(format_args!("{what}: {}", crate::text::line(&text::short_list(named, 10))));
     }
 }
 
@@ -61,7 +62,7 @@ pub fn summary(changes: &[Change]) -> String {
     let named = changes_to_list(changes);
     match named.len() {
         0 => "no file changed".to_owned(),
-        files => format!("{} changed: {}", count(files, "file"), short_list(named, 5)),
+        files => format!("{} changed: {}", count(files, "file"), text::short_list(named, 5)),
     }
 }
 
@@ -70,7 +71,7 @@ pub fn warn_irreversible(effects: &Effects) {
     if !effects.left_out.is_empty() {
         tell(format_args!(
             "not in the checkpoint (ignored or otherwise left out), so a revert leaves them as they are: {}",
-            short_list(&effects.left_out, 10)
+            text::short_list(&effects.left_out, 10)
         ));
     }
     if let Some((start, end)) = &effects.moved_head {
@@ -93,7 +94,7 @@ pub fn warn_irreversible(effects: &Effects) {
         );
     }
     if !effects.committed_in.is_empty() {
-        let repos = short_list(&effects.committed_in, 10);
+        let repos = text::short_list(&effects.committed_in, 10);
         tell(format!(
             "the phase committed or changed refs in {repos}. A revert rewrites no history"
         ));
@@ -117,7 +118,7 @@ pub fn restore(
         Direction::Revert => ("reverted", "gov revert --undo"),
         Direction::Undo => ("undid the revert", "gov revert"),
     };
-    let paths = short_list(named.iter().map(|change| &change.path), 5);
+    let paths = text::short_list(named.iter().map(|change| &change.path), 5);
     match named.len() {
         0 => tell(format_args!("{done}: no file had to change")),
         all => tell(format_args!(
@@ -126,10 +127,10 @@ pub fn restore(
         )),
     }
     if !overwritten.is_empty() {
-        tell(format_args!("later edits were overwritten in {}", short_list(overwritten, 10)));
+        tell(format_args!("later edits were overwritten in {}", text::short_list(overwritten, 10)));
     }
     if !kept_folders.is_empty() {
-        let folders = short_list(kept_folders, 10);
+        let folders = text::short_list(kept_folders, 10);
         tell(format_args!("these folders stay, as they hold other files: {folders}"));
     }
     if direction == Direction::Revert {

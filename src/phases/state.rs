@@ -21,11 +21,19 @@ pub enum Stage {
     Executed,
 }
 
+/// What a command keeps for `gov approve`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CommandState {
+    pub conversation: Option<String>,
+    /// The task, if it came on stdin.
+    pub piped: Option<String>,
+}
+
 /// What [`super::Work::save`] gives.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
-    Command(super::command::Saved),
+    Command(CommandState),
     /// In the playbook's own format.
     Playbook(serde_json::Value),
 }

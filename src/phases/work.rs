@@ -12,11 +12,11 @@ pub trait Work {
     /// What is asked for, if that is known. With the same task and workspace, `--reuse` skips gathering.
     fn task(&self) -> Option<String>;
 
-    /// Investigates without changing anything. Every child must go through [`Round::confine`].
-    fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered>;
+    /// Investigates without changing anything. Every child must go through [`GatherContext::confine`].
+    fn gather(&mut self, session: &Session, round: &GatherContext) -> anyhow::Result<Gathered>;
 
     /// Carries out the plan. Any status but 0 is a failure, which may be reverted.
-    fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended>;
+    fn execute(&mut self, session: &Session, order: &ExecuteContext) -> anyhow::Result<Ended>;
 
     /// All that `gov approve` needs to call [`Self::execute`] later, perhaps in another checkout.
     fn save(&self) -> anyhow::Result<Job>;
@@ -27,12 +27,12 @@ pub trait Work {
     }
 
     /// What hooks tell a model at each prompt while gathering.
-    fn gathering_briefing(&self, _round: &Round) -> Option<String> {
+    fn gathering_briefing(&self, _round: &GatherContext) -> Option<String> {
         None
     }
 
     /// The same, while executing.
-    fn execution_briefing(&self, _order: &Order) -> Option<String> {
+    fn execution_briefing(&self, _order: &ExecuteContext) -> Option<String> {
         None
     }
 
@@ -53,7 +53,7 @@ pub trait Work {
 }
 
 /// One round of gathering.
-pub struct Round<'a> {
+pub struct GatherContext<'a> {
     /// There will be no second phase.
     pub alone: bool,
     /// The kernel keeps the workspace read-only, so tests and checks may run.
@@ -61,13 +61,13 @@ pub struct Round<'a> {
     /// In a later round: the findings that were rejected, and what the person wants instead.
     pub replan: Option<(&'a str, &'a str)>,
     /// `--reuse`.
-    pub earlier: Option<&'a Earlier>,
+    pub earlier: Option<&'a ReusedFindings>,
     pub(super) confinement: Option<&'a Confinement>,
     /// For temporary files, where the usual folder cannot be written.
     pub(super) temp_dir: Option<&'a Path>,
 }
 
-impl Round<'_> {
+impl GatherContext<'_> {
     /// Makes `command` start with the workspace read-only.
     pub fn confine(&self, command: &mut Command) {
         // Otherwise `git status` tries to write the index.
@@ -80,7 +80,7 @@ impl Round<'_> {
 }
 
 /// The findings of another session.
-pub struct Earlier {
+pub struct ReusedFindings {
     pub findings: String,
     /// The files that have changed since, each with what happened to it.
     pub changed: Vec<String>,
@@ -98,7 +98,7 @@ pub struct Gathered {
 
 /// What the execution phase is to do.
 #[derive(Default)]
-pub struct Order {
+pub struct ExecuteContext {
     /// `None` in a run of one phase, where nothing was gathered.
     pub findings: Option<String>,
     pub note: Option<String>,

@@ -10,7 +10,7 @@ use super::plan::{NoPlan, Wave};
 use super::runner::{Runner, failure};
 use super::syntax::{self, quote};
 use crate::kind::Kind;
-use crate::phases::Round;
+use crate::phases::GatherContext;
 use crate::process::Ended;
 use crate::rule::step::Phase;
 use crate::shell::{self, Rules};
@@ -102,9 +102,9 @@ impl Gathering {
 ///
 /// An agent with its own sandbox cannot run commands inside another. So if the rest of the command only
 /// reads, that agent's sandbox is used in place of ours, as under `--read-only`.
-pub fn confine(round: &Round, action: &Action, command: &mut Command) {
+pub fn confine(round: &GatherContext, action: &Action, command: &mut Command) {
     let own = agents::ALL.iter().filter(|agent| agent.phases().sandbox.is_some());
-    let commands: Vec<_> = own.map(|agent| (agent.facts().name.to_owned(), Kind::Read)).collect();
+    let commands: Vec<_> = own.map(|agent| (agent.info().name.to_owned(), Kind::Read)).collect();
     let named = commands.iter().any(|(name, _)| action.run.contains(name));
     let kind = |rules: Rules| shell::classify(&action.run, &rules).kind;
     let only_the_agent = named

@@ -25,4 +25,4 @@ mod waves;
 mod work;
 
 pub use gather::Limits;
-pub use work::{Options, PlaybookWork, Waves};
+pub use work::{Options, PlaybookRunner, Waves};

@@ -13,7 +13,6 @@ use super::model::{Action, Playbook};
 use super::plan::{Instance, Plan};
 use super::progress::Progress;
 use super::reported::{self, Reported};
-use crate::checkpoint::some_of;
 use crate::exit::{self, Exit};
 use crate::kind::Kind;
 use crate::live::Session;
@@ -68,7 +67,7 @@ impl Outcome {
         if self.stopped.is_some() || self.failed.is_empty() {
             return self.stopped.unwrap_or(Ended::OK);
         }
-        let mut reason = format!("failed: {}", text::line(&some_of(&self.failed, 10)));
+        let mut reason = format!("failed: {}", text::line(&text::short_list(&self.failed, 10)));
         if self.skipped > 0 {
             let skipped = text::count(self.skipped, "action");
             reason += &format!(". {skipped} depended on that and did not run");

@@ -14,7 +14,7 @@ use super::syntax::{self, Diagnostic, quote};
 use crate::agents::phases::Turn;
 use crate::exit::Exit;
 use crate::live::Session;
-use crate::phases::Round;
+use crate::phases::GatherContext;
 use crate::process::Ended;
 use crate::text;
 
@@ -29,7 +29,7 @@ const ANSWER_SHAPE: &str = "End your reply with one JSON object that has the key
 /// The goals, or the agent's exit if it failed.
 pub fn ask(
     session: &Session,
-    round: &Round,
+    round: &GatherContext,
     playbook: &Playbook,
     task: &str,
     folder: &Path,
@@ -63,7 +63,7 @@ pub fn ask(
 /// Runs the command once. An agent gets `prompt` as its prompt, any other program on stdin.
 fn run_agent(
     session: &Session,
-    round: &Round,
+    round: &GatherContext,
     prompt: &str,
 ) -> anyhow::Result<Result<String, Ended>> {
     if prompt.len() > MAX_PROMPT {

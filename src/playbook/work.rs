@@ -13,7 +13,7 @@ use super::runner::{self, Runner};
 use super::saved::Saved;
 use super::{ground, load, pddl, summary, task_goals};
 use crate::live::{Session, Setup};
-use crate::phases::{Gathered, Job, Order, Round, Work};
+use crate::phases::{ExecuteContext, GatherContext, Gathered, Job, Work};
 use crate::process::Ended;
 use crate::rule::event::{Actor, Event};
 use crate::rule::step::Phase;
@@ -33,7 +33,7 @@ pub struct Options {
     pub quiet: bool,
 }
 
-pub struct PlaybookWork {
+pub struct PlaybookRunner {
     saved: Saved,
     /// `None` for a resumed session, which only executes.
     options: Option<Options>,
@@ -54,7 +54,7 @@ pub struct Waves {
     shortest: Option<bool>,
 }
 
-impl PlaybookWork {
+impl PlaybookRunner {
     /// Loads the playbook at `path`, to be run in the current folder.
     pub fn new(path: &Path, setup: &Setup, options: Options) -> anyhow::Result<Self> {
         let folder = std::env::current_dir().context("cannot tell the current folder")?;
@@ -127,7 +127,11 @@ impl PlaybookWork {
         pddl::write(folder, &self.second_phase(), self.saved.plan.as_ref())
     }
 
-    fn goals(&self, session: &Session, round: &Round) -> anyhow::Result<Result<Goals, Ended>> {
+    fn goals(
+        &self,
+        session: &Session,
+        round: &GatherContext,
+    ) -> anyhow::Result<Result<Goals, Ended>> {
         let playbook = &self.saved.playbook;
         let Some(mut task) = self.options.as_ref().and_then(|options| options.task.clone()) else {
             return Ok(Ok(playbook.goals.clone().unwrap_or_default()));
@@ -140,7 +144,11 @@ impl PlaybookWork {
     }
 
     /// Gathers, and makes the plan of the second phase.
-    fn gather_and_plan(&mut self, session: &Session, round: &Round) -> anyhow::Result<Ended> {
+    fn gather_and_plan(
+        &mut self,
+        session: &Session,
+        round: &GatherContext,
+    ) -> anyhow::Result<Ended> {
         let Options { limits, task, .. } = self.options.as_ref().context("gathering is over")?;
         let (limits, has_task) = (*limits, task.is_some());
         let goals = match self.goals(session, round)? {
@@ -176,12 +184,12 @@ impl PlaybookWork {
     }
 }
 
-impl Work for PlaybookWork {
+impl Work for PlaybookRunner {
     fn task(&self) -> Option<String> {
         self.identity.clone()
     }
 
-    fn gather(&mut self, session: &Session, round: &Round) -> anyhow::Result<Gathered> {
+    fn gather(&mut self, session: &Session, round: &GatherContext) -> anyhow::Result<Gathered> {
         // The playbook is governed even if it turns out to have no action to run.
         session.handle(&Actor::root(runner::ACTOR), Event::ReplyEnd);
         (self.saved.plan, self.findings) = Default::default();
@@ -190,7 +198,7 @@ impl Work for PlaybookWork {
         Ok(Gathered { ended, findings: self.findings.clone(), shown: round.alone, nothing_to_do })
     }
 
-    fn execute(&mut self, session: &Session, order: &Order) -> anyhow::Result<Ended> {
+    fn execute(&mut self, session: &Session, order: &ExecuteContext) -> anyhow::Result<Ended> {
         let plan = self.saved.plan.as_ref().context("the session has no plan")?;
         let findings = session.notes()?.join("findings");
         std::fs::write(&findings, order.findings.as_deref().unwrap_or_default())?;
@@ -217,7 +225,7 @@ impl Work for PlaybookWork {
         self.export().is_ok()
     }
 
-    fn gathering_briefing(&self, round: &Round) -> Option<String> {
+    fn gathering_briefing(&self, round: &GatherContext) -> Option<String> {
         let mut text =
             "You are in a read-only gathering phase: nothing may be changed, and attempts \
             are refused. Read and search as you need to, and answer what you were asked."
@@ -233,7 +241,7 @@ impl Work for PlaybookWork {
         Some(text)
     }
 
-    fn execution_briefing(&self, order: &Order) -> Option<String> {
+    fn execution_briefing(&self, order: &ExecuteContext) -> Option<String> {
         let note = text::shorten(order.note.as_ref()?, MAX_BRIEFING);
         Some(format!("A note from the person who approved this step:\n{note}"))
     }

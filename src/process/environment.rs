@@ -91,7 +91,7 @@ pub fn missed_hooks(run_dir: &RunDir) -> Vec<String> {
 pub fn remove(run_dir: &RunDir) {
     for agent in agents::ALL {
         if let Err(error) = agent.uninstall(run_dir) {
-            let (title, folder) = (agent.facts().title, run_dir.folder.display());
+            let (title, folder) = (agent.info().title, run_dir.folder.display());
             return text::tell(format_args!(
                 "cannot put back the files that {title} wrote: {error}. They are kept in {folder}"
             ));

@@ -21,7 +21,7 @@ use crate::socket::protocol;
 const NODE: &str = "node";
 
 fn names() -> impl Iterator<Item = &'static str> {
-    agents::ALL.into_iter().map(|agent| agent.facts().name).chain(agents::LAUNCHERS)
+    agents::ALL.into_iter().map(|agent| agent.info().name).chain(agents::LAUNCHERS)
 }
 
 /// Holds the shim of `node`, which only scripts get: an agent and its commands must see the real one.
@@ -39,7 +39,7 @@ pub(super) fn install(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<Path
         symlink("gov", run_dir.bin().join(name))?;
     }
     let is_available = |name: &str| is_installed(name) || lookup::is_in_project(name);
-    let mut all = agents::ALL.into_iter().map(|agent| agent.facts());
+    let mut all = agents::ALL.into_iter().map(|agent| agent.info());
     if for_script && all.any(|it| it.needs_flags && is_available(it.name)) && is_installed(NODE) {
         fs::create_dir(script_bin(run_dir))?;
         symlink("../gov", script_bin(run_dir).join(NODE))?;
@@ -53,7 +53,7 @@ pub fn hooks_off(command: AgentCommand, argv: &[OsString], workspace: &Path) -> 
     let args = command.args(argv);
     let reason =
         command.agent.hooks_off(&args, workspace).filter(|_| !args.has("--version --help"))?;
-    Some(format!("{} is not governed: {reason}", command.agent.facts().title))
+    Some(format!("{} is not governed: {reason}", command.agent.info().title))
 }
 
 /// If `gov` was started as a shim, becomes the real program, or returns the status for failing to.

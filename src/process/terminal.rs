@@ -21,7 +21,7 @@ pub fn is_full(
     started: Option<&(AgentCommand, Vec<OsString>)>,
     hook: Option<Pid>,
 ) -> bool {
-    let is_it = |command: &AgentCommand| command.agent.facts().name == agent.facts().name;
+    let is_it = |command: &AgentCommand| command.agent.info().name == agent.info().name;
     let above = hook.map(table::ancestors).unwrap_or_default();
     // The nearest, since a full-screen agent may start a headless one.
     let found = above.into_iter().find_map(|pid| {

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::classify::Classifier;
+use super::classify::{Scene, Sorted};
 use super::event::{self, Action, Call, Done, Event, Refusal};
 use super::governor::{Context, Governor, Move};
 use super::messages;
 use super::record::{self, ActorNumber, Entry, Header, Record, Step, StepNumber};
-use super::sort::Sorter;
-use super::sort::{Scene, Sorted};
 use super::step::{Time, Verdict};
 use crate::kind::{Activity, Kind};
 use crate::redact::summarise;
@@ -40,13 +40,11 @@ pub enum Access {
     ReadOnly { confined: bool },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
-    Allow,
-    /// With the message for the model.
-    Refuse(String),
-    /// Refuse, and stop the agent.
-    Stop(String),
+/// A verdict, with what the model is told: the reason for a refusal, or else a note.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub verdict: Verdict,
+    pub message: String,
 }
 
 struct OpenCall {
@@ -72,7 +70,7 @@ pub struct Judge {
     pub describes: bool,
     /// The records that have not been taken yet.
     pub records: Vec<Record>,
-    sorter: Arc<Sorter>,
+    classifier: Arc<Classifier>,
     governor: Governor,
     limit: u32,
     workspace: Option<PathBuf>,
@@ -85,14 +83,14 @@ pub struct Judge {
 
 impl Judge {
     /// The limit, the mode and the workspace are the header's.
-    pub fn new(sorter: Arc<Sorter>, header: &Header) -> Self {
+    pub fn new(classifier: Arc<Classifier>, header: &Header) -> Self {
         Self {
             access: Access::Full,
             halted: false,
             notes: None,
             describes: true,
             records: Vec::new(),
-            sorter,
+            classifier,
             governor: Governor::new(header.max_plan_updates, header.on_loop),
             limit: header.max_plan_updates,
             workspace: header.workspace.as_ref().map(PathBuf::from),
@@ -162,9 +160,9 @@ impl Judge {
         self.records.push(Record { at, entry });
     }
 
-    /// Only a call can get an answer other than [`Answer::Allow`].
-    pub fn hear(&mut self, at: Time, actor: ActorNumber, event: Event) -> Answer {
-        let (who, mut answer) = (actor as usize, Answer::Allow);
+    /// Only a call can be refused.
+    pub fn handle(&mut self, at: Time, actor: ActorNumber, event: Event) -> Answer {
+        let (who, mut answer) = (actor as usize, Answer::default());
         let root = self.actors[who].root;
         match event {
             Event::Call(call) => answer = self.call(at, who, call),
@@ -192,7 +190,7 @@ impl Judge {
         let prompts = &self.actors[self.actors[who].root].prompts;
         let scene =
             Scene { workspace: self.workspace.as_deref(), notes: self.notes.as_deref(), prompts };
-        let sorted = self.sorter.sort(&call.tool, &call.action, scene);
+        let sorted = self.classifier.sort(&call.tool, &call.action, scene);
         let describe = |text: &str| if self.describes { summarise(text) } else { String::new() };
         let mut step = Step {
             step: self.steps,
@@ -220,15 +218,18 @@ impl Judge {
         let answer = if self.halted {
             (step.refused, step.reason) =
                 (Some(Refusal::PlanningLoop), "came after gov had stopped the run".into());
-            Answer::Stop(messages::halted())
+            Answer { verdict: Verdict::Stopped, message: messages::halted() }
         } else if self.forbids(&sorted) || call.recorded == Some(Refusal::ReadOnly) {
             // To the plan it is like a read that taught nothing.
             self.governor.rule(who, Move::Read(None), context);
             (step.refused, step.reason) = (Some(Refusal::ReadOnly), describe(&sorted.reason));
-            Answer::Refuse(messages::read_only(
-                &step.reason,
-                self.access == Access::ReadOnly { confined: true },
-            ))
+            Answer {
+                verdict: Verdict::Refused,
+                message: messages::read_only(
+                    &step.reason,
+                    self.access == Access::ReadOnly { confined: true },
+                ),
+            }
         } else {
             context.was_refused = call.recorded == Some(Refusal::PlanningLoop);
             // It was refused as planning, whatever today's settings make of it.
@@ -254,13 +255,12 @@ impl Judge {
                     may_not_execute,
                 )
             };
-            match ruling.verdict {
-                Verdict::Allowed => Answer::Allow,
-                Verdict::Refused => Answer::Refuse(message()),
-                Verdict::Stopped => Answer::Stop(message()),
+            Answer {
+                verdict: ruling.verdict,
+                message: step.refused.map(|_| message()).unwrap_or_default(),
             }
         };
-        if answer == Answer::Allow {
+        if answer.verdict == Verdict::Allowed {
             let open = &mut self.actors[who].open;
             if open.len() == OPEN_CALLS_KEPT {
                 open.pop_front();

@@ -147,8 +147,8 @@ impl<'a> Breakdown<'a> {
 
     /// The agent that called a hook first, else the one that the command line names.
     pub fn agent(&self) -> Option<&'a str> {
-        let heard = self.actors.values().filter(|actor| actor.agent.is_some());
-        let first = heard.min_by_key(|actor| actor.actor).and_then(|actor| actor.agent.as_deref());
+        let agents = self.actors.values().filter(|actor| actor.agent.is_some());
+        let first = agents.min_by_key(|actor| actor.actor).and_then(|actor| actor.agent.as_deref());
         first.or(self.ledger.header.agent.as_deref())
     }
 

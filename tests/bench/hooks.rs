@@ -12,7 +12,6 @@ use crate::config::Settings;
 use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::judge::{Judge, Source};
 use crate::rule::record::Header;
-use crate::rule::sort::Sorter;
 use crate::sandbox::Sandbox;
 use crate::timing::{median, quietly, race, row, time};
 
@@ -47,8 +46,8 @@ pub fn run() {
 }
 
 fn verdict() -> Duration {
-    let sorter = Arc::new(Sorter::new(&Settings::default(), Vec::new(), Vec::new()));
-    let (mut judge, at) = (Judge::new(sorter, &Header::default()), chrono::Utc::now());
+    let classifier = Arc::new(Settings::default().classifier(&[], Vec::new()));
+    let (mut judge, at) = (Judge::new(classifier, &Header::default()), chrono::Utc::now());
     let actor = judge.actor(at, Source::default(), &Actor::root("s"));
     let call = |n| {
         Event::Call(Call::new(
@@ -57,7 +56,7 @@ fn verdict() -> Duration {
             Action::Shell(format!("{COMMAND}/{n}")),
         ))
     };
-    median((0..20_000).map(call).map(|call| time(|| drop(judge.hear(at, actor, call)))).collect())
+    median((0..20_000).map(call).map(|call| time(|| drop(judge.handle(at, actor, call)))).collect())
 }
 
 pub fn inside_a_run(old_run: &OsStr) {

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod accounting;
+mod architecture;
 mod classify;
 mod manual;
 mod phases;

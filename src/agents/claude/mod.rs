@@ -11,8 +11,10 @@ use std::{env, fs, io};
 
 use super::files::read_text;
 use super::hook::{self, is_switched_on};
-use super::{Agent, Args, Document, HookParser, Info, Reply};
+use super::{Agent, Args, Document, HookParser, Info};
 use crate::config;
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
 const PLUGINS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
@@ -108,12 +110,13 @@ impl Agent for Claude {
         Box::<hooks::Hooks>::default()
     }
 
-    fn render(&self, reply: Reply<'_>) -> serde_json::Value {
-        match reply {
-            Reply::Refuse(message) => hook::permission_denied(message),
+    fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
+        let message = &answer.message;
+        match answer.verdict {
+            Verdict::Refused => hook::permission_denied(message),
             // Without the refusal, the tool would run before the turn ends.
-            Reply::Stop(message) => hook::ending_the_turn(hook::permission_denied(message)),
-            Reply::Context { hook, text } => hook::additional_context(hook, text),
+            Verdict::Stopped => hook::ending_the_turn(hook::permission_denied(message)),
+            Verdict::Allowed => hook::additional_context(hook, message),
         }
     }
 }

@@ -11,7 +11,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::files::read_text;
-use super::{Agent, Args, HookParser, Info, Reply, hook};
+use super::{Agent, Args, HookParser, Info, hook};
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
 pub struct Codex;
@@ -69,11 +71,12 @@ impl Agent for Codex {
         Box::<hooks::Hooks>::default()
     }
 
-    fn render(&self, reply: Reply<'_>) -> serde_json::Value {
-        match reply {
+    fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
+        let message = &answer.message;
+        match answer.verdict {
             // With `continue: false` Codex would take the hook to have failed, and run the call.
-            Reply::Refuse(message) | Reply::Stop(message) => hook::permission_denied(message),
-            Reply::Context { hook, text } => hook::additional_context(hook, text),
+            Verdict::Refused | Verdict::Stopped => hook::permission_denied(message),
+            Verdict::Allowed => hook::additional_context(hook, message),
         }
     }
 }

@@ -13,7 +13,9 @@ use std::{fs, io};
 use serde_json::json;
 
 use super::files::read_text;
-use super::{Agent, Args, Document, HookParser, Info, Reply, hook};
+use super::{Agent, Args, Document, HookParser, Info, hook};
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 use home::HomeOverlay;
 
@@ -88,12 +90,13 @@ impl Agent for Gemini {
         Box::new(hooks::Hooks::new(HomeOverlay::new(run_dir)))
     }
 
-    fn render(&self, reply: Reply<'_>) -> serde_json::Value {
+    fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
         let denied = |message| json!({"decision": "deny", "reason": message});
-        match reply {
-            Reply::Refuse(message) => denied(message),
-            Reply::Stop(message) => hook::ending_the_turn(denied(message)),
-            Reply::Context { hook, text } => hook::additional_context(hook, text),
+        let message = &answer.message;
+        match answer.verdict {
+            Verdict::Refused => denied(message),
+            Verdict::Stopped => hook::ending_the_turn(denied(message)),
+            Verdict::Allowed => hook::additional_context(hook, message),
         }
     }
 }

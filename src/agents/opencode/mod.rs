@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 
 use super::files::file_url;
 use super::hook::is_switched_on;
-use super::{Agent, Args, HookParser, Info, Reply};
+use super::{Agent, Args, HookParser, Info};
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -67,11 +69,12 @@ impl Agent for Opencode {
         Box::new(hooks::Hooks)
     }
 
-    fn render(&self, reply: Reply<'_>) -> Value {
-        match reply {
-            Reply::Refuse(message) => json!({"refuse": message}),
-            Reply::Stop(message) => json!({"refuse": message, "stop": true}),
-            Reply::Context { text, .. } => json!({"briefing": text}),
+    fn render(&self, answer: &Answer, _hook: &str) -> Value {
+        let message = &answer.message;
+        match answer.verdict {
+            Verdict::Refused => json!({"refuse": message}),
+            Verdict::Stopped => json!({"refuse": message, "stop": true}),
+            Verdict::Allowed => json!({"briefing": message}),
         }
     }
 }

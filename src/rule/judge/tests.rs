@@ -26,18 +26,18 @@ fn event() -> impl Strategy<Value = Event> {
 
 /// The answers to events that each come at some time, after some tokens were spent.
 fn answers(events: impl Iterator<Item = (Event, i64, u64)>) -> Vec<Answer> {
-    let sorter = Arc::new(Sorter::new(&Settings::default(), Vec::new(), Vec::new()));
-    let mut judge = Judge::new(sorter, &Header { max_plan_updates: 2, ..Header::default() });
-    let hear = |(mut event, seconds, tokens)| {
+    let classifier = Arc::new(Settings::default().classifier(&[], Vec::new()));
+    let mut judge = Judge::new(classifier, &Header { max_plan_updates: 2, ..Header::default() });
+    let handle = |(mut event, seconds, tokens)| {
         let at = Time::from_timestamp_secs(seconds).unwrap();
         let actor = judge.actor(at, Source::default(), &event::Actor::root("a"));
         judge.record(at, Entry::Usage(Usage { input: tokens, output: tokens, ..Usage::default() }));
         if let Event::Done(done) = &mut event {
             done.ran_ms = Some(seconds.unsigned_abs());
         }
-        judge.hear(at, actor, event)
+        judge.handle(at, actor, event)
     };
-    events.map(hear).collect()
+    events.map(handle).collect()
 }
 
 proptest! {

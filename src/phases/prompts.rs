@@ -1,7 +1,7 @@
 //! The prompts that tell the model about the phases.
 
-use super::work::{Order, Round};
-use crate::checkpoint::short_list;
+use super::work::{ExecuteContext, GatherContext};
+use crate::text;
 use crate::text::shorten;
 
 const NO_CHANGES: &str = "NO_CHANGES";
@@ -15,7 +15,7 @@ pub fn needs_no_changes(findings: &str) -> bool {
     lines.rfind(|line| !line.is_empty()) == Some(NO_CHANGES)
 }
 
-pub fn gathering(round: &Round) -> String {
+pub fn gathering(round: &GatherContext) -> String {
     let checks =
         if round.confined { ", and run tests that write nothing in the workspace" } else { "" };
     let mut text = format!(
@@ -54,7 +54,7 @@ pub const READ_ONLY_IS_OVER: &str = "The plan is approved and the read-only gath
     earlier instructions not to change anything no longer apply.";
 
 /// The prompt of the second phase.
-pub fn execution(order: &Order) -> String {
+pub fn execution(order: &ExecuteContext) -> String {
     let mut text = format!("{READ_ONLY_IS_OVER} Carry out the plan now.");
     if order.again {
         text += " An earlier attempt is not in the workspace: its changes, if any, were reverted.";
@@ -67,13 +67,13 @@ pub fn execution(order: &Order) -> String {
 }
 
 /// `prompt`, for a model that has not seen the first phase.
-pub fn afresh(prompt: &str, task: Option<&str>, findings: &str) -> String {
+pub fn with_findings(prompt: &str, task: Option<&str>, findings: &str) -> String {
     let findings = section("The findings and plan from the gathering phase", findings);
     format!("{prompt}{}{findings}", section("The task", task.unwrap_or_default()))
 }
 
 fn changed(files: &[String]) -> String {
-    let files = short_list(files, 100);
+    let files = text::short_list(files, 100);
     section("These files have changed since the findings were made", &shorten(&files, 4000))
 }
 

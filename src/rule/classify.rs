@@ -8,17 +8,16 @@ use super::governor::Move;
 use super::mcp;
 use super::plan_files::{self, PlanFiles};
 use super::step::fingerprint;
-use crate::config::Settings;
 use crate::kind::Kind;
 use crate::shell::{self, Rules};
 use crate::shell::{Change, FileChange};
 
 /// The settings in the form that sorting needs. One serves any number of sessions.
 #[derive(Debug)]
-pub struct Sorter {
-    rules: Rules,
-    tools: Vec<(String, Kind)>,
-    plan_files: PlanFiles,
+pub struct Classifier {
+    pub rules: Rules,
+    pub tools: Vec<(String, Kind)>,
+    pub plan_files: PlanFiles,
 }
 
 /// What sorting needs to know of the session.
@@ -74,16 +73,7 @@ fn plain_move(kind: Kind, what: impl FnOnce() -> u64) -> Move {
     }
 }
 
-impl Sorter {
-    /// `plan_folders` are globs for the agents' own plans, and `allow` is `--allow`.
-    pub fn new(settings: &Settings, plan_folders: Vec<String>, allow: Vec<String>) -> Self {
-        Self {
-            rules: Rules { commands: settings.commands.clone().into_iter().collect(), allow },
-            tools: settings.tools.clone().into_iter().collect(),
-            plan_files: PlanFiles::new([settings.plan_files.clone(), plan_folders].concat()),
-        }
-    }
-
+impl Classifier {
     pub fn is_plan_file(&self, path: &str) -> bool {
         self.plan_files.matches(path)
     }
