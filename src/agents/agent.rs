@@ -47,10 +47,6 @@ impl Info {
 pub trait Agent: Sync {
     fn info(&self) -> &'static Info;
 
-    fn phases(&self) -> &'static Phases {
-        self.info().phases
-    }
-
     /// Writes the hooks for one run under `run_dir`, and returns the variables that point the agent at them.
     fn install(&self, _run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         Ok(Vec::new())

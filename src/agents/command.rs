@@ -87,7 +87,7 @@ impl AgentCommand {
     }
 
     pub fn request(self, argv: &[OsString], at_terminal: bool) -> Request {
-        (self.agent.phases().request)(&self.args(argv), at_terminal)
+        (self.agent.info().phases.request)(&self.args(argv), at_terminal)
     }
 
     /// Whether the agent shows no full-screen interface, even at a terminal.
@@ -97,7 +97,7 @@ impl AgentCommand {
 
     /// `argv` for a later turn.
     pub fn again(self, argv: &[OsString], turn: Turn<'_>) -> Vec<OsString> {
-        [&argv[..self.first_arg], &(self.agent.phases().again)(self.args(argv), turn)].concat()
+        [&argv[..self.first_arg], &(self.agent.info().phases.again)(self.args(argv), turn)].concat()
     }
 
     /// `argv` with the flags that switch the hooks on.

@@ -79,7 +79,8 @@ mod tests {
             (OPENCODE, "project --prompt 'fix it'", Some("fix it"), true),
             (OPENCODE, "project", None, true),
         ] {
-            let request = (agent.phases().request)(&agent.info().grammar.parse(&words(line)), true);
+            let request =
+                (agent.info().phases.request)(&agent.info().grammar.parse(&words(line)), true);
             assert_eq!(
                 (request.task.as_deref(), request.full_screen),
                 (task, full_screen),
@@ -126,9 +127,9 @@ mod tests {
             ),
         ] {
             let args = agent.info().grammar.parse(&words(line));
-            let full_screen = (agent.phases().request)(&args, true).full_screen;
+            let full_screen = (agent.info().phases.request)(&args, true).full_screen;
             let again = |conversation| {
-                (agent.phases().again)(
+                (agent.info().phases.again)(
                     args.clone(),
                     Turn { prompt: "Go", conversation, full_screen },
                 )

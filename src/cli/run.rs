@@ -9,7 +9,7 @@ use crate::live::Session;
 
 /// Run a command, governed
 ///
-/// The command may be Claude Code, Codex, Gemini CLI or opencode, a script that starts them, or a program that
+/// The command may be an agent (`gov doctor` lists them), a script that starts agents, or a program that
 /// calls `gov step`. gov ends with the command's own status, or with 121 if it stopped a planning loop.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -21,17 +21,12 @@ pub struct Ledger {
 }
 
 /// A line that could not be used. A torn last line is not damage.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: line {line} is damaged: {cause}", path.display())]
 pub struct Damage {
     pub path: PathBuf,
     pub line: u64,
     pub cause: String,
-}
-
-impl std::fmt::Display for Damage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: line {} is damaged: {}", self.path.display(), self.line, self.cause)
-    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -46,11 +46,7 @@ pub enum Error {
 impl Store {
     pub fn locate() -> Result<Self, Error> {
         let default = || Some(config::xdg_folder("XDG_STATE_HOME", ".local/state")?.join("gov"));
-        config::path_variable("GOV_DIR").or_else(default).map(Self::at).ok_or(Error::NoHome)
-    }
-
-    pub fn at(root: PathBuf) -> Self {
-        Self { root }
+        Ok(Self { root: config::path_variable("GOV_DIR").or_else(default).ok_or(Error::NoHome)? })
     }
 
     pub fn root(&self) -> &Path {

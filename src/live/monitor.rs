@@ -12,15 +12,10 @@ use crate::run_dir::RunDir;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 
-/// It looks for as long as this lives.
-pub struct Monitor {
-    _until_dropped: mpsc::Sender<()>,
-}
-
-impl Monitor {
-    pub fn start(run_dir: RunDir, handler: SharedHandler) -> Self {
-        let (sender, dropped) = mpsc::channel();
-        let _ = std::thread::Builder::new().spawn(move || {
+/// It looks until the sender is dropped.
+pub fn start(run_dir: RunDir, handler: SharedHandler) -> mpsc::Sender<()> {
+    let (sender, dropped) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || {
             let (mut pause, mut suspects) = (SHORTEST_PAUSE, Vec::new());
             while dropped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let (began, before) = (Instant::now(), std::mem::take(&mut suspects));
@@ -39,8 +34,7 @@ impl Monitor {
                 pause = SHORTEST_PAUSE.max(began.elapsed() * 100);
             }
         });
-        Self { _until_dropped: sender }
-    }
+    sender
 }
 
 fn unhooked(run_dir: &RunDir) -> impl Iterator<Item = (Process, AgentCommand)> {

@@ -6,14 +6,14 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::{fs, io};
 
 use chrono::{SubsecRound, Utc};
 
 use super::handler::{Conversation, Handler, SharedHandler};
-use super::monitor::Monitor;
 use super::recorder::Recorder;
-use super::server::Server;
+use super::{monitor, server};
 use crate::agents::{self, Agent, AgentCommand};
 use crate::config::Settings;
 use crate::exit::Exit;
@@ -66,19 +66,16 @@ pub struct Session {
     resources: Resources,
 }
 
-/// Dropped in this order when the session ends.
+/// What ends with the session.
 struct Resources {
-    _monitor: Option<Monitor>,
-    _server: Server,
+    _monitor: Option<Sender<()>>,
     _watchdog: Option<Watchdog>,
-    run_dir: RunDirGuard,
+    run_dir: RunDir,
 }
 
-struct RunDirGuard(RunDir);
-
-impl Drop for RunDirGuard {
+impl Drop for Resources {
     fn drop(&mut self) {
-        environment::remove(&self.0);
+        environment::remove(&self.run_dir);
     }
 }
 
@@ -130,8 +127,7 @@ impl Session {
         let is_script = setup.agent_in(&setup.command).is_none();
         let (run_dir, mut variables) =
             environment::create(&random_id(), &setup.workspace, is_script)?;
-        let run_dir = RunDirGuard(run_dir);
-        let watchdog = Watchdog::start(&run_dir.0)
+        let watchdog = Watchdog::start(&run_dir)
             .inspect_err(|error| tracing::warn!(%error, "no watchdog"))
             .ok();
 
@@ -149,22 +145,22 @@ impl Session {
         judge.continue_after(earlier, |name| {
             agents::named(name).is_some_and(|agent| agent.info().marks_replies)
         });
-        judge.notes = Some(run_dir.0.notes());
+        judge.notes = Some(run_dir.notes());
 
-        let handler = Handler::new(judge, recorder, run_dir.0.clone());
+        let handler = Handler::new(judge, recorder, run_dir.clone());
         let (stop, handler) = (Arc::clone(&handler.stop), SharedHandler::new(handler));
         let resources = Resources {
-            _monitor: is_script.then(|| Monitor::start(run_dir.0.clone(), handler.clone())),
-            _server: Server::start(&run_dir.0.socket(), handler.clone())?,
+            _monitor: is_script.then(|| monitor::start(run_dir.clone(), handler.clone())),
             _watchdog: watchdog,
             run_dir,
         };
+        server::start(&resources.run_dir.socket(), handler.clone())?;
         Ok(Self { id, setup, phase: Phase::Execute, handler, stop, variables, resources })
     }
 
     /// The run's private folder, which must stay writable for its children.
     pub fn run_dir(&self) -> &RunDir {
-        &self.resources.run_dir.0
+        &self.resources.run_dir
     }
 
     /// A folder for `$GOV_FINDINGS` and `$GOV_FACTS`: a write to a file in it counts as none.

@@ -261,7 +261,7 @@ impl Work for CommandRunner {
     }
 
     fn own_sandbox(&self) -> Option<&'static str> {
-        self.agent?.agent.phases().sandbox
+        self.agent?.agent.info().phases.sandbox
     }
 
     fn outputs(&self) -> Vec<PathBuf> {

@@ -103,7 +103,8 @@ impl Flow<'_> {
     /// A folder that does not exist yet cannot be kept writable.
     fn prepare_folders(&self) -> anyhow::Result<()> {
         let setup = &self.session.setup;
-        let state = setup.agent_in(&setup.command).map(|command| (command.agent.phases().state)());
+        let state =
+            setup.agent_in(&setup.command).map(|command| (command.agent.info().phases.state)());
         for folder in state.iter().flatten().filter(|path| path.extension().is_none()) {
             let _ = storage::create_folder(folder);
         }

@@ -11,7 +11,7 @@ use crate::live::Session;
 /// What has to stay writable while gathering.
 pub fn writable(session: &Session, store: &Store) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> =
-        agents::ALL.iter().flat_map(|agent| (agent.phases().state)()).collect();
+        agents::ALL.iter().flat_map(|agent| (agent.info().phases.state)()).collect();
     paths.push(session.run_dir().folder.clone());
     // The subfolders are listed too, in case `GOV_DIR` is the workspace itself.
     paths.extend(["", "sessions", "checkpoints"].map(|name| store.root().join(name)));

@@ -103,7 +103,7 @@ impl Gathering {
 /// An agent with its own sandbox cannot run commands inside another. So if the rest of the command only
 /// reads, that agent's sandbox is used in place of ours, as under `--read-only`.
 pub fn confine(round: &GatherContext, action: &Action, command: &mut Command) {
-    let own = agents::ALL.iter().filter(|agent| agent.phases().sandbox.is_some());
+    let own = agents::ALL.iter().filter(|agent| agent.info().phases.sandbox.is_some());
     let commands: Vec<_> = own.map(|agent| (agent.info().name.to_owned(), Kind::Read)).collect();
     let named = commands.iter().any(|(name, _)| action.run.contains(name));
     let kind = |rules: Rules| shell::classify(&action.run, &rules).kind;

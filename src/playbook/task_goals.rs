@@ -79,7 +79,7 @@ fn run_agent(
     let mut stdout = tempfile::tempfile_in(&session.run_dir().folder)?;
     let mut command = session.command(&session.hooked(&argv));
     command.stdin(stdin).stdout(stdout.try_clone()?);
-    if agent.is_none_or(|found| found.agent.phases().sandbox.is_none()) {
+    if agent.is_none_or(|found| found.agent.info().phases.sandbox.is_none()) {
         round.confine(&mut command);
     }
     let before = session.conversation().map(|latest| latest.id);

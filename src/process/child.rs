@@ -1,11 +1,10 @@
 //! Runs the child as a well-behaved wrapper does: in `gov`'s process group, with the caller's terminal.
 
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Signal, WaitOptions, getpid, kill_process, waitpid};
+use rustix::process::{Signal, WaitOptions, kill_process, waitpid};
 
 use super::signals::{self, Received, Signals};
 use super::stop::StopOrder;
@@ -43,18 +42,8 @@ impl Ended {
 
 /// Call this from the main thread: the child does not outlive the thread that starts it.
 pub fn run(mut command: Command, stop: &StopOrder) -> io::Result<Ended> {
-    let (modes, signals, gov) = (Modes::save(), Signals::catch()?, getpid());
-    let spawned = signals.around_spawn(|caller| {
-        // SAFETY: the closure only makes system calls that may be made after a fork.
-        unsafe {
-            command.pre_exec(move || {
-                caller.restore_for_child();
-                table::die_with_parent(gov)
-            })
-        };
-        command.spawn()
-    });
-    let pid = match spawned {
+    let (modes, signals) = (Modes::save(), Signals::catch()?);
+    let pid = match signals.spawn(&mut command) {
         Ok(child) => Pid::from_child(&child),
         Err(error) => {
             return Ok(Ended {
@@ -90,20 +79,13 @@ pub fn run(mut command: Command, stop: &StopOrder) -> io::Result<Ended> {
 
 /// Says why a program did not start, and returns the status that a shell would give.
 pub fn cannot_run(program: &std::ffi::OsStr, error: &io::Error) -> u8 {
-    let program = program.to_string_lossy();
+    let program = text::line(&program.to_string_lossy()).into_owned();
     if error.kind() == io::ErrorKind::NotFound {
-        text::tell(format_args!(
-            "{}: command not found. Check its name and PATH",
-            text::line(&program)
-        ));
-        exit::NOT_FOUND
-    } else {
-        text::tell(format_args!(
-            "cannot run {}: {error}. Check that it is an executable file",
-            text::line(&program)
-        ));
-        exit::CANNOT_RUN
+        text::tell(format!("{program}: command not found. Check its name and PATH"));
+        return exit::NOT_FOUND;
     }
+    text::tell(format!("cannot run {program}: {error}. Check that it is an executable file"));
+    exit::CANNOT_RUN
 }
 
 /// TERM, a grace period, KILL.

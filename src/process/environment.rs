@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::fs::{DirBuilderExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::shim;
@@ -29,8 +29,8 @@ pub fn create(
         // In memory, for when the disk is full.
         Some("/dev/shm".into()),
     ];
-    let mut run_dirs: Vec<RunDir> =
-        places.into_iter().flatten().map(|place| RunDir::new(&place, name)).collect();
+    let in_place = |place: PathBuf| RunDir::new(&place, name);
+    let mut run_dirs: Vec<RunDir> = places.into_iter().flatten().map(in_place).collect();
     // Agents put these paths in shell commands and lists, and expand variables in them.
     let is_plain = |path: &str| {
         path.starts_with('/')

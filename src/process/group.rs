@@ -4,11 +4,11 @@
 //! agent, a group does not outlive an interrupt: what has not left after a moment is ended.
 
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Signal, getpid};
+use rustix::process::Signal;
 
 use super::child::{self, Ended};
 use super::signals::{self, Signals};
@@ -45,18 +45,7 @@ impl<'a, T> ChildGroup<'a, T> {
     }
 
     pub fn start(&mut self, tag: T, mut command: Command) -> io::Result<()> {
-        let gov = getpid();
-        let child = self.signals.around_spawn(|caller| {
-            // SAFETY: the closure only makes system calls that may be made after a fork.
-            unsafe {
-                command.pre_exec(move || {
-                    caller.restore_for_child();
-                    table::die_with_parent(gov)
-                })
-            };
-            command.spawn()
-        })?;
-        self.children.push((tag, child));
+        self.children.push((tag, self.signals.spawn(&mut command)?));
         Ok(())
     }
 

@@ -6,6 +6,8 @@ use std::io::{self, Read};
 use std::mem::zeroed;
 use std::os::fd::IntoRawFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
@@ -17,7 +19,7 @@ use libc::{
 };
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::table::Pid;
+use super::table::{self, Pid};
 
 const CAUGHT: [c_int; 8] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCHLD];
 
@@ -52,7 +54,7 @@ pub struct Signals {
 
 /// The signal state that `gov` was started with.
 #[derive(Clone, Copy)]
-pub struct InheritedSignals {
+struct InheritedSignals {
     actions: [libc::sigaction; CAUGHT.len()],
     mask: libc::sigset_t,
 }
@@ -126,11 +128,8 @@ impl Signals {
         for (signal, before) in CAUGHT.into_iter().zip(&actions) {
             // What the caller ignores, as `nohup` does, stays ignored. SIGCHLD is needed all the same.
             if before.sa_sigaction != SIG_IGN || signal == SIGCHLD {
-                set_handler(
-                    signal,
-                    on_signal as *const () as libc::sighandler_t,
-                    libc::SA_SIGINFO | libc::SA_RESTART,
-                );
+                let handler = on_signal as *const () as libc::sighandler_t;
+                set_handler(signal, handler, libc::SA_SIGINFO | libc::SA_RESTART);
             }
         }
         Ok(Self {
@@ -139,10 +138,20 @@ impl Signals {
         })
     }
 
-    /// Holds signals back during `spawn`, so that none meets `gov`'s handler inside the new process.
-    pub fn around_spawn<T>(&self, spawn: impl FnOnce(InheritedSignals) -> T) -> T {
+    /// Starts a child that has the caller's signal state, and does not outlive this thread.
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let (caller, gov) = (self.caller, rustix::process::getpid());
+        // SAFETY: the closure only makes system calls that may be made after a fork.
+        unsafe {
+            command.pre_exec(move || {
+                restore_sigpipe();
+                caller.restore();
+                table::die_with_parent(gov)
+            })
+        };
+        // Blocked meanwhile, so that none meets `gov`'s handler inside the new process.
         change_mask(libc::SIG_BLOCK, &CAUGHT);
-        let spawned = spawn(self.caller);
+        let spawned = command.spawn();
         change_mask(libc::SIG_UNBLOCK, &CAUGHT);
         spawned
     }
@@ -172,18 +181,11 @@ impl Drop for Signals {
 
 impl InheritedSignals {
     fn restore(&self) {
-        CAUGHT
-            .into_iter()
-            .zip(&self.actions)
-            .for_each(|(signal, action)| set_action(signal, action));
+        for (signal, action) in CAUGHT.into_iter().zip(&self.actions) {
+            set_action(signal, action);
+        }
         // SAFETY: the mask came from the kernel.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.mask, null_mut()) };
-    }
-
-    /// For a child between fork and exec.
-    pub fn restore_for_child(&self) {
-        restore_sigpipe();
-        self.restore();
     }
 }
 

@@ -1,46 +1,26 @@
 //! Which files are plans, and what a change does to one.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
-
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::step::{Status, fingerprint};
 
+/// Globs that match in any letter case and at any depth, so that they hold whichever folder the agent is in.
 #[derive(Debug)]
-pub struct PlanFiles {
-    globs: Vec<String>,
-    /// Built at the first file that is asked about, which many runs never reach.
-    set: OnceLock<GlobSet>,
-}
+pub struct PlanFiles(Vec<String>);
 
 impl PlanFiles {
     pub fn new(globs: Vec<String>) -> Self {
-        Self { globs, set: OnceLock::new() }
+        let pattern = |glob: &String| {
+            let start =
+                glob.trim_start_matches("./").trim_start_matches("~/").trim_start_matches('/');
+            format!("**/{}{}", start.to_lowercase(), if glob.ends_with('/') { "**" } else { "" })
+        };
+        Self(globs.iter().map(pattern).collect())
     }
 
-    /// A relative glob matches at any depth, so it holds whichever folder the agent is in.
     pub fn matches(&self, path: &str) -> bool {
-        let set = self.set.get_or_init(|| {
-            let mut set = GlobSetBuilder::new();
-            for glob in &self.globs {
-                let glob = glob
-                    .trim_start_matches("./")
-                    .trim_start_matches("~/")
-                    .trim_start_matches('/')
-                    .to_lowercase();
-                let glob = format!("**/{glob}{}", if glob.ends_with('/') { "**" } else { "" });
-                // Settings were checked when they were read.
-                if let Ok(glob) = GlobBuilder::new(&glob).literal_separator(true).build() {
-                    set.add(glob);
-                }
-            }
-            set.build().unwrap_or_default()
-        });
-        match path.contains("./") {
-            true => set.is_match(normalise(Path::new(&path.to_lowercase()))),
-            false => set.is_match(path.to_lowercase()),
-        }
+        let path = normalise(Path::new(path)).to_string_lossy().to_lowercase();
+        self.0.iter().any(|glob| fast_glob::glob_match(glob, path.trim_start_matches('/')))
     }
 }
 
