@@ -17,6 +17,7 @@ use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 use crate::socket::protocol::{self, StepRequest, StepWhat};
+use crate::text;
 
 /// Ids past this length are no agent's, and would bloat every record.
 const LONGEST_ID: usize = 256;
@@ -100,9 +101,7 @@ impl Handler {
     /// Records, once, a reason why the session cannot count as fully governed.
     pub fn gap(&mut self, reason: &str) {
         if self.gaps.len() < GAPS_KEPT && self.gaps.insert(reason.to_owned()) {
-            self.record(Entry::Gap {
-                reason: crate::text::line(&crate::text::shorten(reason, 500)).into_owned(),
-            });
+            self.record(Entry::Gap { reason: text::line(&text::shorten(reason, 500)).into() });
         }
     }
 
@@ -116,7 +115,7 @@ impl Handler {
         if self.closed {
             return None;
         }
-        let body = crate::text::decode_lossy(body);
+        let body = text::decode_lossy(body);
         let answer = match topic.split_once(' ').unwrap_or((topic, "")) {
             (protocol::HOOK, name) => {
                 agents::named(name).and_then(|agent| self.hook(agent, &body, peer))

@@ -15,7 +15,7 @@ use super::handler::{Conversation, Handler, SharedHandler};
 use super::recorder::Recorder;
 use super::{monitor, server};
 use crate::agents::{self, Agent, AgentCommand};
-use crate::config::Settings;
+use crate::config::{self, Settings};
 use crate::exit::Exit;
 use crate::ledger::{Ledger, Store, origin};
 use crate::process::ChildGroup;
@@ -86,12 +86,8 @@ fn random_id() -> String {
 impl Session {
     /// A ledger that cannot be written is reported, and does not keep the session from starting.
     pub fn start(setup: Setup) -> io::Result<Self> {
-        let mut header = origin::header(
-            random_id(),
-            Utc::now().trunc_subsecs(3),
-            &setup.workspace,
-            &setup.settings,
-        );
+        let now = Utc::now().trunc_subsecs(3);
+        let mut header = origin::header(random_id(), now, &setup.workspace, &setup.settings);
         let agent = setup.agent_in(&setup.command);
         header.agent = agent.map(|command| command.agent.info().name.to_owned());
         header.full_screen = agent.is_some_and(|command| {
@@ -134,9 +130,7 @@ impl Session {
         let id = recorder.header.session.clone();
         variables.push(("GOV_SESSION", id.clone().into()));
         // Absolute, so that `gov status` finds the session from any folder.
-        variables.extend(
-            crate::config::path_variable("GOV_DIR").map(|folder| ("GOV_DIR", folder.into())),
-        );
+        variables.extend(config::path_variable("GOV_DIR").map(|it| ("GOV_DIR", it.into())));
         let classifier = setup.settings.classifier(&agents::plan_folders(), setup.allow.clone());
         // A paused session may go on in another checkout.
         let workspace = Some(setup.workspace.to_string_lossy().into_owned());
