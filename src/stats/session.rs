@@ -244,7 +244,7 @@ impl<'a> Breakdown<'a> {
             figures: sums.figures(),
             plan_updates: sums.updates,
             models: self.models().into_iter().map(model).collect(),
-            phases: self.facts().phases,
+            phases: self.phases(),
             source: if self.replayed { Source::Transcript } else { Source::Ledger },
             program: header.program.clone(),
             repo: header.repo.clone(),
