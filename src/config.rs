@@ -24,6 +24,8 @@ const LARGEST_FILE: u64 = 1 << 20;
 pub struct Settings {
     pub max_plan_updates: u32,
     pub on_loop: OnLoop,
+    /// `None` is the same as `on_loop`.
+    pub on_stall: Option<OnLoop>,
     pub plan_files: Vec<String>,
     /// A tool's name, or the start of it, and its kind.
     pub tools: BTreeMap<String, Kind>,
@@ -37,9 +39,19 @@ impl Default for Settings {
         Self {
             max_plan_updates: 2,
             on_loop: OnLoop::default(),
-            plan_files: ["PLAN.md", "TODO.md", "task_plan.md", "*.plan.md"]
-                .map(String::from)
-                .into(),
+            on_stall: None,
+            plan_files: [
+                "PLAN.md",
+                "TODO.md",
+                "task_plan.md",
+                "*.plan.md",
+                "*_PLAN.md",
+                "*-plan.md",
+                "PLAN[-_]*.md",
+                "plans/**/*.md",
+            ]
+            .map(String::from)
+            .into(),
             tools: BTreeMap::new(),
             commands: BTreeMap::new(),
             prices: BTreeMap::new(),
@@ -96,7 +108,8 @@ impl Settings {
         Classifier {
             rules: Rules { commands: self.commands.clone().into_iter().collect(), allow },
             tools: self.tools.clone().into_iter().collect(),
-            plan_files: PlanFiles::new([&self.plan_files, plan_folders].concat()),
+            plan_files: PlanFiles::new(&self.plan_files),
+            plan_folders: PlanFiles::new(plan_folders),
         }
     }
 
@@ -109,6 +122,7 @@ impl Settings {
         self.max_plan_updates =
             file.max_plan_updates.map_or(self.max_plan_updates, |limit| limit.0);
         self.on_loop = file.on_loop.map_or(self.on_loop, |mode| mode.0);
+        self.on_stall = file.on_stall.map(|mode| mode.0).or(self.on_stall);
         if let Some(globs) = file.plan_files {
             self.plan_files = globs.into_iter().map(checked_glob).collect::<Result<_, _>>()?;
         }
@@ -198,6 +212,7 @@ fn checked_glob(glob: Spanned<String>) -> Result<String, (usize, String)> {
 struct File {
     max_plan_updates: Option<OneWord<u32>>,
     on_loop: Option<OneWord<OnLoop>>,
+    on_stall: Option<OneWord<OnLoop>>,
     plan_files: Option<Vec<Spanned<String>>>,
     #[serde(default)]
     tools: BTreeMap<Spanned<String>, OneWord<Kind>>,

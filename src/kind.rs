@@ -7,11 +7,23 @@ use serde::{Deserialize, Serialize};
 
 /// What a step does. The order is that of doubt: where kinds mix, the greatest wins.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// Changes nothing.
+    #[default]
     Read,
     /// Only moves items of the plan forward.
     Progress,

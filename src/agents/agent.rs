@@ -18,6 +18,8 @@ pub struct Info {
     pub title: &'static str,
     pub npm_package: &'static str,
     pub tested_version: &'static str,
+    /// The words before a conversation's id in the command that resumes it.
+    pub resume: &'static str,
     pub grammar: &'static Grammar,
     pub phases: &'static Phases,
     pub transcripts: &'static Format,
@@ -68,8 +70,13 @@ pub trait Agent: Sync {
         Vec::new()
     }
 
-    /// A parser for the hook payloads of one run.
-    fn hook_parser(&self, run_dir: &RunDir) -> Box<dyn HookParser>;
+    /// A parser for hook payloads. `saved` is null, or from [`HookParser::save`] of any release.
+    /// Installed hooks have no `run_dir`.
+    fn hook_parser(
+        &self,
+        run_dir: Option<&RunDir>,
+        saved: serde_json::Value,
+    ) -> Box<dyn HookParser>;
 
     /// What the hook of this name prints for a refusal or a note. To let a call through it prints nothing,
     /// since an "allow" would skip the user's own permission prompt.

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::json::{Document, Json};
 use crate::rule::event::{Action, Actor, Call, Done, Event};
+use crate::rule::messages;
 use crate::run_dir::RunDir;
 
 /// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
@@ -29,26 +30,41 @@ pub trait HookParser: Send {
     /// `None` if this is no payload of the agent's.
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput>;
 
+    /// Its state, from which [`super::Agent::hook_parser`] makes it again in the next hook's process.
+    /// It holds no prompt and no result.
+    fn save(&self) -> Value {
+        Value::Null
+    }
+
     fn parse_text(&mut self, payload: &str) -> Option<HookInput> {
         self.parse(Document::parse(payload).root())
     }
 }
 
 /// A parsed payload.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct HookInput {
     pub actor: Actor,
     pub transcript: Option<PathBuf>,
     pub events: Vec<Event>,
-    /// The hook's name, if its reply can add to the model's context.
-    pub context_hook: Option<&'static str>,
+    /// The hook's name, which its reply repeats.
+    pub hook: String,
+    /// The folder in which the agent works.
+    pub folder: Option<PathBuf>,
+    /// The reply can tell the model of a stall.
+    pub takes_note: bool,
+    /// The model starts afresh here, at a prompt, in a subagent or after a compaction, and the reply can
+    /// tell it the phase.
+    pub takes_briefing: bool,
+    /// The agent is closing the conversation.
+    pub ends_session: bool,
     /// What the model said as its turn ended.
     pub last_message: Option<String>,
 }
 
 impl HookInput {
     pub(super) fn new(actor: Actor) -> Self {
-        Self { actor, transcript: None, events: Vec::new(), context_hook: None, last_message: None }
+        Self { actor, ..Self::default() }
     }
 
     /// From the fields that Claude Code, Codex and Gemini CLI all send.
@@ -60,6 +76,8 @@ impl HookInput {
             .map_or_else(|| Actor::root(&session), |id| Actor::child(id, &session));
         Self {
             transcript: payload.get("transcript_path").string().map(PathBuf::from),
+            hook: payload.get("hook_event_name").text(),
+            folder: payload.get("cwd").string().map(PathBuf::from),
             ..Self::new(actor)
         }
     }
@@ -70,11 +88,8 @@ pub(super) fn call(id: Option<String>, tool: &str, action: Action, plan_mode: bo
 }
 
 pub(super) fn done(call: Option<String>, denied: bool) -> Event {
-    Event::Done(Done { call, denied, ran_ms: None })
+    Event::Done(Done { call, denied, ..Done::default() })
 }
-
-/// What the user is shown when a hook ends the turn.
-pub(super) const STOP_REASON: &str = "gov stopped a planning loop (PLANNING_LOOP).";
 
 pub(super) fn permission_denied(reason: &str) -> Value {
     json!({"hookSpecificOutput": {
@@ -86,9 +101,9 @@ pub(super) fn additional_context(hook: &str, text: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": hook, "additionalContext": text}})
 }
 
-pub(super) fn ending_the_turn(mut refusal: Value) -> Value {
+pub(super) fn ending_the_turn(mut refusal: Value, message: &str) -> Value {
     refusal["continue"] = false.into();
-    refusal["stopReason"] = STOP_REASON.into();
+    refusal["stopReason"] = messages::stop_reason(message).into();
     refusal
 }
 

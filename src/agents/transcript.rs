@@ -6,12 +6,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::hook;
 use super::json::Json;
 use super::tool_input::ToolInput;
 use crate::ledger::Damage;
-use crate::rule::event::{Actor, Call, Event, Refusal};
+use crate::rule::event::{Actor, Call, Done, Event, Refusal};
 use crate::rule::record::Usage;
+use crate::rule::result::CallResult;
 use crate::rule::step::Time;
 
 #[derive(Debug)]
@@ -74,6 +74,8 @@ pub struct Transcript {
     pub actors: Vec<Actor>,
     pub folder: Option<String>,
     pub branch: Option<String>,
+    /// The name that the agent or the user gave the conversation. No ledger holds it.
+    pub title: Option<String>,
     pub damage: Vec<Damage>,
     /// The errors of files that could not be read.
     pub unreadable: Vec<String>,
@@ -134,15 +136,15 @@ pub enum EntryKind {
     Activity,
 }
 
-/// How a call ended, as far as its result tells.
+/// How a call ended, as far as the transcript tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallResult {
-    Ran,
+pub enum CallEnd {
+    Ran(Option<CallResult>),
     /// By the agent's own permissions, or by a person.
     Denied,
     Refused(Refusal),
-    /// The agent rejected it before any hook could fire, so it is no step.
-    Invalid,
+    /// The agent rejected its input before any hook could judge it.
+    Invalid(CallResult),
 }
 
 impl Transcript {
@@ -169,17 +171,19 @@ impl Transcript {
     }
 
     /// Ends the call at `index`.
-    pub fn end(&mut self, at: Time, index: usize, ending: CallResult) {
+    pub fn end(&mut self, at: Time, index: usize, end: CallEnd) {
         let TranscriptEntry { actor, key, .. } = self.entries[index];
         let Some(call) = self.call_at(index) else { return };
-        match ending {
-            CallResult::Invalid => self.entries[index].kind = EntryKind::Activity,
-            CallResult::Refused(refusal) => call.recorded = Some(refusal),
-            CallResult::Ran | CallResult::Denied => {
-                let done = hook::done(call.id.clone(), ending == CallResult::Denied);
-                self.add(at, actor, key, EntryKind::Event(done));
-            }
-        }
+        call.invalid = matches!(end, CallEnd::Invalid(_));
+        let result = match end {
+            CallEnd::Refused(refusal) => return call.recorded = Some(refusal),
+            CallEnd::Ran(result) => result,
+            CallEnd::Invalid(result) => Some(result),
+            CallEnd::Denied => None,
+        };
+        let done =
+            Done { call: call.id.clone(), denied: end == CallEnd::Denied, ran_ms: None, result };
+        self.add(at, actor, key, EntryKind::Event(Event::Done(done)));
     }
 
     /// Ends the transcript's turn at its last activity, unless it has already ended.

@@ -20,6 +20,9 @@ pub struct BudgetFlags {
     /// What to do with one more [default: refuse]
     #[arg(long, value_name = "MODE", ignore_case = true)]
     on_loop: Option<OnLoop>,
+    /// What to do with a repeated call after three replies that brought nothing new [default: as --on-loop]
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    on_stall: Option<OnLoop>,
     /// Treat the command as this agent, whatever its name
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = agent_names())]
     agent: Option<String>,
@@ -39,6 +42,7 @@ impl BudgetFlags {
         let mut settings = Settings::load(&workspace)?;
         settings.max_plan_updates = self.max_plan_updates.unwrap_or(settings.max_plan_updates);
         settings.on_loop = self.on_loop.unwrap_or(settings.on_loop);
+        settings.on_stall = self.on_stall.or(settings.on_stall);
         Ok(Setup {
             workspace,
             settings,

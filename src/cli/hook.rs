@@ -60,7 +60,9 @@ fn fall_back(agent: &dyn Agent, client: &Client, payload: &[u8], error: &io::Err
     let reason = format!("a hook of {} got no verdict from gov run: {error}", agent.info().title);
     client.note_missed(&reason);
     let may_be_call = || {
-        let parsed = agent.hook_parser(&client.run_dir).parse_text(&text::decode_lossy(payload));
+        let parsed = agent
+            .hook_parser(Some(&client.run_dir), Default::default())
+            .parse_text(&text::decode_lossy(payload));
         parsed
             .is_none_or(|parsed| parsed.events.iter().any(|event| matches!(event, Event::Call(_))))
     };

@@ -1,6 +1,7 @@
 //! Flags and exit statuses. Each command has a file with its `Args` and its `run`.
 
 mod approve;
+mod archive;
 mod budget_flags;
 mod check;
 mod classify;
@@ -20,6 +21,9 @@ mod report;
 mod revert;
 mod run;
 mod schema;
+mod sealed;
+mod sessions;
+mod show;
 mod solve;
 mod stats;
 mod status;
@@ -56,15 +60,19 @@ enum Command {
     Status(status::Args),
     Classify(classify::Args),
     Stats(stats::Args),
+    Sessions(sessions::Args),
     Log(log::Args),
     Check(check::Args),
     Report(report::Args),
     Export(export::Args),
+    Try(sealed::Args),
+    Show(show::Args),
     Approve(approve::Args),
     Diff(diff::Args),
     Revert(revert::Args),
     Solve(solve::Args),
     Doctor(doctor::Args),
+    Archive(archive::Args),
     Prune(prune::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -79,15 +87,19 @@ impl Command {
             Self::Status(args) => status::run(args),
             Self::Classify(args) => classify::run(args),
             Self::Stats(args) => stats::run(args),
+            Self::Sessions(args) => sessions::run(args),
             Self::Log(args) => log::run(args),
             Self::Check(args) => check::run(args),
             Self::Report(args) => report::run(args),
             Self::Export(args) => export::run(args),
+            Self::Try(args) => sealed::run(args),
+            Self::Show(args) => show::run(args),
             Self::Approve(args) => approve::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Revert(args) => revert::run(args),
             Self::Solve(args) => solve::run(args),
             Self::Doctor(args) => doctor::run(args),
+            Self::Archive(args) => archive::run(args),
             Self::Prune(args) => prune::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args, Cli::command()),
@@ -131,7 +143,7 @@ fn command(name: &str, args: &[OsString]) -> ExitCode {
 fn failure_status(command: &str, bad_input: bool) -> u8 {
     match command {
         // These pass on their child's status, with which 1 and 2 would clash.
-        "run" | "approve" | "solve" => exit::GOV_FAILED,
+        "run" | "approve" | "solve" | "try" => exit::GOV_FAILED,
         // For `check`, 1 means a loop and nothing else.
         "check" | "step" => exit::BAD_INPUT,
         _ if bad_input => exit::BAD_INPUT,

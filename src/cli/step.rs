@@ -1,7 +1,7 @@
 //! `gov step`.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Read, Write};
 
 use anyhow::{Context, bail};
 
@@ -23,6 +23,9 @@ pub struct Args {
     /// The actor that started this one, whose count its executions also reset
     #[arg(long, global = true, value_name = "ID", value_parser = actor_id)]
     parent: Option<String>,
+    /// The name of the tool that takes the step, for the log and for [tools] in the settings
+    #[arg(long, global = true, value_name = "NAME", value_parser = actor_id)]
+    tool: Option<String>,
     #[command(subcommand)]
     what: What,
 }
@@ -36,8 +39,16 @@ Examples:
 #[derive(Debug, clap::Subcommand)]
 enum What {
     /// Change what the plan says
-    #[command(after_help = "Example:\n  gov step plan \"Add a null check, then test\"")]
-    Plan(Text),
+    #[command(
+        after_help = "Examples:\n  gov step plan \"Add a null check, then test\"\n  gov step plan --item \"[x] Add a null check\" --item \"[ ] Test\""
+    )]
+    Plan {
+        /// One item of the whole plan, after [ ] for pending, [~] for in progress or [x] for done. gov then tells progress from an update
+        #[arg(long = "item", value_name = "TEXT", allow_hyphen_values = true)]
+        items: Vec<String>,
+        #[command(flatten)]
+        text: Text,
+    },
     /// Only move items of the plan forward
     #[command(after_help = "Example:\n  gov step progress \"The null check is in\"")]
     Progress(Text),
@@ -56,9 +67,18 @@ enum What {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         command: Vec<OsString>,
     },
-    /// Say that the last step has ended
-    #[command(after_help = "Example:\n  gov step run tests && make test; gov step done")]
-    Done,
+    /// Say that the last step has ended, and what came of it; a note of a stall is printed on stderr
+    #[command(
+        after_help = "Example:\n  gov step run tests && gov step done --result \"$(make test 2>&1)\""
+    )]
+    Done {
+        /// The step failed
+        #[arg(long)]
+        failed: bool,
+        /// What the model got back, or - to read that from stdin. Only a hash of it is kept
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        result: Option<OsString>,
+    },
     /// Say that a person has spoken, which resets the count
     #[command(after_help = "Example:\n  gov step prompt")]
     Prompt(Text),
@@ -107,7 +127,7 @@ fn tokens() -> clap::builder::RangedU64ValueParser {
 }
 
 fn actor_id(id: &str) -> Result<String, &'static str> {
-    (1..=256).contains(&id.len()).then(|| id.to_owned()).ok_or("an id has 1 to 256 bytes")
+    (1..=256).contains(&id.len()).then(|| id.to_owned()).ok_or("a name has 1 to 256 bytes")
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
@@ -115,14 +135,21 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         bail!("`gov step` works only inside a run. Start the program with `gov run -- PROGRAM`")
     };
     let step = |kind, text: Text| StepWhat::Step { kind, text: text.joined() };
+    let (mut items, mut failed, mut result) = (Vec::new(), false, None);
     let what = match args.what {
-        What::Plan(text) => step(Kind::Plan, text),
+        What::Plan { items: given, text } => {
+            items = given;
+            step(Kind::Plan, text)
+        }
         What::Progress(text) => step(Kind::Progress, text),
         What::Read(text) => step(Kind::Read, text),
         What::Write(text) => step(Kind::Write, text),
         What::Run(text) => step(Kind::Run, text),
         What::Shell { command } => StepWhat::Shell(command_line(&command)),
-        What::Done => StepWhat::Done,
+        What::Done { failed: given, result: text } => {
+            (failed, result) = (given, text.map(read_result).transpose()?);
+            StepWhat::Done
+        }
         What::Prompt(text) => StepWhat::Prompt(text.joined()),
         What::Usage { model, input, cache_read, cache_write, output } => {
             StepWhat::Usage { model, input, cache_read, cache_write, output }
@@ -130,16 +157,38 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let inherited = || actor_id(&std::env::var(Actor::VARIABLE).ok()?).ok();
     let actor = args.actor.or_else(inherited).unwrap_or_else(|| Actor::MAIN.to_owned());
-    let request = serde_json::to_vec(&StepRequest { actor, parent: args.parent, what })?;
+    let is_call = matches!(what, StepWhat::Step { .. } | StepWhat::Shell(_));
+    let request =
+        StepRequest { actor, parent: args.parent, what, tool: args.tool, items, failed, result };
+    let request = serde_json::to_vec(&request)?;
     let asked = client
         .ask(protocol::STEP, &request)
         .inspect_err(|error| client.note_missed(&format!("a `gov step` got no verdict: {error}")));
-    let refusal = asked.context("no verdict came from `gov run`, which may have ended")?;
-    if refusal.is_empty() {
+    let message = asked.context("no verdict came from `gov run`, which may have ended")?;
+    if message.is_empty() {
         return Ok(Exit::OK);
     }
-    let _ = writeln!(std::io::stderr(), "{}", crate::text::block(&refusal));
-    Ok(Exit::Status(exit::REFUSED))
+    let _ = writeln!(std::io::stderr(), "{}", crate::text::block(&message));
+    Ok(if is_call { Exit::Status(exit::REFUSED) } else { Exit::OK })
+}
+
+fn read_result(text: OsString) -> anyhow::Result<String> {
+    // Escaped as JSON, a byte takes up to six.
+    const LARGEST: usize = protocol::LARGEST_PAYLOAD / 8;
+    if text != "-" {
+        return Ok(text.to_string_lossy().into_owned());
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .take(LARGEST as u64 + 1)
+        .read_to_end(&mut bytes)
+        .context("cannot read stdin")?;
+    anyhow::ensure!(
+        bytes.len() <= LARGEST,
+        "the result is over {} MiB. Give a hash of it",
+        LARGEST >> 20
+    );
+    Ok(crate::text::decode_lossy(&bytes).into_owned())
 }
 
 /// One word is a command line. Several are a program and its arguments, which a shell has split already.

@@ -81,7 +81,7 @@ pub fn load<T: Send>(
     let first_run = |it: &Conversation| runs.get(&it.id)?.iter().map(|run| run.start).min();
     conversations.sort_by_key(|conversation| first_run(conversation).unwrap_or(Time::MAX_UTC));
     let replay = Replay::new(options.settings, options.describes, inputs.history);
-    let keeps_text = &|path: &str| replay.classifier.is_plan_file(path);
+    let keeps_text = &|path: &str| replay.classifier.is_plan_file(path, None);
     let finish = |conversation: &Conversation, parts: Vec<Transcript>| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
         load_conversation(conversation, merge(parts), runs, &replay, !inputs.history, emit)

@@ -75,7 +75,10 @@ impl<'a> Replay<'a> {
         let mut judge = Judge::new(Arc::clone(&self.classifier), &header);
         judge.describes = self.describes;
         judge.records.reserve(entries.len() + entries.len() / 8 + 4);
-        let source = Source { agent: header.agent.as_deref(), ..Source::default() };
+        let source =
+            Source { agent: header.agent.as_deref(), marks_replies: true, transcript: None };
+        // The reply that each actor's latest call belongs to.
+        let mut calling: Vec<Option<u64>> = vec![None; timeline.actors.len()];
         let mut numbers: Vec<Option<ActorNumber>> = vec![None; timeline.actors.len()];
         // The steps that each reply called, and where its tokens are recorded.
         let (mut called, mut replies) = (HashMap::<u64, Vec<StepNumber>>::default(), Vec::new());
@@ -91,6 +94,9 @@ impl<'a> Replay<'a> {
                     match timeline.actors[index].parent {
                         Some(_) => call.plan_mode |= plan_mode,
                         None => plan_mode = call.plan_mode,
+                    }
+                    if calling[index].replace(key) != Some(key) {
+                        judge.handle(at, actor, Event::ReplyEnd);
                     }
                     judge.handle(at, actor, Event::Call(call));
                     called.entry(key).or_default().push(judge.last_step());

@@ -91,7 +91,7 @@ impl Window {
         let keep = |(index, mut record): (usize, Record)| {
             let kept = match &mut record.entry {
                 Entry::Actor(_) | Entry::Gap { .. } | Entry::UsageUnknown { .. } => true,
-                Entry::Done { step, .. } => steps.contains(step),
+                Entry::Done(done) => steps.contains(&done.step),
                 Entry::Step(step) => {
                     // A loop belongs to the window in which it passed the limit.
                     step.over &= !step.streak.is_some_and(|first| earlier_loops.contains(&first));

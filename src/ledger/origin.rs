@@ -50,6 +50,7 @@ pub fn header(
         ci: ci_job(),
         max_plan_updates: settings.max_plan_updates,
         on_loop: settings.on_loop,
+        on_stall: settings.on_stall,
         full_screen: false,
     }
 }

@@ -13,7 +13,9 @@ use crate::process::terminal;
 use crate::redact::summarise;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::judge::{Answer, Judge, Source};
+use crate::rule::plan_files;
 use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
+use crate::rule::result::CallResult;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 use crate::socket::protocol::{self, StepRequest, StepWhat};
@@ -144,8 +146,10 @@ impl Handler {
         peer: &dyn Fn() -> Option<Pid>,
     ) -> Option<String> {
         let info = agent.info();
-        let parser =
-            self.parsers.entry(info.name).or_insert_with(|| agent.hook_parser(&self.run_dir));
+        let parser = self
+            .parsers
+            .entry(info.name)
+            .or_insert_with(|| agent.hook_parser(Some(&self.run_dir), Default::default()));
         let parsed =
             parser.parse_text(payload).filter(|parsed| parsed.actor.id.len() <= LONGEST_ID)?;
         let source = Source {
@@ -157,15 +161,20 @@ impl Handler {
             self.follow(agent, &parsed.actor.id, &parsed.events, parsed.last_message);
         }
         let mut answer = self.handle(source, &parsed.actor, parsed.events);
-        match (answer.verdict, parsed.context_hook, &self.briefing) {
-            (Verdict::Stopped, ..) if !terminal::is_full(agent, self.started.as_ref(), peer()) => {
-                self.stop.give(info.ends_turn);
-            }
-            (Verdict::Stopped | Verdict::Refused, ..) => {}
-            (Verdict::Allowed, Some(_), Some(briefing)) => answer.message.clone_from(briefing),
-            (Verdict::Allowed, ..) => return Some(String::new()),
+        if answer.verdict == Verdict::Allowed {
+            let note = parsed.takes_note.then(|| self.judge.take_note(&parsed.actor)).flatten();
+            let briefing = self.briefing.clone().filter(|_| parsed.takes_briefing);
+            answer.message = Vec::from_iter(briefing.into_iter().chain(note)).join("\n\n");
         }
-        Some(agent.render(&answer, parsed.context_hook.unwrap_or_default()).to_string())
+        if answer.verdict == Verdict::Stopped
+            && !terminal::is_full(agent, self.started.as_ref(), peer())
+        {
+            self.stop.give(info.ends_turn);
+        }
+        Some(match answer.message.is_empty() {
+            true => String::new(),
+            false => agent.render(&answer, &parsed.hook).to_string(),
+        })
     }
 
     /// Keeps track of the conversation that a later phase would resume: the last one that had a turn.
@@ -187,14 +196,16 @@ impl Handler {
         }
     }
 
-    /// The answer is that to the last event.
+    /// The answer is the strictest of those to the events.
     pub fn handle(&mut self, source: Source<'_>, actor: &Actor, events: Vec<Event>) -> Answer {
         let at = self.recorder.now();
         let number = self.judge.actor(at, source, actor);
-        self.judge.halted = self.stop.is_given();
+        self.judge.halted = self.judge.last_stop().filter(|_| self.stop.is_given());
         let answer = events
             .into_iter()
-            .fold(Answer::default(), |_, event| self.judge.handle(at, number, event));
+            .map(|event| self.judge.handle(at, number, event))
+            .max_by_key(|answer| answer.verdict)
+            .unwrap_or_default();
         tracing::debug!(actor = actor.id, step = self.judge.last_step(), ?answer);
         answer
     }
@@ -203,13 +214,23 @@ impl Handler {
         let actor = Actor { id: request.actor, parent: request.parent };
         let at = self.recorder.now();
         let number = self.judge.actor(at, Source::default(), &actor);
-        let call = |action| Event::Call(Call::new(None, "step", action));
+        let tool = request.tool.as_deref().unwrap_or("step");
+        let call = |action| Event::Call(Call::new(None, tool, action));
         let event = match request.what {
+            StepWhat::Step { .. } if !request.items.is_empty() => call(Action::Plan(
+                request.items.iter().map(|line| plan_files::parse_item(line)).collect(),
+            )),
             StepWhat::Step { kind, text } => {
                 call(Action::Fixed { kind, reason: "the program says so", what: text })
             }
             StepWhat::Shell(command) => call(Action::Shell(command)),
-            StepWhat::Done => Event::Done(Done::default()),
+            StepWhat::Done => {
+                let is_known = request.failed || request.result.is_some();
+                let result = is_known.then(|| {
+                    CallResult::masked(request.failed, &request.result.unwrap_or_default())
+                });
+                Event::Done(Done { result, ..Done::default() })
+            }
             StepWhat::Prompt(text) => Event::Prompt(text),
             StepWhat::Usage { model, input, cache_read, cache_write, output } => {
                 let steps = match self.reports.entry(number).or_insert(Reports::Before) {
@@ -241,6 +262,9 @@ impl Handler {
         if answer.verdict == Verdict::Stopped {
             self.stop.give(false);
         }
-        answer.message
+        match is_call {
+            true => answer.message,
+            false => self.judge.take_note(&actor).unwrap_or_default(),
+        }
     }
 }

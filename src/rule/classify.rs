@@ -1,51 +1,58 @@
 //! Turns a call into a move for the governor, by the settings, the shell classifier and the plan files.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::event::Action;
-use super::governor::Move;
+use super::event::{Action, Call};
+use super::governor::{Identity, Move, Work};
 use super::mcp;
 use super::plan_files::{self, PlanFiles};
+use super::plans::{self, PLAN_TOOL, PlanChange, Planning};
+use super::recent::Recent;
 use super::step::fingerprint;
 use crate::kind::Kind;
-use crate::shell::{self, Rules};
-use crate::shell::{Change, FileChange};
+use crate::shell::{self, Change, FileChange, Rules};
 
-/// The settings in the form that sorting needs. One serves any number of sessions.
-#[derive(Debug)]
+/// The settings in the form that classifying needs. One serves any number of sessions.
+#[derive(Debug, Default)]
 pub struct Classifier {
     pub rules: Rules,
+    /// `[tools]`, in sorted order.
     pub tools: Vec<(String, Kind)>,
     pub plan_files: PlanFiles,
+    /// The agents' own folders for plans.
+    pub plan_folders: PlanFiles,
 }
 
-/// What sorting needs to know of the session.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Scene<'a> {
+/// What classifying needs to know of the session.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
     pub workspace: Option<&'a Path>,
     /// The folder of `$GOV_FINDINGS` and `$GOV_FACTS`.
     pub notes: Option<&'a Path>,
-    pub prompts: &'a [String],
+    pub named_files: &'a Recent,
+    pub salt: u64,
 }
 
-pub(super) struct Sorted {
+pub(super) struct Classified {
     pub step: Move,
     pub reason: Cow<'static, str>,
-    /// A planning move that changes a file in the workspace.
-    pub in_workspace: bool,
+    pub identity: Identity,
+    /// A planning move that changes a file in the workspace, or any outside an agent's own plans folder.
+    pub changes_user_file: bool,
     /// A `run` that may go ahead where the kernel keeps the workspace read-only.
     pub confinable: bool,
     /// File contents that a shell command spells out, which no summary may hold.
     pub contents: Vec<FileChange>,
 }
 
-impl Sorted {
-    fn new(step: Move, reason: impl Into<Cow<'static, str>>) -> Self {
+impl Classified {
+    fn new(step: impl Into<Move>, reason: impl Into<Cow<'static, str>>) -> Self {
         Self {
-            step,
+            step: step.into(),
             reason: reason.into(),
-            in_workspace: false,
+            identity: Identity::default(),
+            changes_user_file: false,
             confinable: false,
             contents: Vec::new(),
         }
@@ -53,154 +60,227 @@ impl Sorted {
 
     /// The kind as far as it can be told without the plan's history.
     pub fn kind(&self) -> Kind {
-        match self.step {
-            Move::Plan { .. } | Move::Update | Move::NewTask | Move::Piece(_) => Kind::Plan,
-            Move::SetStatus { .. } | Move::Tick(_) | Move::Progress => Kind::Progress,
-            Move::Read(_) => Kind::Read,
-            Move::Write => Kind::Write,
-            Move::Run => Kind::Run,
+        match &self.step {
+            Move::Other(work) => work.kind(),
+            Move::Planning(planning) => match planning.change {
+                PlanChange::SetStatus { reworded: false, .. }
+                | PlanChange::Tick(_)
+                | PlanChange::Progress => Kind::Progress,
+                _ => Kind::Plan,
+            },
         }
     }
 }
 
-fn plain_move(kind: Kind, what: impl FnOnce() -> u64) -> Move {
-    match kind {
-        Kind::Plan => Move::Update,
-        Kind::Progress => Move::Progress,
-        Kind::Read => Move::Read(Some(what())),
-        Kind::Write => Move::Write,
-        Kind::Run => Move::Run,
+impl From<Work> for Move {
+    fn from(work: Work) -> Self {
+        Self::Other(work)
+    }
+}
+
+impl From<PlanChange> for Move {
+    fn from(change: PlanChange) -> Self {
+        Self::Planning(Planning { plan: PLAN_TOOL, named: false, change })
+    }
+}
+
+impl From<Kind> for Move {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Plan => PlanChange::Unknown.into(),
+            Kind::Progress => PlanChange::Progress.into(),
+            Kind::Read => Work::Read.into(),
+            Kind::Write => Work::Write.into(),
+            Kind::Run => Work::Run.into(),
+        }
     }
 }
 
 impl Classifier {
-    pub fn is_plan_file(&self, path: &str) -> bool {
-        self.plan_files.matches(path)
+    pub fn is_plan_file(&self, path: &str, workspace: Option<&Path>) -> bool {
+        let path = plan_files::normalise(Path::new(path));
+        self.plan_files.matches(&path, workspace) || self.plan_folders.matches(&path, None)
     }
 
     /// A shell command's kind and reason, outside any session.
     pub fn command(&self, command: &str) -> (Kind, String) {
-        let sorted = self.shell(command, Scene::default());
-        (sorted.kind(), sorted.reason.into_owned())
+        let scope =
+            Scope { workspace: None, notes: None, named_files: &Recent::default(), salt: 0 };
+        let classified = self.shell(command, None, scope);
+        (classified.kind(), classified.reason.into_owned())
     }
 
-    pub(super) fn sort(&self, tool: &str, action: &Action, scene: Scene<'_>) -> Sorted {
+    pub(super) fn classify(&self, call: &Call, scope: Scope<'_>) -> Classified {
         // In sorted order, the last prefix that fits is the longest.
-        if let Some((name, kind)) = self.tools.iter().rfind(|(name, _)| tool.starts_with(name)) {
-            let step = plain_move(*kind, || fingerprint((tool, format!("{action:?}"))));
-            return Sorted::new(step, format!("[tools] in the settings gives `{name}` this kind"));
-        }
-        match action {
+        let mut classified = match self.tools.iter().rfind(|(name, _)| call.tool.starts_with(name))
+        {
+            Some((name, kind)) => {
+                Classified::new(*kind, format!("[tools] in the settings gives `{name}` this kind"))
+            }
+            None => self.action(call, scope),
+        };
+        classified.confinable |= self.rules.allow.contains(&call.tool);
+        classified.identity.call = match &call.action {
+            _ if classified.step == Move::Other(Work::NoOp) && !classified.identity.waits => {
+                scope.salt
+            }
+            // The rest of its input is a description and a timeout, which a model varies.
+            Action::Shell(command) => fingerprint((scope.salt, command.trim(), &call.folder)),
+            action => fingerprint((scope.salt, &call.tool, action, call.input)),
+        };
+        classified
+    }
+
+    fn action(&self, call: &Call, scope: Scope<'_>) -> Classified {
+        let (folder, is_plan) =
+            (call.folder.as_deref(), |path| self.is_plan_file(path, scope.workspace));
+        match &call.action {
             Action::Plan(items) => {
-                let items =
-                    items.iter().map(|item| (fingerprint(item.text.trim()), item.status)).collect();
-                Sorted::new(Move::Plan { place: 0, items }, "")
+                let items = items.iter().map(|item| (fingerprint(item.text.trim()), item.status));
+                Classified::new(PlanChange::Set(items.collect()), "")
             }
-            Action::NewTask(_) => Sorted::new(Move::NewTask, "adds a task to the plan"),
-            Action::EditTask { id, text: None, status: Some(status) } => {
-                Sorted::new(Move::SetStatus { task: fingerprint(id), status: *status }, "")
+            Action::NewTask(_) => Classified::new(PlanChange::NewTask, "adds a task to the plan"),
+            Action::EditTask { id, text, status: Some(status) } => {
+                let (task, status, reworded) = (fingerprint(id), *status, text.is_some());
+                let reason = if reworded { "changes a task of the plan" } else { "" };
+                Classified::new(PlanChange::SetStatus { task, status, reworded }, reason)
             }
-            Action::EditTask { id, status, .. } => Sorted::new(
-                Move::Piece(status.map(|status| (fingerprint(id), status))),
-                "changes a task of the plan",
-            ),
-            Action::Shell(command) => self.shell(command, scene),
+            Action::EditTask { .. } => {
+                Classified::new(PlanChange::Piece { advances: false }, "changes a task of the plan")
+            }
+            Action::Shell(command) => self.shell(command, folder, scope),
             Action::Files(changes) => {
-                self.files(changes, scene).unwrap_or(Sorted::new(Move::Write, "changes files"))
+                let mut classified = self
+                    .files(changes, folder, scope)
+                    .unwrap_or(Classified::new(Work::Write, "changes files"));
+                classified.identity.file_tool =
+                    Some(changes.iter().all(|file| matches!(file.change, Change::Whole(_))));
+                classified
             }
-            Action::Look { path: Some(path), .. } if self.plan_files.matches(path) => {
-                Sorted::new(Move::Read(None), "reads a plan file")
+            Action::Look { path: Some(path), .. } if is_plan(path) => {
+                Classified::new(Work::ReadPlan, "reads a plan file")
             }
-            Action::Look { what, .. } => {
-                Sorted::new(Move::Read(Some(fingerprint((tool, what)))), "only looks")
+            Action::Look { .. } => Classified::new(Work::Read, "only looks"),
+            Action::ReadPlan => Classified::new(Work::ReadPlan, "reads the plan"),
+            Action::Ask => Classified::new(Work::Narrate, "asks a person"),
+            Action::Spawn(_) => Classified::new(Work::Delegate, "starts a subagent"),
+            Action::Aside(reason) => Classified::new(Work::Narrate, *reason),
+            Action::Wait(reason) => {
+                let identity = Identity { waits: true, ..Identity::default() };
+                Classified { identity, ..Classified::new(Work::Narrate, *reason) }
             }
-            Action::Ask => Sorted::new(Move::Read(None), "asks a person"),
-            Action::Spawn(task) => {
-                Sorted::new(Move::Read(Some(fingerprint(task))), "starts a subagent")
+            Action::Fixed { kind: Kind::Read, reason, what } if is_plan(what) => {
+                Classified::new(Work::ReadPlan, *reason)
             }
-            Action::Aside(reason) => Sorted::new(Move::Read(None), *reason),
-            Action::Fixed { kind: Kind::Read, reason, what } if self.plan_files.matches(what) => {
-                Sorted::new(Move::Read(None), *reason)
+            Action::Fixed { kind, reason, .. } => {
+                let mut classified = Classified::new(*kind, *reason);
+                // Like a file tool, and unlike a command, a plain write or plan that fails has changed nothing.
+                classified.identity.file_tool =
+                    matches!(kind, Kind::Write | Kind::Plan).then_some(false);
+                classified
             }
-            Action::Fixed { kind, reason, what } => {
-                Sorted::new(plain_move(*kind, || fingerprint(what)), *reason)
-            }
-            Action::Unknown(input) => match mcp::kind(tool) {
+            Action::Unknown(_) => match mcp::kind(&call.tool) {
                 // These servers take one thought or task a call.
-                Some(Kind::Plan) => {
-                    Sorted::new(Move::Piece(None), "belongs to a well-known planning server")
+                Some((Kind::Plan, reason)) => {
+                    Classified::new(PlanChange::Piece { advances: false }, reason)
                 }
-                Some(kind) => Sorted::new(
-                    plain_move(kind, || fingerprint((tool, input))),
-                    "belongs to a well-known server",
-                ),
-                None => Sorted::new(
-                    Move::Run,
+                Some((kind, reason)) => Classified::new(kind, reason),
+                None => Classified::new(
+                    Work::Run,
                     "is not a tool that gov knows; [tools] in gov.toml can give it a kind",
                 ),
             },
         }
     }
 
-    fn shell(&self, command: &str, scene: Scene<'_>) -> Sorted {
+    fn shell(&self, command: &str, folder: Option<&str>, scope: Scope<'_>) -> Classified {
         let shell = shell::classify(command, &self.rules);
         let only_files = !shell.changes.is_empty() && shell.rest < Kind::Run;
-        let sorted =
-            only_files.then(|| self.files(&shell.changes, scene)).flatten().unwrap_or_else(|| {
-                let only_plans = !shell.reads.is_empty()
-                    && shell.reads.iter().all(|path| self.plan_files.matches(path));
-                let step = match shell.kind {
-                    Kind::Read if only_plans => Move::Read(None),
-                    kind => plain_move(kind, || fingerprint(command.trim())),
-                };
-                Sorted {
-                    confinable: shell.kind == Kind::Run && shell.confinable,
-                    ..Sorted::new(step, shell.reason)
+        let as_files = only_files.then(|| self.files(&shell.changes, folder, scope)).flatten();
+        let mut classified = as_files.unwrap_or_else(|| {
+            let is_plan = |path: &String| self.is_plan_file(path, scope.workspace);
+            let step: Move = match shell.kind {
+                Kind::Read if shell.does_nothing => Work::NoOp.into(),
+                Kind::Read if !shell.reads.is_empty() && shell.reads.iter().all(is_plan) => {
+                    Work::ReadPlan.into()
                 }
-            });
-        Sorted { contents: shell.changes, ..sorted }
+                // A tracker's command takes one task at a time.
+                Kind::Plan if shell.tracker => PlanChange::NewTask.into(),
+                kind => kind.into(),
+            };
+            Classified {
+                confinable: shell.kind == Kind::Run && shell.confinable,
+                changes_user_file: shell.tracker,
+                ..Classified::new(step, shell.reason)
+            }
+        });
+        (classified.identity.waits, classified.contents) = (shell.waits, shell.changes);
+        classified
     }
 
     /// `None` unless every change is to a plan file or to `gov`'s own notes.
-    fn files(&self, changes: &[FileChange], scene: Scene<'_>) -> Option<Sorted> {
-        let under = |folder: Option<&Path>, path: &str| {
-            folder.is_some_and(|folder| plan_files::normalise(Path::new(path)).starts_with(folder))
+    fn files(
+        &self,
+        changes: &[FileChange],
+        folder: Option<&str>,
+        scope: Scope<'_>,
+    ) -> Option<Classified> {
+        let locate = |path: &str| match path.starts_with("~/") {
+            true => PathBuf::from(path),
+            false => {
+                let base =
+                    scope.workspace.unwrap_or(Path::new("")).join(folder.unwrap_or_default());
+                plan_files::normalise(&base.join(path))
+            }
         };
-        let plans: Vec<&FileChange> =
-            changes.iter().filter(|file| !under(scene.notes, &file.path)).collect();
-        let Some(first) = plans.first() else {
+        let is_under =
+            |folder: Option<&Path>, path: &Path| folder.is_some_and(|it| path.starts_with(it));
+        let mut plans: Vec<(PathBuf, &FileChange)> =
+            changes.iter().map(|file| (locate(&file.path), file)).collect();
+        plans.retain(|(path, _)| !is_under(scope.notes, path));
+        let Some((first_path, first)) = plans.first() else {
             return changes
                 .first()
-                .map(|_| Sorted::new(Move::Read(None), "only writes its findings"));
+                .map(|_| Classified::new(Work::Narrate, "only writes its findings"));
         };
-        if !plans.iter().all(|file| self.plan_files.matches(&file.path)) {
+        let is_agents_own = |path: &Path| self.plan_folders.matches(path, None);
+        if !plans
+            .iter()
+            .all(|(path, _)| self.plan_files.matches(path, scope.workspace) || is_agents_own(path))
+        {
             return None;
         }
-        let ticks = |file: &&FileChange| matches!(&file.change, Change::Edit { old, new } if plan_files::only_ticks(old, new));
-        let named = |file: &&FileChange| {
-            scene.prompts.iter().any(|prompt| plan_files::names(prompt, &file.path))
-        };
-        let (step, does) = match &first.change {
+        let mut all = plans.iter().map(|(_, file)| &file.change);
+        let edit_is = |change: &Change, holds: fn(&plans::Items, &plans::Items) -> bool| matches!(change, Change::Edit { old, new } if holds(&plan_files::outline(old), &plan_files::outline(new)));
+        let (change, does) = match &first.change {
             Change::Whole(Some(text)) if plans.len() == 1 => {
-                let place = fingerprint(Path::new(&first.path).file_name());
-                (Move::Plan { place, items: plan_files::outline(text) }, "writes")
+                (PlanChange::Set(plan_files::outline(text)), "writes")
             }
-            _ if plans.iter().any(|file| matches!(file.change, Change::Whole(_))) => {
-                (Move::Update, "writes")
+            _ if all.clone().any(|it| matches!(it, Change::Whole(_))) => {
+                (PlanChange::Unknown, "writes")
             }
-            _ if plans.iter().all(ticks) => {
-                (Move::Tick(fingerprint(&plans)), "only ticks boxes in")
+            _ if all.clone().all(|it| edit_is(it, plan_files::only_ticks)) => {
+                (PlanChange::Tick(fingerprint(&plans)), "only ticks boxes in")
             }
-            _ if plans.iter().any(named) => (Move::Write, "edits, as the prompt names it,"),
-            _ => (Move::Piece(None), "changes a part of"),
+            _ => {
+                let advances = all
+                    .all(|it| edit_is(it, plans::advances) || edit_is(it, plan_files::only_ticks));
+                (PlanChange::Piece { advances }, "changes a part of")
+            }
         };
-        let outside = |path: &str| {
-            path.starts_with("~/.") || path.starts_with('/') && !under(scene.workspace, path)
+        let named = plans.iter().any(|(path, _)| plan_files::is_named(path, scope.named_files));
+        let planning = Planning { plan: plan_files::id(first_path), named, change };
+        let is_users = |path: &Path| {
+            !is_agents_own(path)
+                || path.is_relative() && !path.starts_with("~")
+                || is_under(scope.workspace, path)
         };
-        let in_workspace = plans.iter().any(|file| !outside(&file.path));
-        Some(Sorted {
-            in_workspace,
-            ..Sorted::new(step, format!("{does} the plan file {}", first.path))
+        Some(Classified {
+            changes_user_file: plans.iter().any(|(path, _)| is_users(path)),
+            ..Classified::new(
+                Move::Planning(planning),
+                format!("{does} the plan file {}", first.path),
+            )
         })
     }
 }

@@ -2,12 +2,13 @@
 //!
 //! Hooks, `gov step` and transcripts are all turned into these events, and the judge takes them in.
 
+use super::result::CallResult;
 use super::step::Status;
 use crate::kind::Kind;
 use crate::shell::FileChange;
 
 /// Who acts: a conversation, or a subagent of one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Actor {
     /// The agent's own id for the conversation or subagent.
     pub id: String,
@@ -33,7 +34,12 @@ impl Actor {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// A person spoke: a prompt, an answer, or a verdict on a plan. The text is never stored.
+    /// A prompt from a hook, plugin, goal or scheduler is no event.
     Prompt(String),
+    /// A background job or a subagent has reported, or the actor has polled one by a call that is no step.
+    Report,
+    /// The conversation was compacted, so the model has lost earlier results.
+    Compaction,
     /// The actor wants to use a tool.
     Call(Call),
     /// A call is over.
@@ -53,6 +59,12 @@ pub struct Call {
     /// The tool's name as the agent spells it.
     pub tool: String,
     pub action: Action,
+    /// A fingerprint of the input as the agent gave it, which tells apart calls whose `action` is the same.
+    pub input: u64,
+    /// The folder in which a command runs, or from which relative paths start, if the agent says so.
+    pub folder: Option<String>,
+    /// The agent rejected the input before any hook could judge it. A failed [`Done`] follows.
+    pub invalid: bool,
     /// The agent's own plan mode is on, so it may not execute.
     pub plan_mode: bool,
     /// A transcript shows that `gov` refused this call. Always `None` in a live run.
@@ -61,18 +73,36 @@ pub struct Call {
 
 impl Call {
     pub fn new(id: Option<String>, tool: impl Into<String>, action: Action) -> Self {
-        Self { id, tool: tool.into(), action, plan_mode: false, recorded: None }
+        Self {
+            id,
+            tool: tool.into(),
+            action,
+            input: 0,
+            folder: None,
+            invalid: false,
+            plan_mode: false,
+            recorded: None,
+        }
     }
 }
 
 /// Why `gov` refused a call.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Refusal {
     PlanningLoop,
     ReadOnly,
+    NoProgress,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -83,10 +113,12 @@ pub struct Done {
     pub denied: bool,
     /// How long the tool itself ran, where the agent says so.
     pub ran_ms: Option<u64>,
+    /// `None` if it was not learned.
+    pub result: Option<CallResult>,
 }
 
 /// What a call asks for. An agent's tool table makes these; settings and plan files are applied later.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Action {
     /// The plan tool sets the whole plan.
     Plan(Vec<Item>),
@@ -104,15 +136,19 @@ pub enum Action {
     Ask,
     /// A subagent is started.
     Spawn(String),
-    /// Changes nothing and learns nothing: narration, waiting, listing the plan. Holds the reason.
+    /// The plan tool lists the plan, or one task of it.
+    ReadPlan,
+    /// Changes nothing and learns nothing, such as narration. Holds the reason.
     Aside(&'static str),
+    /// Sleeps, or polls a background job or a subagent. Holds the reason.
+    Wait(&'static str),
     /// A tool that is no more than its kind. `what` is a short description for the log.
     Fixed { kind: Kind, reason: &'static str, what: String },
     /// A tool that no table knows, such as one from an MCP server. Holds a fingerprint of its input.
     Unknown(u64),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Item {
     pub text: String,
     pub status: Status,

@@ -1,203 +1,181 @@
-//! The budget rule: at most so many plan updates may stand without an execution.
+//! Rules on each step: by the budget of plan updates, and by what earlier steps brought.
 //!
-//! A pure function of the moves that it is shown. It has no clock, no token counts and no I/O, so
-//! none of them can change a verdict. `docs/budget.md` states the rule for users.
+//! It is a pure function of the steps and results that it is shown. It has no clock, no token counts and no
+//! I/O, so none of them can change a verdict. `docs/budget.md` and `docs/stalls.md` state the rule for users.
 
 use std::collections::VecDeque;
 
-use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
-use super::step::{OnLoop, Status, Verdict};
+use super::budget::{Budget, Streak, Update};
+use super::event::Refusal;
+use super::plans::{Effect, Plan, Planning, Plans};
+use super::recent::Recent;
+use super::result::CallResult;
+use super::stall::Stall;
+use super::step::{OnLoop, Verdict, fingerprint};
 use crate::kind::Kind;
 
-/// Pieces in a row that make one update, and calls that move nothing that make one.
-const PIECES_PER_UPDATE: u32 = 20;
 const REFUSALS_BEFORE_STOP: u32 = 5;
 /// Refused calls after which a reply is taken to have ended, so that lost marks cannot put off the stop for ever.
 const LONGEST_REPLY: u32 = 100;
-/// Executions whose fate is remembered for each actor. Older ones are taken to have run.
-const UNSETTLED_KEPT: usize = 64;
+/// Executions whose reset can still be taken back, for each actor.
+const MOST_UNSETTLED: usize = 16;
 
-/// A step, reduced to what the rule needs. Texts and paths arrive as fingerprints.
+/// A call, reduced to what the rule needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Move {
-    /// The whole plan is set. `place` tells the plan tool's plan from that of each file.
-    Plan {
-        place: u64,
-        items: Vec<(u64, Status)>,
-    },
-    /// The plan changes, to a text that is not known.
-    Update,
-    NewTask,
-    /// A part of the plan changes, perhaps with the status of a task.
-    Piece(Option<(u64, Status)>),
-    SetStatus {
-        task: u64,
-        status: Status,
-    },
-    /// An edit that only ticks checkboxes.
-    Tick(u64),
-    Progress,
-    /// `Some` for a read that may teach something, which a read of the plan itself does not.
-    Read(Option<u64>),
+    Planning(Planning),
+    Other(Work),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Work {
+    Read,
+    ReadPlan,
+    /// Starts a subagent or asks a person. What comes back is always new.
+    Delegate,
+    /// Narration and the like, which is neither a finding nor part of a stall.
+    Narrate,
+    /// A command that does nothing, such as `true`.
+    NoOp,
     Write,
     Run,
 }
 
-/// The circumstances of a move.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Context {
-    pub step: u32,
-    /// The gathering phase, or the agent's own plan mode.
-    pub may_not_execute: bool,
-    /// A transcript shows that this update was refused, whatever the limit was then.
-    pub was_refused: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ruling {
-    pub kind: Kind,
-    /// The reason for the kind, where it took the plan's history to tell.
-    pub why: Option<&'static str>,
-    pub verdict: Verdict,
-    pub update: Option<Update>,
-}
-
-/// Where a `plan` step stands in its streak.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Update {
-    pub count: u32,
-    /// The streak's first step.
-    pub streak: u32,
-    /// A later piece of an update that has been counted.
-    pub piece: bool,
-    pub over: bool,
-}
-
-/// The plan updates since the last reset.
-#[derive(Clone, Copy, Debug, Default)]
-struct Streak {
-    first_step: u32,
-    updates: u32,
-    refusals: u32,
-    /// Pieces in the update that is being built; 0 when none is.
-    pieces: u32,
-    /// Calls that moved nothing.
-    idle: u32,
-}
-
-impl Streak {
-    /// Joins the streak that an execution had ended, now that it turns out not to have run.
-    fn rejoin(&mut self, earlier: Self) {
-        if earlier.updates > 0 {
-            self.first_step = earlier.first_step;
+impl Work {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Write => Kind::Write,
+            Self::Run => Kind::Run,
+            _ => Kind::Read,
         }
-        self.updates = self.updates.saturating_add(earlier.updates);
-        self.refusals = self.refusals.saturating_add(earlier.refusals);
-        self.idle += earlier.idle;
     }
 }
 
+/// What tells the result of one call from that of another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    /// A hash of the tool and its input.
+    pub call: u64,
+    /// It sleeps or polls, whatever else it does.
+    pub waits: bool,
+    /// A file tool, whose failure changes nothing. `Some(true)` if it writes whole files.
+    pub file_tool: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context {
+    pub step: u32,
+    pub identity: Identity,
+    /// The gathering phase, or the agent's own plan mode.
+    pub may_not_execute: bool,
+    /// The call is refused whatever the governor makes of it: while gathering, or as a transcript shows.
+    pub refusal: Option<Refusal>,
+    /// The agent has already rejected the call's input.
+    pub invalid: bool,
+}
+
 #[derive(Debug, Default)]
+pub struct Ruling {
+    /// For a planning move, whose kind depends on the plan's history: that kind, and perhaps the reason.
+    pub kind: Option<(Kind, Option<&'static str>)>,
+    pub verdict: Verdict,
+    pub refusal: Option<Refusal>,
+    pub update: Option<Update>,
+    /// The first step of the stall that this call repeats a call of.
+    pub stall: Option<u32>,
+    /// For a call that is let through: what to give back to [`Governor::finish`].
+    pub pending: Option<Pending>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pending {
+    pub step: u32,
+    identity: Identity,
+    /// `None` for planning.
+    work: Option<Work>,
+    /// A plan and its count from before this call, in case it fails.
+    undo: Option<(u64, Plan, Streak)>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Actor {
     parent: Option<usize>,
     marks_replies: bool,
     refused_in_reply: u32,
-    streak: Streak,
-    /// Executions that the agent's own permissions may yet deny, each with the streak that it ended.
-    unsettled: VecDeque<(u32, Streak)>,
-    /// The last plan that was let through, for each place.
-    plans: HashMap<u64, Vec<(u64, Status)>>,
-    tasks: HashMap<u64, Status>,
-    tasks_created: usize,
-    ticks: HashSet<u64>,
-    reads: HashSet<u64>,
-}
-
-/// What a planning move amounts to.
-enum Effect {
-    Whole,
-    Piece,
-    Forward,
-    Idle,
+    budget: Budget,
+    /// Executions that may yet turn out to bring nothing, each with the budget that it reset.
+    unsettled: VecDeque<(u32, Budget)>,
+    plans: Plans,
+    findings: u32,
+    /// The reads since the last prompt.
+    reads: Recent,
+    /// Calls with their results, since the last prompt, compaction or effective write.
+    results: Recent,
+    stall: Stall,
 }
 
 impl Actor {
     fn reset(&mut self) {
-        (self.streak, self.refused_in_reply) = (Streak::default(), 0);
+        (self.budget, self.refused_in_reply) = (Budget::default(), 0);
         self.unsettled.clear();
     }
 
-    fn effect(&self, planning: &Move) -> (Effect, Option<&'static str>) {
-        match planning {
-            Move::Plan { place, items } => match self.plans.get(place) {
-                Some(last) => compare(last, items),
-                None => (Effect::Whole, Some("sets the plan")),
-            },
-            Move::SetStatus { task, status } => {
-                let known = self.tasks.get(task).copied();
-                match status.cmp(&known.unwrap_or_default()) {
-                    std::cmp::Ordering::Less => (Effect::Piece, Some("moves a task backward")),
-                    std::cmp::Ordering::Equal => (Effect::Idle, Some("leaves a task as it was")),
-                    // More ids than tasks: were these free, made-up ids could go on for ever.
-                    _ if known.is_none() && self.tasks.len() >= self.tasks_created => {
-                        (Effect::Idle, Some("moves a task that gov has not seen"))
-                    }
-                    _ => (Effect::Forward, Some("moves a task forward")),
-                }
-            }
-            Move::Tick(edit) if self.ticks.contains(edit) => {
-                (Effect::Idle, Some("ticks the same boxes again"))
-            }
-            Move::NewTask | Move::Piece(_) => (Effect::Piece, None),
-            Move::Update => (Effect::Whole, None),
-            Move::Tick(_) | Move::Progress | Move::Read(_) | Move::Write | Move::Run => {
-                (Effect::Forward, None)
-            }
+    fn execute(&mut self, step: u32) {
+        if self.unsettled.len() == MOST_UNSETTLED {
+            self.unsettled.pop_front();
+        }
+        self.unsettled.push_back((step, std::mem::take(&mut self.budget)));
+    }
+
+    /// Confirms the reset of an execution, or takes it back.
+    fn settle(&mut self, step: u32, is_new: bool) {
+        let Some(at) = self.unsettled.iter().position(|it| it.0 == step) else { return };
+        if is_new {
+            self.unsettled.drain(..=at);
+        } else if let Some((_, earlier)) = self.unsettled.remove(at) {
+            self.unsettled
+                .get_mut(at)
+                .map_or(&mut self.budget, |later| &mut later.1)
+                .merge(earlier);
         }
     }
 
-    fn apply(&mut self, planning: Move) {
-        match planning {
-            Move::Plan { place, items } => drop(self.plans.insert(place, items)),
-            Move::NewTask => self.tasks_created += 1,
-            Move::SetStatus { task, status } | Move::Piece(Some((task, status))) => {
-                self.tasks.extend([(task, status)])
-            }
-            Move::Tick(edit) => self.ticks.extend([edit]),
-            Move::Piece(None)
-            | Move::Update
-            | Move::Progress
-            | Move::Read(_)
-            | Move::Write
-            | Move::Run => {}
+    /// Counts a refusal, once for each reply, and decides whether it stops the agent.
+    fn refuse(&mut self, refusal: Refusal, mode: OnLoop) -> Verdict {
+        let refusals = match refusal {
+            Refusal::NoProgress => &mut self.stall.refusals,
+            _ => &mut self.budget.refusals,
+        };
+        if self.refused_in_reply.is_multiple_of(LONGEST_REPLY) {
+            *refusals = refusals.saturating_add(1);
+        }
+        self.refused_in_reply = self.refused_in_reply.wrapping_add(1);
+        match mode {
+            OnLoop::Stop => Verdict::Stopped,
+            OnLoop::Refuse if *refusals >= REFUSALS_BEFORE_STOP => Verdict::Stopped,
+            OnLoop::Refuse | OnLoop::Report => Verdict::Refused,
         }
     }
 }
 
-fn compare(last: &[(u64, Status)], next: &[(u64, Status)]) -> (Effect, Option<&'static str>) {
-    let pairs = || last.iter().zip(next);
-    if last.len() != next.len() || pairs().any(|(old, new)| old.0 != new.0) {
-        (Effect::Whole, Some("changes the plan's text"))
-    } else if pairs().any(|(old, new)| new.1 < old.1) {
-        (Effect::Whole, Some("moves an item backward"))
-    } else if last == next {
-        (Effect::Whole, Some("repeats the plan unchanged"))
-    } else {
-        (Effect::Forward, Some("only moves items forward"))
-    }
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_plan_updates: u32,
+    pub on_loop: OnLoop,
+    pub on_stall: OnLoop,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Governor {
-    limit: u32,
-    on_loop: OnLoop,
+    pub limits: Limits,
     actors: Vec<Actor>,
 }
 
 impl Governor {
-    pub fn new(limit: u32, on_loop: OnLoop) -> Self {
-        Self { limit, on_loop, actors: Vec::new() }
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, actors: Vec::new() }
     }
 
     /// Adds a conversation or subagent, and returns the number by which the other methods know it.
@@ -208,97 +186,138 @@ impl Governor {
     }
 
     pub fn updates(&self, actor: usize) -> u32 {
-        self.actors[actor].streak.updates
+        self.actors[actor].budget.updates()
     }
 
-    pub fn rule(&mut self, actor: usize, step: Move, context: Context) -> Ruling {
-        let allow = |kind| Ruling { kind, why: None, verdict: Verdict::Allowed, update: None };
-        match step {
-            Move::Read(what) => {
-                let actor = &mut self.actors[actor];
-                actor.streak.pieces = 0;
-                if what.is_some_and(|what| actor.reads.insert(what)) && context.may_not_execute {
+    /// If not, the caller ends a reply after each call.
+    pub fn marks_replies(&self, actor: usize) -> bool {
+        self.actors[actor].marks_replies
+    }
+
+    pub fn rule(&mut self, number: usize, call: Move, context: Context) -> Ruling {
+        let (actor, limits) = (&mut self.actors[number], self.limits);
+        let Context { step, identity, refusal, .. } = context;
+        let was_refused = refusal == Some(Refusal::NoProgress);
+        let is_repeat = was_refused || actor.stall.is_repeat(identity.call);
+        let stall = actor.stall.first_step().filter(|_| is_repeat);
+        if was_refused || is_repeat && limits.on_stall != OnLoop::Report {
+            actor.stall.brought_nothing(step, identity.call);
+            actor.stall.take_note();
+            let verdict = actor.refuse(Refusal::NoProgress, limits.on_stall);
+            return Ruling {
+                verdict,
+                refusal: Some(Refusal::NoProgress),
+                stall,
+                ..Ruling::default()
+            };
+        }
+        if refusal == Some(Refusal::ReadOnly) {
+            // To try a refused change again brings nothing new either.
+            actor.budget.end_pieces();
+            match actor.results.insert(fingerprint((identity.call, refusal))) {
+                true => actor.stall.progressed(),
+                false => actor.stall.brought_nothing(step, identity.call),
+            }
+            return Ruling { verdict: Verdict::Refused, refusal, stall, ..Ruling::default() };
+        }
+        let mut pending = Pending { step, identity, work: None, undo: None };
+        let ruling = match call {
+            Move::Planning(_) if context.invalid => Ruling::default(),
+            Move::Planning(planning) => {
+                let plan = planning.plan;
+                pending.undo =
+                    Some((plan, actor.plans.get(plan).clone(), actor.budget.streak(plan)));
+                rule_on_planning(actor, planning, context, limits)
+            }
+            Move::Other(work) => {
+                pending.work = Some(work);
+                self.rule_on_work(number, work, context);
+                Ruling::default()
+            }
+        };
+        let stalls = &mut self.actors[number].stall;
+        match pending.work {
+            _ if identity.waits || ruling.refusal.is_some() => stalls.progressed(),
+            Some(Work::Narrate) => {}
+            _ => stalls.await_result(step),
+        }
+        Ruling { stall, pending: ruling.refusal.is_none().then_some(pending), ..ruling }
+    }
+
+    fn rule_on_work(&mut self, number: usize, work: Work, context: Context) {
+        let actor = &mut self.actors[number];
+        match work {
+            Work::Write | Work::Run => self.up_from(number, |actor| actor.execute(context.step)),
+            Work::ReadPlan => {}
+            Work::Narrate | Work::NoOp => actor.budget.end_pieces(),
+            Work::Read | Work::Delegate => {
+                actor.budget.end_pieces();
+                if actor.reads.insert(context.identity.call) && context.may_not_execute {
                     actor.reset();
                 }
-                allow(Kind::Read)
             }
-            Move::Write | Move::Run => {
-                self.up_from(actor, |actor| {
-                    if actor.unsettled.len() == UNSETTLED_KEPT {
-                        actor.unsettled.pop_front();
-                    }
-                    actor.unsettled.push_back((context.step, std::mem::take(&mut actor.streak)));
-                });
-                allow(if step == Move::Write { Kind::Write } else { Kind::Run })
-            }
-            planning => self.rule_on_planning(actor, planning, context),
         }
     }
 
-    fn rule_on_planning(&mut self, actor: usize, planning: Move, context: Context) -> Ruling {
-        let actor = &mut self.actors[actor];
-        let (mut effect, mut why) = actor.effect(&planning);
-        if matches!(effect, Effect::Idle) {
-            actor.streak.idle += 1;
-            if actor.streak.idle >= PIECES_PER_UPDATE {
-                actor.streak.idle = 0;
-                (effect, why) = (Effect::Whole, Some("is the twentieth call that moves nothing"));
+    /// A call has ended. Returns whether it brought something new, if its result tells.
+    pub fn finish(
+        &mut self,
+        number: usize,
+        pending: Pending,
+        result: Option<CallResult>,
+        denied: bool,
+    ) -> Option<bool> {
+        let Pending { step, identity, work, undo } = pending;
+        let actor = &mut self.actors[number];
+        let is_current = actor.stall.result_came(step);
+        let Some(result) = result.or(denied.then_some(CallResult::FAILED)) else {
+            if work != Some(Work::Narrate) {
+                actor.stall.progressed();
             }
-        }
-        if matches!(effect, Effect::Forward | Effect::Idle) && !context.was_refused {
-            actor.apply(planning);
-            return Ruling { kind: Kind::Progress, why, verdict: Verdict::Allowed, update: None };
-        }
-
-        let streak = &mut actor.streak;
-        let is_piece = matches!(effect, Effect::Piece);
-        let piece = is_piece && (1..PIECES_PER_UPDATE).contains(&streak.pieces);
-        streak.pieces = if piece { streak.pieces + 1 } else { is_piece.into() };
-        if streak.updates == 0 {
-            streak.first_step = context.step;
-        }
-        streak.updates = streak.updates.saturating_add((!piece).into());
-        let over = streak.updates > self.limit || context.was_refused;
-        let update = Some(Update { count: streak.updates, streak: streak.first_step, piece, over });
-
-        if !(context.was_refused || over && self.on_loop != OnLoop::Report) {
-            actor.apply(planning);
-            return Ruling { kind: Kind::Plan, why, verdict: Verdict::Allowed, update };
-        }
-        if !actor.marks_replies || actor.refused_in_reply.is_multiple_of(LONGEST_REPLY) {
-            streak.refusals = streak.refusals.saturating_add(1);
-        }
-        actor.refused_in_reply = actor.refused_in_reply.wrapping_add(1);
-        let verdict = match self.on_loop {
-            OnLoop::Stop => Verdict::Stopped,
-            OnLoop::Refuse if streak.refusals >= REFUSALS_BEFORE_STOP => Verdict::Stopped,
-            OnLoop::Refuse | OnLoop::Report => Verdict::Refused,
+            self.up_from(number, |actor| actor.settle(step, true));
+            return None;
         };
-        Ruling { kind: Kind::Plan, why, verdict, update }
-    }
-
-    /// An execution is over. If the agent's own permissions denied it, its reset is taken back.
-    pub fn settle(&mut self, actor: usize, step: u32, denied: bool) {
-        self.up_from(actor, |actor| {
-            let Some(at) = actor.unsettled.iter().position(|(unsettled, _)| *unsettled == step)
-            else {
-                return;
-            };
-            if !denied {
-                actor.unsettled.drain(..=at);
-            } else if let Some((_, earlier)) = actor.unsettled.remove(at) {
-                actor
-                    .unsettled
-                    .get_mut(at)
-                    .map_or(&mut actor.streak, |(_, later)| later)
-                    .rejoin(earlier);
-            }
-        });
+        let failed = result.failed || denied;
+        let hash = fingerprint((identity.call, result.hash));
+        let is_first = actor.results.insert(hash);
+        let is_new = match work {
+            Some(Work::NoOp) => false,
+            _ if identity.file_tool.is_some() && (failed || result.unchanged) => false,
+            Some(Work::Delegate) | None if !failed => true,
+            _ => is_first,
+        };
+        let executes = matches!(work, Some(Work::Write | Work::Run));
+        // A key press or a hunt for a flaky test is repeated on purpose. A whole file written again is not.
+        let may_be_work =
+            executes && !failed && !result.unchanged && identity.file_tool != Some(true);
+        if work == Some(Work::Narrate) {
+        } else if is_new || may_be_work || identity.waits {
+            actor.stall.progressed();
+        } else if is_current {
+            actor.stall.brought_nothing(step, identity.call);
+        }
+        let is_finding = is_new && matches!(work, Some(Work::Read | Work::Delegate));
+        if !denied && (is_finding || identity.waits) {
+            actor.findings = actor.findings.wrapping_add(1);
+        }
+        if let Some((plan, before, streak)) =
+            undo.filter(|_| failed && identity.file_tool.is_some())
+        {
+            *actor.plans.get(plan) = before;
+            actor.budget.retract(step, plan, streak);
+        }
+        self.up_from(number, |actor| actor.settle(step, is_new && !denied));
+        if work == Some(Work::Write) && is_new && !denied {
+            self.up_from(number, |actor| actor.results.clear());
+            self.actors[number].results.insert(hash);
+        }
+        Some(is_new)
     }
 
     /// A person gave an answer, or a verdict on a plan.
     pub fn answered(&mut self, actor: usize) {
         self.up_from(actor, Actor::reset);
+        self.compacted(actor);
     }
 
     /// A person sent a prompt, after which every read is new again.
@@ -307,10 +326,31 @@ impl Governor {
         self.actors[actor].reads.clear();
     }
 
-    /// From the first such mark on, the actor is one that marks its replies.
-    pub fn reply_ended(&mut self, actor: usize) {
+    /// The model has lost the results that it had, so it may fetch them again.
+    pub fn compacted(&mut self, actor: usize) {
         let actor = &mut self.actors[actor];
-        (actor.marks_replies, actor.refused_in_reply) = (true, 0);
+        actor.results.clear();
+        actor.stall = Stall::default();
+    }
+
+    /// A background job or a subagent has reported.
+    pub fn reported(&mut self, actor: usize) {
+        let actor = &mut self.actors[actor];
+        actor.findings = actor.findings.wrapping_add(1);
+        actor.stall.progressed();
+    }
+
+    /// Returns the steps of the stall that the reply completes. `marked` is whether the agent told of its end.
+    pub fn end_reply(&mut self, actor: usize, marked: bool) -> Option<Vec<u32>> {
+        let actor = &mut self.actors[actor];
+        actor.marks_replies |= marked;
+        actor.refused_in_reply = 0;
+        actor.stall.end_reply()
+    }
+
+    /// Whether the model is now to be told of a stall. True once for each.
+    pub fn take_note(&mut self, actor: usize) -> bool {
+        self.actors[actor].stall.take_note() && self.limits.on_stall != OnLoop::Report
     }
 
     /// Visits an actor and those above it.
@@ -321,6 +361,47 @@ impl Governor {
             next = actor.parent;
         }
     }
+}
+
+fn rule_on_planning(
+    actor: &mut Actor,
+    planning: Planning,
+    context: Context,
+    limits: Limits,
+) -> Ruling {
+    let was_refused = context.refusal == Some(Refusal::PlanningLoop);
+    let (mut effect, mut why) = actor.plans.effect(&planning);
+    if effect == Effect::Idle && actor.budget.count_idle() {
+        (effect, why) = (Effect::REWRITE, Some("is the twentieth call that moves nothing"));
+    }
+    let update = match effect {
+        Effect::Update { piece, advances } => {
+            let seen =
+                std::mem::replace(&mut actor.plans.get(planning.plan).findings, actor.findings);
+            let is_progress =
+                seen != actor.findings && (advances || planning.named) && !was_refused;
+            let limit = limits.max_plan_updates;
+            let update = actor.budget.count(context.step, planning.plan, piece, is_progress, limit);
+            why = if update.is_none() { Some("works a new finding into the plan") } else { why };
+            update
+        }
+        _ if was_refused => actor.budget.count(context.step, planning.plan, false, false, 0),
+        Effect::Forward | Effect::Idle => None,
+    };
+    let update = update.map(|update| Update { over: update.over || was_refused, ..update });
+    let kind = Some((if update.is_some() { Kind::Plan } else { Kind::Progress }, why));
+    if was_refused || update.is_some_and(|it| it.over) && limits.on_loop != OnLoop::Report {
+        let verdict = actor.refuse(Refusal::PlanningLoop, limits.on_loop);
+        return Ruling {
+            kind,
+            verdict,
+            refusal: Some(Refusal::PlanningLoop),
+            update,
+            ..Ruling::default()
+        };
+    }
+    actor.plans.apply(planning);
+    Ruling { kind, update, ..Ruling::default() }
 }
 
 #[cfg(test)]

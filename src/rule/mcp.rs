@@ -1,4 +1,4 @@
-//! Default kinds for the tools of well-known MCP servers. `[tools]` overrides them.
+//! Default kinds for the tools of MCP servers, by their names. `[tools]` overrides them.
 
 use crate::kind::Kind;
 
@@ -31,11 +31,60 @@ const KNOWN: &[(&str, Kind, &str)] = &[
     ("mcpide", Kind::Read, "getdiagnostics"),
 ];
 
-pub fn kind(tool: &str) -> Option<Kind> {
+const READ_VERBS: &str = "get list search read find view";
+const CHANGE_VERBS: &str = "add append approve assign cancel clear click create delete destroy drop edit \
+    exec execute insert install mark modify move publish purge put rebuild refresh remove rename replace \
+    reset restart restore save send set start stop submit subscribe toggle trigger unsubscribe update upload \
+    upsert write";
+/// Verbs of change that are nouns after a verb of reading, as in `get_commit` and `list_open_issues`.
+const CHANGE_VERBS_OR_NOUNS: &str = "apply archive build change close comment commit copy deploy import link \
+    lock merge open patch post push release reply run schedule share star sync tag";
+
+/// The kind, and the reason for it.
+pub fn kind(tool: &str) -> Option<(Kind, &'static str)> {
     let name: String =
         tool.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
     let fits = |server: &str, tools: &str| {
         name.contains(server) && tools.split(' ').any(|tool| name.ends_with(tool))
     };
-    KNOWN.iter().find(|(server, _, tools)| fits(server, tools)).map(|(_, kind, _)| *kind)
+    match KNOWN.iter().find(|(server, _, tools)| fits(server, tools)) {
+        Some((_, kind, _)) => Some((*kind, "belongs to a well-known server")),
+        None => only_reads(tool)
+            .then_some((Kind::Read, "its name has a verb of reading, and none of change")),
+    }
+}
+
+fn only_reads(tool: &str) -> bool {
+    // The server's name says nothing of the tool. Where one underscore joins them, it is taken for one word.
+    let split = || tool.strip_prefix("mcp_").unwrap_or(tool).split_once('_');
+    let Some((_, own_name)) = tool.rsplit_once("__").or_else(split) else { return false };
+    let name = heck::AsSnakeCase(own_name).to_string();
+    let words: Vec<&str> = name.split('_').collect();
+    let is_in = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let Some(verb) = words.iter().position(|word| is_in(READ_VERBS, word)) else { return false };
+    let has_second_verb =
+        words.windows(2).any(|pair| is_in("and or then", pair[0]) && !is_in(READ_VERBS, pair[1]));
+    !has_second_verb
+        && !words.iter().any(|word| is_in(CHANGE_VERBS, word))
+        && !words[..verb].iter().any(|word| is_in(CHANGE_VERBS_OR_NOUNS, word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_is_a_read_by_the_verbs_of_its_own_name() {
+        let reads = "mcp__tracker__get_issue mcp__github__search_code mcp__github__get_commit \
+            mcp__github__list_workflow_runs mcp__github__issue_read mcp__jira__getJiraIssue \
+            mcp__brave__brave_web_search mcp_tracker_get_issue tracker_list-open-issues mcp__deploy__get_status";
+        let others = "mcp__tracker__create_issue mcp__code__search_and_replace mcp__db__get_or_create \
+            mcp__code__find_replace mcp__mail__mark_as_read mcp__search__index_page mcp_search_index \
+            mcp__x__find_and_frobnicate mcp__ci__run_search mcp__x__forget mcp__x__addToList ListThings";
+        for (tools, expected) in [(reads, Some(Kind::Read)), (others, None)] {
+            for tool in tools.split(' ') {
+                assert_eq!(kind(tool).map(|(kind, _)| kind), expected, "{tool}");
+            }
+        }
+    }
 }

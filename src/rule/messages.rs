@@ -1,10 +1,10 @@
-//! What the model is told of a refusal, and what the ledger is told of a call.
+//! What the model is told of a refusal or a stall.
 
-use std::borrow::Cow;
+use super::event::Refusal;
+use super::stall::REPLIES_PER_STALL;
 
-use super::event::{Action, Refusal};
-use crate::shell::{Change, FileChange};
-
+pub const NO_PROGRESS: &str = "NO_PROGRESS:";
+const NOT_RUN: &str = "This call was not run.";
 const PLANNING_LOOP: &str = "PLANNING_LOOP:";
 const READ_ONLY: &str = "READ_ONLY:";
 
@@ -18,10 +18,37 @@ pub fn planning_loop(updates: u32, limit: u32, may_not_execute: bool) -> String 
     )
 }
 
-pub fn halted() -> String {
+pub fn no_progress(call: &str) -> String {
     format!(
-        "{PLANNING_LOOP} gov has stopped this run, after too many plan updates without execution."
+        "{NO_PROGRESS} {REPLIES_PER_STALL} replies in a row brought nothing new.\n\
+         Repeated call: {}\n\
+         ACTION REQUIRED: Try something else. If you are waiting for something, sleep first. \
+         If you cannot go on, stop and report what blocks you.",
+        call.trim()
     )
+}
+
+pub fn repeat_refused(call: &str) -> String {
+    format!("{}\n{NOT_RUN}", no_progress(call))
+}
+
+pub fn halted(reason: Refusal) -> String {
+    match reason {
+        Refusal::NoProgress => {
+            format!("{NO_PROGRESS} gov has stopped this run, after too many repeats. {NOT_RUN}")
+        }
+        _ => format!(
+            "{PLANNING_LOOP} gov has stopped this run, after too many plan updates without execution."
+        ),
+    }
+}
+
+/// What the user is shown when a refusal with this message ends the turn.
+pub fn stop_reason(message: &str) -> &'static str {
+    match message.starts_with(NO_PROGRESS) {
+        true => "gov stopped an agent that repeated itself (NO_PROGRESS).",
+        false => "gov stopped a planning loop (PLANNING_LOOP).",
+    }
 }
 
 pub fn read_only(reason: &str, confined: bool) -> String {
@@ -38,54 +65,17 @@ pub fn read_only(reason: &str, confined: bool) -> String {
 /// Agents put a few words of their own before it. The caller must know that the call failed: a file that
 /// the agent read may hold the same text.
 pub fn refusal_in(result: &str) -> Option<Refusal> {
-    let start = &result[..result.floor_char_boundary(300)];
+    let start = &result[..result.floor_char_boundary(1500)];
     let says = |mark: &str, then: &str| {
-        start.split_once(mark).is_some_and(|(_, rest)| rest.contains(then))
+        start
+            .split_once(mark)
+            .is_some_and(|(before, rest)| before.len() < 300 && rest.contains(then))
     };
     if says(PLANNING_LOOP, " plan updates without execution") {
         Some(Refusal::PlanningLoop)
+    } else if says(NO_PROGRESS, NOT_RUN) {
+        Some(Refusal::NoProgress)
     } else {
         says(READ_ONLY, " nothing may be changed").then_some(Refusal::ReadOnly)
     }
-}
-
-/// What a call is about, with no file contents. It is not yet redacted or shortened.
-pub fn subject<'a>(action: &'a Action, contents: &[FileChange]) -> Cow<'a, str> {
-    match action {
-        Action::Plan(items) => {
-            items.iter().map(|item| item.text.as_str()).collect::<Vec<_>>().join("; ").into()
-        }
-        Action::EditTask { id, text: Some(text), .. } => format!("task {id}: {text}").into(),
-        Action::EditTask { id, .. } => format!("task {id}").into(),
-        Action::Shell(command) => without_contents(command, contents).into(),
-        Action::Files(changes) => {
-            let mut paths: Vec<&str> = changes.iter().map(|file| file.path.as_str()).collect();
-            paths.dedup();
-            paths.join(", ").into()
-        }
-        Action::NewTask(what)
-        | Action::Spawn(what)
-        | Action::Look { what, .. }
-        | Action::Fixed { what, .. } => what.into(),
-        Action::Ask | Action::Aside(_) | Action::Unknown(_) => "".into(),
-    }
-}
-
-/// The first line alone, since here-documents and scripts follow it, less any text that it echoes into a file.
-fn without_contents(command: &str, contents: &[FileChange]) -> String {
-    let command = command.trim();
-    let mut shown = command
-        .split_once('\n')
-        .map_or_else(|| command.to_owned(), |(first, _)| format!("{first} …"));
-    for file in contents.iter().take(8) {
-        let (Change::Whole(Some(text)) | Change::Edit { new: text, .. }) = &file.change else {
-            continue;
-        };
-        for line in
-            text.lines().take(20).filter(|line| line.len() >= 4 && !file.path.contains(line))
-        {
-            shown = shown.replacen(line, "…", 1);
-        }
-    }
-    shown
 }

@@ -1,5 +1,6 @@
 //! The rule: events go in, verdicts and records come out. Nothing here does I/O or reads a clock.
 
+mod budget;
 pub mod classify;
 pub mod event;
 mod governor;
@@ -7,5 +8,10 @@ pub mod judge;
 mod mcp;
 pub mod messages;
 pub mod plan_files;
+mod plans;
+mod recent;
 pub mod record;
+pub mod result;
+mod stall;
 pub mod step;
+mod summary;

@@ -19,7 +19,7 @@ pub struct Header {
     pub gov_ledger: u32,
     pub session: String,
     pub started_at: Time,
-    /// The agent that the command line names. [`Actor::agent`] tells which were really heard.
+    /// The agent that the command line names. [`Actor::agent`] tells which really ran.
     pub agent: Option<String>,
     /// The program that was run, without its arguments, which hold the prompt.
     pub program: Option<String>,
@@ -31,6 +31,9 @@ pub struct Header {
     pub ci: Option<CiJob>,
     pub max_plan_updates: u32,
     pub on_loop: OnLoop,
+    /// `None` is the same as `on_loop`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_stall: Option<OnLoop>,
     /// The agent shows its interface at a terminal, so its idle time is spent on a person.
     #[serde(default, skip_serializing_if = "is_false")]
     pub full_screen: bool,
@@ -64,7 +67,7 @@ pub type StepNumber = u32;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
-    /// A conversation or subagent is heard for the first time. A live session with one is governed.
+    /// A conversation or subagent is seen for the first time. A live session with one is governed.
     Actor(Actor),
     /// A person spoke.
     Prompt {
@@ -72,14 +75,15 @@ pub enum Entry {
     },
     Step(Step),
     /// A step that was let through has ended. Not every step gets one.
-    Done {
-        step: StepNumber,
-        /// The agent's own permissions kept it from running.
-        #[serde(default, skip_serializing_if = "is_false")]
-        denied: bool,
-        /// How long the tool itself ran, where the agent says so.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        ran_ms: Option<u64>,
+    Done(Done),
+    /// Three replies in a row brought nothing new. Later repeats name the first of `steps` in [`Step::stall`].
+    Stall {
+        actor: ActorNumber,
+        steps: Vec<StepNumber>,
+    },
+    /// The agent compacted a conversation.
+    Compaction {
+        actor: ActorNumber,
     },
     /// From here the run waits for a person: for a permission, or for approval between the phases.
     Asking,
@@ -135,7 +139,7 @@ pub struct Actor {
     pub transcript: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub step: StepNumber,
     pub actor: ActorNumber,
@@ -167,6 +171,32 @@ pub struct Step {
     /// The step is a question to a person, so its own time is waiting.
     #[serde(default, skip_serializing_if = "is_false")]
     pub asks: bool,
+    /// It sleeps or polls.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub waits: bool,
+    /// It repeats a call of the stall that began with this step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall: Option<StepNumber>,
+}
+
+/// What is `None` was not learned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Done {
+    pub step: StepNumber,
+    /// The agent's own permissions kept it from running.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub denied: bool,
+    /// How long the tool itself ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed: Option<bool>,
+    /// It brought something new.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<bool>,
+    /// The size of its result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
 }
 
 impl Step {
@@ -197,6 +227,12 @@ pub struct Usage {
     pub output: u64,
     /// The part of `output` that was reasoning, where the agent records it.
     pub reasoning: Option<u64>,
+    /// `fast`, `priority`, `flex` or `batch`, where the reply was not served at the standard rate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_tier: Option<String>,
+    /// It sums any number of requests that the agent recorded only as a total.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub summed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

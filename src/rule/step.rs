@@ -25,7 +25,7 @@ impl Phase {
     }
 }
 
-/// What happens to a plan update that passes the limit.
+/// What happens to a plan update that passes the limit, or to a repeat in a stall.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
 )]
@@ -34,13 +34,13 @@ pub enum OnLoop {
     /// Refuse it, and stop the agent at the fifth refusal in a row
     #[default]
     Refuse,
-    /// Stop the agent at the first loop
+    /// Stop the agent at the first refusal
     Stop,
-    /// Refuse nothing, and only record the loop
+    /// Refuse nothing, and only record it
     Report,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     #[default]
@@ -51,7 +51,9 @@ pub enum Verdict {
 }
 
 /// How far an item of a plan has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub enum Status {
     #[default]
     Pending,
@@ -59,7 +61,7 @@ pub enum Status {
     Done,
 }
 
-/// A 64-bit stand-in for a value that is only ever compared. It is never stored.
+/// A hash of a value that is only ever compared. It may differ between releases, so no ledger holds one.
 pub fn fingerprint(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }

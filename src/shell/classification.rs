@@ -10,7 +10,7 @@ use crate::text;
 /// What a command line does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Classification {
-    /// `plan` and `progress` come only from [`Rules::commands`]: the caller detects plan files.
+    /// `plan` and `progress` come only from trackers and [`Rules::commands`]: the caller detects plan files.
     pub kind: Kind,
     /// One line that names the deciding part of the command.
     pub reason: String,
@@ -22,6 +22,12 @@ pub struct Classification {
     pub reads: Vec<String>,
     /// Every part of kind `run` is a well-known test or check, or is named by [`Rules::allow`].
     pub confinable: bool,
+    /// Some part sleeps, or waits for something to happen.
+    pub waits: bool,
+    /// It runs only programs such as `true` and `echo`, on text that it spells out.
+    pub does_nothing: bool,
+    /// Some part creates a task in an issue tracker.
+    pub tracker: bool,
 }
 
 /// How many reading programs a reason names.
@@ -45,6 +51,10 @@ pub struct Findings {
     unconfinable: bool,
     /// The part being visited is named by `Rules::allow`.
     pub allowed: bool,
+    pub waits: bool,
+    pub tracker: bool,
+    /// Some part can print what the command does not spell out.
+    pub informs: bool,
 }
 
 /// A piece of the command in backquotes, shortened and safe to print.
@@ -123,6 +133,9 @@ impl Findings {
         Classification {
             kind,
             reason,
+            waits: self.waits,
+            does_nothing: kind == Kind::Read && !self.informs && self.reads.is_empty(),
+            tracker: self.tracker,
             changes: self.changes,
             rest: self.rest.unwrap_or(Kind::Read),
             reads: self.reads,

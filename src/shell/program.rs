@@ -16,6 +16,20 @@ const SYSTEM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/
     /usr/libexec /usr/local/go/bin /opt/homebrew/bin /opt/local/bin /run/current-system/sw/bin /snap/bin \
     /home/linuxbrew/.linuxbrew/bin";
 
+/// Commands that wait, beside any with one of [`WAIT_FLAGS`].
+const WAITS: [&str; 7] =
+    ["sleep", "usleep", "wait", "watch", "gh run watch", "kubectl wait", "docker wait"];
+const WAIT_FLAGS: &str = "--watch --wait";
+const NO_OPS: &str = "true : echo printf sh bash zsh";
+const TRACKERS: [&str; 6] = [
+    "bd create",
+    "bd new",
+    "br create",
+    "backlog task create",
+    "task-master add-task",
+    "task-master add-subtask",
+];
+
 impl Walker<'_> {
     /// Classifies a command whose first word is the program.
     pub fn program(&mut self, args: &[Arg], input: &Stream) -> Stream {
@@ -24,12 +38,24 @@ impl Walker<'_> {
         let matching = rules.commands.iter().filter_map(|(words, kind)| {
             prefix_length(words, args, true).map(|length| (length, *kind, words))
         });
+        let starts_with = |words: &&str| prefix_length(words, args, true).is_some();
+        self.found.waits |=
+            WAITS.iter().any(starts_with) || args.iter().any(|arg| has_word(WAIT_FLAGS, &arg.text));
+        self.found.informs |= !has_word(NO_OPS, &first.text)
+            || args.iter().any(|arg| arg.known().is_none() || arg.many);
+        let asks_for_help = || args.iter().any(|arg| has_word("--help -h", &arg.text));
+        let tracker = TRACKERS.into_iter().find(starts_with).filter(|_| !asks_for_help());
         let was_allowed = self.found.allowed;
         self.found.allowed |= rules.allow.iter().any(|it| prefix_length(it, args, false).is_some());
         let output = match (matching.max(), self.functions.get(&*first.text)) {
             (Some((_, kind, words)), _) => {
                 self.found.reader(words);
                 self.found.note(kind, words, format_args!("is `{kind}` in the settings"));
+                Stream::default()
+            }
+            (None, None) if let Some(tracker) = tracker => {
+                self.found.tracker = true;
+                self.found.note(Kind::Plan, tracker, "adds a task to a tracker");
                 Stream::default()
             }
             (None, Some(false)) => {

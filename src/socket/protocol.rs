@@ -19,7 +19,7 @@ pub const ANSWERED: &str = "ok\n";
 
 /// Followed by a space and the agent's name. The body is its payload, and the answer what the hook prints.
 pub const HOOK: &str = "hook";
-/// The body is a [`StepRequest`], and the answer the message of a refusal or nothing.
+/// The body is a [`StepRequest`], and the answer the message of a refusal, a note for `done`, or nothing.
 pub const STEP: &str = "step";
 /// The body says why something is not governed.
 pub const GAP: &str = "gap";
@@ -29,6 +29,13 @@ pub struct StepRequest {
     pub actor: String,
     pub parent: Option<String>,
     pub what: StepWhat,
+    /// These stand beside `what`, so that a run of an earlier release ignores them.
+    pub tool: Option<String>,
+    #[serde(default)]
+    pub items: Vec<String>,
+    #[serde(default)]
+    pub failed: bool,
+    pub result: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

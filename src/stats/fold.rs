@@ -10,7 +10,9 @@ use crate::config::Settings;
 use crate::kind::{Activity, Kind};
 use crate::ledger::Ledger;
 use crate::rule::event;
-use crate::rule::record::{Actor, ActorNumber, Entry, Outcome, Record, Step, StepNumber, Usage};
+use crate::rule::record::{
+    Actor, ActorNumber, Done, Entry, Outcome, Record, Step, StepNumber, Usage,
+};
 use crate::rule::step::Time;
 
 /// Subagents nest a few deep. The limit keeps a ledger whose parents form a cycle from hanging the fold.
@@ -112,7 +114,7 @@ impl<'a> Fold<'a> {
             match record.entry {
                 Entry::Step(_) => steps += 1,
                 Entry::Usage(_) => replies += 1,
-                Entry::Done { step, .. } => _ = with_done.insert(step),
+                Entry::Done(Done { step, .. }) => _ = with_done.insert(step),
                 _ => {}
             }
         }
@@ -154,7 +156,7 @@ impl<'a> Fold<'a> {
             }
             Entry::Prompt { actor } => self.prompt(*actor),
             Entry::Step(step) => self.step(step),
-            Entry::Done { step, denied, ran_ms } => {
+            Entry::Done(Done { step, denied, ran_ms, .. }) => {
                 if let Some(index) = self.index_of(*step) {
                     self.clock.steps[index].denied = *denied;
                     // A denied step never ran, so the time until the denial was reported is not its own.
@@ -183,6 +185,8 @@ impl<'a> Fold<'a> {
             }
             Entry::Usage(_)
             | Entry::Job { .. }
+            | Entry::Stall { .. }
+            | Entry::Compaction { .. }
             | Entry::Gap { .. }
             | Entry::UsageUnknown { .. }
             | Entry::Other => {}

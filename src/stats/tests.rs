@@ -35,6 +35,7 @@ fn step() -> impl Strategy<Value = Entry> {
                 piece: false,
                 over,
                 asks,
+                ..Step::default()
             })
         },
     )
@@ -67,7 +68,7 @@ fn entry() -> impl Strategy<Value = Entry> {
     let phase = prop::sample::select(vec![Phase::Gather, Phase::Execute]);
     prop_oneof![
         10 => step(),
-        8 => done.prop_map(|(step, denied, ran_ms)| Entry::Done { step, denied, ran_ms }),
+        8 => done.prop_map(|(step, denied, ran_ms)| Entry::Done(crate::rule::record::Done { step, denied, ran_ms, ..Default::default() })),
         4 => usage(),
         3 => actor.prop_map(|(actor, parent, agent)| {
             Entry::Actor(Actor { actor, id: actor.to_string(), parent, agent, transcript: None })

@@ -23,10 +23,13 @@ macro_rules! on_agents {
     };
 }
 
+mod gathering;
 mod launch;
 mod loops;
 mod phases;
 mod playbooks;
+mod results_claude_gemini;
+mod results_codex_opencode;
 mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
 #[path = "../cli/sandbox.rs"]

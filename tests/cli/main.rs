@@ -10,5 +10,6 @@ mod playbooks;
 mod reports;
 mod runs;
 mod sandbox;
+mod secrets;
 mod transcripts;
 mod upkeep;

@@ -36,7 +36,7 @@ impl HookParser for Hooks {
             }
             "PostToolUse" | "PostToolUseFailure" => {
                 let ran_ms = payload.get("duration_ms").number();
-                events.push(Event::Done(Done { call: id, denied: false, ran_ms }));
+                events.push(Event::Done(Done { call: id, ran_ms, ..Done::default() }));
             }
             "PostToolBatch" => {
                 events.extend(payload.get("tool_calls").items().filter_map(unreported_end));
@@ -49,10 +49,10 @@ impl HookParser for Hooks {
                     && !self.scheduled.contains(&fingerprint(prompt.trim()))
                 {
                     events.push(Event::Prompt(prompt));
-                    parsed.context_hook = Some("UserPromptSubmit");
+                    parsed.takes_briefing = true;
                 }
             }
-            "SubagentStart" => parsed.context_hook = Some("SubagentStart"),
+            "SubagentStart" => parsed.takes_briefing = true,
             "Stop" | "StopFailure" | "SubagentStop" => {
                 events.extend([Event::ReplyEnd, Event::TurnEnd]);
                 parsed.last_message = payload.get("last_assistant_message").string();

@@ -42,6 +42,7 @@ impl Agent for Claude {
             title: "Claude Code",
             npm_package: "@anthropic-ai/claude-code",
             tested_version: "2.1.358",
+            resume: "claude --resume",
             grammar: &args::GRAMMAR,
             phases: &args::PHASES,
             transcripts: &transcript::FORMAT,
@@ -106,7 +107,11 @@ impl Agent for Claude {
             .collect()
     }
 
-    fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {
+    fn hook_parser(
+        &self,
+        _run_dir: Option<&RunDir>,
+        _saved: serde_json::Value,
+    ) -> Box<dyn HookParser> {
         Box::<hooks::Hooks>::default()
     }
 
@@ -115,7 +120,7 @@ impl Agent for Claude {
         match answer.verdict {
             Verdict::Refused => hook::permission_denied(message),
             // Without the refusal, the tool would run before the turn ends.
-            Verdict::Stopped => hook::ending_the_turn(hook::permission_denied(message)),
+            Verdict::Stopped => hook::ending_the_turn(hook::permission_denied(message), message),
             Verdict::Allowed => hook::additional_context(hook, message),
         }
     }

@@ -53,7 +53,7 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
         "TaskUpdate" => {
             input.task_edit("taskId", &["subject", "description", "addBlocks", "addBlockedBy"])
         }
-        "TaskGet" | "TaskList" | "TodoRead" => Action::Aside("lists the plan"),
+        "TaskGet" | "TaskList" | "TodoRead" => Action::ReadPlan,
         "EnterPlanMode" => Action::Aside("enters plan mode"),
         "AskUserQuestion" | "ExitPlanMode" | "exit_plan_mode" => Action::Ask,
 
@@ -63,7 +63,7 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
         }
         "TaskStop" | "KillShell" | "KillBash" => Action::Aside("ends a background task of its own"),
         "TaskOutput" | "BashOutput" | "AgentOutputTool" | "ScheduleWakeup" | "Sleep"
-        | "WaitForMcpServers" => Action::Aside("waits"),
+        | "WaitForMcpServers" => Action::Wait("waits"),
         "CronList" => Action::Aside("lists its schedules"),
         "ReportFindings"
         | "StructuredOutput"

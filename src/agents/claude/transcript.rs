@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::tools;
 use crate::agents::transcript::{
-    CallResult, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::agents::{Json, scan};
 use crate::rule::event::{Action, Actor, Call, Event};
@@ -215,22 +215,22 @@ impl Reader<'_> {
                 "ExitPlanMode" | "exit_plan_mode" => self.out.plan_mode = false,
                 _ => {}
             }
-            return self.out.end(at, index, CallResult::Ran);
+            return self.out.end(at, index, CallEnd::Ran(None));
         }
         let error = result.get("content").text();
         let ending = match refusal_in(&error) {
-            Some(refusal) if !error.starts_with("Exit code") => CallResult::Refused(refusal),
-            _ if error.starts_with("<tool_use_error>") => CallResult::Invalid,
-            // Turning a plan down is a verdict on it.
-            _ if error.starts_with(REJECTED) && call.action == Action::Ask => CallResult::Ran,
-            _ if line.denied || error.starts_with(REJECTED) || is_denial(&error) => {
-                CallResult::Denied
+            Some(refusal) if !error.starts_with("Exit code") => CallEnd::Refused(refusal),
+            _ if error.starts_with("<tool_use_error>") => {
+                CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
             }
-            _ => CallResult::Ran,
+            // Turning a plan down is a verdict on it.
+            _ if error.starts_with(REJECTED) && call.action == Action::Ask => CallEnd::Ran(None),
+            _ if line.denied || error.starts_with(REJECTED) || is_denial(&error) => CallEnd::Denied,
+            _ => CallEnd::Ran(None),
         };
         self.out.end(at, index, ending);
         if let Some((_, words)) =
-            error.split_once("the user said:").filter(|_| ending == CallResult::Denied)
+            error.split_once("the user said:").filter(|_| ending == CallEnd::Denied)
         {
             self.out.event(at, line.key(), Event::Prompt(words.into()));
         }

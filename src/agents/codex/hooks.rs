@@ -58,9 +58,9 @@ impl HookParser for Hooks {
             // A subagent's prompt comes from its parent.
             "UserPromptSubmit" if parsed.actor.parent.is_none() => {
                 parsed.events.push(Event::Prompt(payload.get("prompt").text()));
-                parsed.context_hook = Some("UserPromptSubmit");
+                parsed.takes_briefing = true;
             }
-            "SubagentStart" => parsed.context_hook = Some("SubagentStart"),
+            "SubagentStart" => parsed.takes_briefing = true,
             "Stop" | "SubagentStop" => {
                 let own = payload.get("agent_transcript_path").string();
                 parsed.transcript = own.map(Into::into).or(parsed.transcript);

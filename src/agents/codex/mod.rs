@@ -25,6 +25,7 @@ impl Agent for Codex {
             title: "Codex",
             npm_package: "@openai/codex",
             tested_version: "0.177.3",
+            resume: "codex resume",
             grammar: &args::GRAMMAR,
             phases: &args::PHASES,
             transcripts: &transcript::FORMAT,
@@ -67,7 +68,11 @@ impl Agent for Codex {
         is_off.then(|| format!("features.hooks = false in {file} turns hooks off. {fix}"))
     }
 
-    fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {
+    fn hook_parser(
+        &self,
+        _run_dir: Option<&RunDir>,
+        _saved: serde_json::Value,
+    ) -> Box<dyn HookParser> {
         Box::<hooks::Hooks>::default()
     }
 

@@ -26,7 +26,7 @@ pub fn action(tool: &str, input: Json<'_>) -> Action {
                 words.and_then(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
             joined.map_or_else(|| input.shell(&["command", "cmd"]), Action::Shell)
         }
-        "write_stdin" if input.text(&["chars"]).is_empty() => Action::Aside("waits"),
+        "write_stdin" if input.text(&["chars"]).is_empty() => Action::Wait("waits"),
         "write_stdin" => input.fixed(Kind::Run, "types into a running program", &[]),
         "apply_patch" => Action::Files(patch_changes(&input.text(&["command", "input", "patch"]))),
         "update_plan" => input.plan("plan", "step"),
@@ -51,7 +51,7 @@ pub fn action(tool: &str, input: Json<'_>) -> Action {
         | "resume_agent" | "list_agents" | "list_agent_models" => {
             Action::Aside("deals with its subagents")
         }
-        "wait" | "wait_agent" | "sleep" | "curr_time" => Action::Aside("waits"),
+        "wait" | "wait_agent" | "sleep" | "curr_time" => Action::Wait("waits"),
         "get_goal" | "create_goal" | "update_goal" => Action::Aside("keeps track of its goal"),
         _ => input.unknown(),
     }

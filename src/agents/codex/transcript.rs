@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::tools::{self, BLOCKED, new_call};
 use crate::agents::transcript::{
-    CallResult, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::agents::{Document, Json, scan};
 use crate::rule::event::Event;
@@ -263,10 +263,10 @@ impl Reader {
         };
         let is_blocked = text.lines().next().is_some_and(|first| first.contains(BLOCKED));
         let ending = match refusal_in(&text) {
-            Some(refusal) if is_blocked => CallResult::Refused(refusal),
-            _ if is_blocked || tools::is_denial(&text) => CallResult::Denied,
-            _ if is_invalid(&text) => CallResult::Invalid,
-            _ => CallResult::Ran,
+            Some(refusal) if is_blocked => CallEnd::Refused(refusal),
+            _ if is_blocked || tools::is_denial(&text) => CallEnd::Denied,
+            _ if is_invalid(&text) => CallEnd::Invalid(crate::rule::result::CallResult::FAILED),
+            _ => CallEnd::Ran(None),
         };
         self.out.end(self.now, index, ending);
     }

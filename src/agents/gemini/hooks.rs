@@ -14,7 +14,7 @@ pub const EVENTS: &str =
 const OPEN_CALLS_KEPT: usize = 256;
 
 pub struct Hooks {
-    home: HomeOverlay,
+    home: Option<HomeOverlay>,
     conversations: HashMap<String, Conversation>,
 }
 
@@ -39,7 +39,7 @@ struct OpenCall {
 }
 
 impl Hooks {
-    pub fn new(home: HomeOverlay) -> Self {
+    pub fn new(home: Option<HomeOverlay>) -> Self {
         Self { home, conversations: HashMap::default() }
     }
 }
@@ -47,7 +47,9 @@ impl Hooks {
 impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
         let mut parsed = HookInput::from_session(payload, "gemini");
-        parsed.transcript = parsed.transcript.map(|path| self.home.resolve(path));
+        if let Some(home) = &self.home {
+            parsed.transcript = parsed.transcript.map(|path| home.resolve(path));
+        }
         let conversation = self.conversations.entry(parsed.actor.id.clone()).or_default();
         let tool = payload.get("tool_name").str();
         match &*payload.get("hook_event_name").str()? {
@@ -60,7 +62,7 @@ impl HookParser for Hooks {
             "BeforeAgent" => {
                 conversation.open.clear();
                 parsed.events.push(Event::Prompt(payload.get("prompt").text()));
-                parsed.context_hook = Some("BeforeAgent");
+                parsed.takes_briefing = true;
             }
             "AfterAgent" => {
                 conversation.open.retain(|call| call.started.is_none());

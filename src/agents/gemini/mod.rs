@@ -28,6 +28,7 @@ impl Agent for Gemini {
             title: "Gemini CLI",
             npm_package: "@google/gemini-cli",
             tested_version: "0.72.0",
+            resume: "gemini --resume",
             grammar: &args::GRAMMAR,
             phases: &args::PHASES,
             transcripts: &transcript::FORMAT,
@@ -86,8 +87,12 @@ impl Agent for Gemini {
         vec![".gemini/tmp/**/plans/**".into()]
     }
 
-    fn hook_parser(&self, run_dir: &RunDir) -> Box<dyn HookParser> {
-        Box::new(hooks::Hooks::new(HomeOverlay::new(run_dir)))
+    fn hook_parser(
+        &self,
+        run_dir: Option<&RunDir>,
+        _saved: serde_json::Value,
+    ) -> Box<dyn HookParser> {
+        Box::new(hooks::Hooks::new(run_dir.map(HomeOverlay::new)))
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
@@ -95,7 +100,7 @@ impl Agent for Gemini {
         let message = &answer.message;
         match answer.verdict {
             Verdict::Refused => denied(message),
-            Verdict::Stopped => hook::ending_the_turn(denied(message)),
+            Verdict::Stopped => hook::ending_the_turn(denied(message), message),
             Verdict::Allowed => hook::additional_context(hook, message),
         }
     }

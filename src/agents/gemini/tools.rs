@@ -30,15 +30,13 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
         "tracker_create_task" => Action::NewTask(input.text(&["title", "description"])),
         "tracker_update_task" => input.task_edit("id", &["title", "description", "dependencies"]),
         "tracker_add_dependency" => input.task_edit("taskId", &["dependencyId"]),
-        "tracker_get_task" | "tracker_list_tasks" | "tracker_visualize" => {
-            Action::Aside("lists the plan")
-        }
+        "tracker_get_task" | "tracker_list_tasks" | "tracker_visualize" => Action::ReadPlan,
         "enter_plan_mode" => Action::Aside("enters plan mode"),
         "ask_user" | "exit_plan_mode" => Action::Ask,
 
         "invoke_agent" | "delegate_to_agent" => Action::Spawn(input.text(&["agent_name"])),
         "codebase_investigator" | "cli_help" | "generalist" => Action::Spawn(tool.into()),
-        "list_background_processes" | "read_background_output" => Action::Aside("waits"),
+        "list_background_processes" | "read_background_output" => Action::Wait("waits"),
         "update_topic" | "complete_task" => Action::Aside("narrates"),
         _ => input.unknown(),
     }

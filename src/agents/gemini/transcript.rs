@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::{home, tools};
 use crate::agents::files::{entries_in, files_under, read_text, stem};
 use crate::agents::transcript::{
-    CallResult, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::agents::{Json, scan};
 use crate::rule::event::{Actor, Call, Event};
@@ -64,7 +64,7 @@ struct Message {
     key: u64,
     prompt: Option<String>,
     usage: Option<Usage>,
-    calls: Vec<(Call, Option<(Time, CallResult)>)>,
+    calls: Vec<(Call, Option<(Time, CallEnd)>)>,
 }
 
 fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
@@ -118,8 +118,8 @@ fn add(out: &mut Transcript, message: Message) {
         out.plan_mode |= tools::shows_plan_mode(&call.action);
         call.plan_mode = out.plan_mode;
         match (call.tool.as_str(), ending) {
-            ("enter_plan_mode", Some((_, CallResult::Ran))) => out.plan_mode = true,
-            ("exit_plan_mode" | "run_shell_command", Some((_, CallResult::Ran))) => {
+            ("enter_plan_mode", Some((_, CallEnd::Ran(None)))) => out.plan_mode = true,
+            ("exit_plan_mode" | "run_shell_command", Some((_, CallEnd::Ran(None)))) => {
                 out.plan_mode = false
             }
             _ => {}
@@ -184,10 +184,10 @@ fn call(call: Json<'_>, reply: u64, number: usize, options: ReadOptions<'_>) -> 
     Call::new(Some(id), tool, action)
 }
 
-fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallResult)> {
+fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallEnd)> {
     let ending = match call.get("status").word() {
-        b"success" => CallResult::Ran,
-        b"cancelled" => CallResult::Denied,
+        b"success" => CallEnd::Ran(None),
+        b"cancelled" => CallEnd::Denied,
         b"error" => {
             let result = call.get("result").items().next().unwrap_or_default();
             let error = result.get("functionResponse").get("response").get("error").text();
@@ -195,13 +195,13 @@ fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallResult)> {
                 .iter()
                 .any(|it| error.starts_with(it));
             match refusal_in(&error) {
-                Some(refusal) => CallResult::Refused(refusal),
-                None if is_denial => CallResult::Denied,
+                Some(refusal) => CallEnd::Refused(refusal),
+                None if is_denial => CallEnd::Denied,
                 // A tool that has run words its error twice: for the model, and more briefly for the screen.
                 None if !error.is_empty() && call.get("resultDisplay").text() == error => {
-                    CallResult::Invalid
+                    CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
                 }
-                None => CallResult::Ran,
+                None => CallEnd::Ran(None),
             }
         }
         _ => return None,

@@ -25,7 +25,7 @@ impl HookParser for Hooks {
                 let typed = payload.get("text").str().filter(|_| parsed.actor.parent.is_none());
                 events.extend(typed.map(|text| Event::Prompt(text.into())));
                 events.push(Event::ReplyEnd);
-                parsed.context_hook = Some("message");
+                parsed.takes_briefing = true;
             }
             "reply" => events.push(Event::ReplyEnd),
             "asking" => events.push(Event::Asking),

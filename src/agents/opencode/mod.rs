@@ -29,6 +29,7 @@ impl Agent for Opencode {
             title: "opencode",
             npm_package: "opencode-ai",
             tested_version: "1.19.5",
+            resume: "opencode --session",
             grammar: &args::GRAMMAR,
             phases: &args::PHASES,
             transcripts: &transcript::FORMAT,
@@ -65,7 +66,11 @@ impl Agent for Opencode {
         vec![".opencode/plans/*.md".into(), "share/opencode/plans/*.md".into()]
     }
 
-    fn hook_parser(&self, _run_dir: &RunDir) -> Box<dyn HookParser> {
+    fn hook_parser(
+        &self,
+        _run_dir: Option<&RunDir>,
+        _saved: serde_json::Value,
+    ) -> Box<dyn HookParser> {
         Box::new(hooks::Hooks)
     }
 

@@ -33,7 +33,7 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
         "apply_patch" | "patch" => Action::Files(patch_changes(&input.text(&["patchText"]))),
 
         "todowrite" => input.plan("todos", "content"),
-        "todoread" => Action::Aside("lists the plan"),
+        "todoread" => Action::ReadPlan,
         "question" | "plan_enter" | "plan_exit" => Action::Ask,
 
         "task" => Action::Spawn(input.text(&["description", "subagent_type"])),

@@ -9,7 +9,7 @@ use super::tools;
 use crate::agents::files::{entries_in, file_url};
 use crate::agents::json::{Index, Json};
 use crate::agents::transcript::{
-    CallResult, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::config;
 use crate::ledger::Damage;
@@ -133,7 +133,7 @@ struct Message<'a> {
     at: Time,
     replies: u32,
     prompt: Option<String>,
-    endings: Vec<(Time, usize, CallResult)>,
+    endings: Vec<(Time, usize, CallEnd)>,
 }
 
 impl<'a> Message<'a> {
@@ -175,9 +175,9 @@ impl<'a> Message<'a> {
         let at = times.get("start").time().unwrap_or(self.at);
         let index = out.event(at, self.key(out), Event::Call(call));
         let ending = match refusal_in(&error) {
-            Some(refusal) => CallResult::Refused(refusal),
-            None if tools::is_denial(&error) => CallResult::Denied,
-            None => CallResult::Ran,
+            Some(refusal) => CallEnd::Refused(refusal),
+            None if tools::is_denial(&error) => CallEnd::Denied,
+            None => CallEnd::Ran(None),
         };
         if !state.get("status").is("running") {
             self.endings.push((times.get("end").time().unwrap_or(at), index, ending));

@@ -3,9 +3,12 @@
 mod approval;
 mod example;
 mod formats;
+mod gathering;
 mod read_only;
 mod reopening;
 mod revert;
+mod safety;
+mod second_phase;
 mod terminal;
 
 use std::fs;

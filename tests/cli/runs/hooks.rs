@@ -78,7 +78,7 @@ fn plan_files_are_known_in_any_case_at_any_depth_and_in_the_agents_own_folders()
 }
 
 #[test]
-fn an_edit_of_a_plan_file_is_a_tick_a_piece_or_the_work_itself() {
+fn an_edit_of_a_plan_file_is_a_tick_or_a_piece_and_never_an_execution() {
     let (tick, untick) =
         (edit("PLAN.md", "- [ ] a", "- [x] a"), edit("PLAN.md", "- [x] a", "- [ ] a"));
     let reword = edit("docs/PLAN.md", "- [ ] a", "- [x] b");
@@ -88,7 +88,7 @@ fn an_edit_of_a_plan_file_is_a_tick_a_piece_or_the_work_itself() {
     );
     assert_eq!(
         play(&[prompt("Tidy up plan.md."), tick, reword, write("PLAN.md", "a")]),
-        "progress write plan"
+        "progress plan plan"
     );
 }
 

@@ -4,6 +4,7 @@ mod faults;
 mod hooks;
 mod ledgers;
 mod process;
+mod results;
 mod settings;
 mod shims;
 mod steps;

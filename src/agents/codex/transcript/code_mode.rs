@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::script;
 use crate::agents::codex::tools::{self, BLOCKED, new_call};
-use crate::agents::transcript::{CallResult, Transcript};
+use crate::agents::transcript::{CallEnd, Transcript};
 use crate::agents::{Document, Json};
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call, Event};
@@ -94,7 +94,7 @@ impl Scripts {
         let Some(key) = self.0.last().map(|script| script.key) else { return false };
         let command = if let Action::Shell(command) = &action { Some(command) } else { None };
         let ending =
-            if item.get("status").is("declined") { CallResult::Denied } else { CallResult::Ran };
+            if item.get("status").is("declined") { CallEnd::Denied } else { CallEnd::Ran(None) };
         let mut open: Vec<&mut InnerCall> =
             (self.0.iter_mut().rev().flat_map(|script| &mut script.calls))
                 .filter(|call| !call.ended && call.tool == tool)
@@ -154,7 +154,7 @@ impl Scripts {
             };
             let Some(found) = calls[..reached].iter().rposition(fits) else { continue };
             calls[found].ended = true;
-            out.end(at, calls[found].entry, CallResult::Refused(refusal));
+            out.end(at, calls[found].entry, CallEnd::Refused(refusal));
             refused = refused.max(Some(found));
         }
         let failed_on_refusal = error.is_some_and(|error| error.contains(BLOCKED));
@@ -169,15 +169,19 @@ impl Scripts {
         };
         for (number, call) in calls.iter_mut().enumerate().filter(|(_, call)| !call.ended) {
             let ending = match call.leaves_item() {
-                _ if number >= reached || unknown(call) => CallResult::Invalid,
-                true if tools::is_denial(&output) => CallResult::Denied,
-                true if blames(call) => CallResult::Ran,
+                _ if number >= reached || unknown(call) => {
+                    CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
+                }
+                true if tools::is_denial(&output) => CallEnd::Denied,
+                true if blames(call) => CallEnd::Ran(None),
                 // If it did run, and is still running, its item will make it a step.
-                true if call.conditional || error.is_some() => CallResult::Invalid,
-                _ => CallResult::Ran,
+                true if call.conditional || error.is_some() => {
+                    CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
+                }
+                _ => CallEnd::Ran(None),
             };
             // A command that runs on in the background leaves its item later.
-            call.ended = ending != CallResult::Ran || !call.leaves_item() || error.is_some();
+            call.ended = ending != CallEnd::Ran(None) || !call.leaves_item() || error.is_some();
             out.end(at, call.entry, ending);
         }
         true

@@ -1,0 +1,199 @@
+//! What came of a call, reduced to a hash that is the same for two results that say the same.
+
+use std::hash::{BuildHasher, Hasher};
+
+use serde::{Deserialize, Serialize};
+
+/// Of a longer output, only this much of each end is masked. The middle is hashed as it is, which is far quicker.
+const MASKED_END: usize = 16 << 10;
+const TIME_UNITS: [&str; 16] = [
+    "ns",
+    "us",
+    "µs",
+    "ms",
+    "s",
+    "sec",
+    "secs",
+    "second",
+    "seconds",
+    "m",
+    "min",
+    "mins",
+    "minute",
+    "minutes",
+    "h",
+    "milliseconds",
+];
+/// Words after which a number is a duration, a time or a process id.
+const LABELS: [&str; 12] = [
+    "duration",
+    "duration_ms",
+    "elapsed",
+    "elapsed_ms",
+    "time",
+    "timestamp",
+    "took",
+    "pid",
+    "ppid",
+    "pgid",
+    "process",
+    "node",
+];
+const CALL_ID_PREFIXES: [&str; 2] = ["toolu_", "call_"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallResult {
+    pub failed: bool,
+    /// The agent says that a file tool left its file as it was.
+    pub unchanged: bool,
+    /// The length of its text in bytes, for accounting alone.
+    pub size: u64,
+    pub(super) hash: u64,
+}
+
+impl CallResult {
+    /// A failure with no text.
+    pub const FAILED: Self = Self { failed: true, unchanged: false, size: 0, hash: 0 };
+
+    /// For a file's contents and the like, in which every number matters. `text` may be JSON as it stands.
+    pub fn exact(failed: bool, text: &str) -> Self {
+        let hash = super::step::fingerprint((failed, text));
+        Self { failed, unchanged: false, size: text.len() as u64, hash }
+    }
+
+    /// For the output of a command or an unknown tool: durations, times, process ids and call ids are left out.
+    pub fn masked(failed: bool, text: &str) -> Self {
+        let mut hasher = foldhash::quality::FixedState::with_seed(failed.into()).build_hasher();
+        let bytes = text.as_bytes();
+        if bytes.len() <= 2 * MASKED_END {
+            hash_masked(bytes, &mut hasher);
+        } else {
+            // Cut by lines, since a masked number that grows would move a cut by bytes.
+            let (head, rest) = bytes.split_at(nth_line_end(bytes[..MASKED_END].iter()));
+            let tail_length = nth_line_end(rest.iter().rev().take(MASKED_END));
+            let (middle, tail) = rest.split_at(rest.len() - tail_length);
+            hash_masked(head, &mut hasher);
+            hasher.write(middle);
+            hash_masked(tail, &mut hasher);
+        }
+        Self { failed, unchanged: false, size: text.len() as u64, hash: hasher.finish() }
+    }
+}
+
+/// The length of up to 50 whole lines. In JSON a line ends with a backslash and an `n`.
+fn nth_line_end<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
+    let ends = bytes.enumerate().filter(|(_, byte)| matches!(byte, b'\n' | b'\\'));
+    ends.take(50).last().map_or(0, |(at, _)| at)
+}
+
+fn hash_masked(text: &[u8], hasher: &mut impl Hasher) {
+    let (mut hashed, mut at) = (0, 0);
+    while let Some(start) = text[at..].iter().position(u8::is_ascii_digit).map(|found| at + found) {
+        let run = |from: usize, is_part: fn(&u8) -> bool| {
+            from + text[from..].iter().take_while(|byte| is_part(byte)).count()
+        };
+        at = run(start, |byte| byte.is_ascii_digit() || b".:-T".contains(byte));
+        let (before, number, after) = (&text[..start], &text[start..at], &text[at..]);
+        let word = last_word(before);
+        if let Some(id) = CALL_ID_PREFIXES.iter().find(|it| word.starts_with(it.as_bytes())) {
+            hasher.write(&text[hashed..(start - word.len() + id.len()).max(hashed)]);
+            at = run(start, u8::is_ascii_alphanumeric);
+            hashed = at;
+        } else if let Some(unit) = time_unit(after) {
+            hasher.write(&text[hashed..start]);
+            at += unit;
+            hashed = at;
+        } else if is_time(number) || has_label(before) || after.starts_with(b") panicked") {
+            hasher.write(&text[hashed..start]);
+            hashed = at;
+        }
+    }
+    hasher.write(&text[hashed..]);
+}
+
+fn last_word(text: &[u8]) -> &[u8] {
+    let is_part = |byte: &&u8| byte.is_ascii_alphabetic() || **byte == b'_';
+    let start = text.len() - text.iter().rev().take(24).take_while(is_part).count();
+    // The letter of an escape such as `\n` is no part of the word.
+    &text[(start + usize::from(text[..start].ends_with(b"\\"))).min(text.len())..]
+}
+
+fn has_label(before: &[u8]) -> bool {
+    let gap = before.iter().rev().take(6).take_while(|byte| b" :=\"\\#".contains(byte)).count();
+    let word = last_word(&before[..before.len() - gap]);
+    gap > 0 && LABELS.iter().any(|label| word.eq_ignore_ascii_case(label.as_bytes()))
+}
+
+/// The length of the unit of time that `after` starts with.
+fn time_unit(after: &[u8]) -> Option<usize> {
+    let rest = after.strip_prefix(b" ").unwrap_or(after);
+    let length =
+        rest.iter().take_while(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii()).count();
+    let is_unit = length > 0 && TIME_UNITS.iter().any(|unit| unit.as_bytes() == &rest[..length]);
+    is_unit.then_some(after.len() - rest.len() + length)
+}
+
+/// A time of day with seconds, perhaps after a date, or a Unix time of this era.
+fn is_time(number: &[u8]) -> bool {
+    let is_clock =
+        |it: &[u8]| matches!(it, [b'0'..=b'9', b':', b'0'..=b'5', _, b':', b'0'..=b'5', _]);
+    let digits = number.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    number.windows(7).any(is_clock)
+        || matches!((digits, number), (10 | 13, [b'1', b'7'..=b'9', ..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_same(a: &str, b: &str) -> bool {
+        let as_json = |text: &str| serde_json::to_string(text).unwrap();
+        let hash = |text: &str| CallResult::masked(true, text).hash;
+        assert_eq!(hash(&as_json(a)) == hash(&as_json(b)), hash(a) == hash(b), "{a} as JSON");
+        hash(a) == hash(b)
+    }
+
+    #[test]
+    fn durations_times_and_ids_are_masked() {
+        for (a, b) in [
+            ("1 failed in 0.12s", "1 failed in 10.3s"),
+            ("✕ logs in (7 ms)\nTime:        0.4 s", "✕ logs in (112 ms)\nTime:        1.25 s"),
+            ("Duration  980ms", "Duration  1.02s"),
+            ("x\nduration_ms: 1.5\n# duration_ms 40.1", "x\nduration_ms: 11.25\n# duration_ms 38"),
+            ("real\t0m0.012s", "real\t0m0.150s"),
+            ("[2026-03-01T10:00:01.123Z] down", "[2026-03-01T10:00:09.870Z] down"),
+            ("Start at  9:59:59", "Start at  10:00:00"),
+            ("{\"ts\":1767225600123}", "{\"ts\":1767225609876}"),
+            ("(node:812) Warning\npid 44", "(node:9120) Warning\npid 45"),
+            ("thread 'a' (271) panicked at a.rs:5:9", "thread 'a' (3022) panicked at a.rs:5:9"),
+            ("saved to toolu_01AbC9.txt", "saved to toolu_01ZZz3.txt"),
+        ] {
+            assert!(is_same(a, b), "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn counts_lines_and_values_are_not() {
+        for (a, b) in [
+            ("3 failed in 0.1s", "2 failed in 0.1s"),
+            ("a.rs:12:34: error", "a.rs:12:35: error"),
+            ("expected 5, got 6", "expected 5, got 7"),
+            ("5 skipped", "6 skipped"),
+            ("41% done", "42% done"),
+            ("v1.2.3", "v1.2.4"),
+        ] {
+            assert!(!is_same(a, b), "{a} and {b}");
+        }
+        assert_ne!(CallResult::masked(true, "a"), CallResult::masked(false, "a"));
+    }
+
+    #[test]
+    fn a_long_output_is_masked_at_its_ends_and_compared_in_full() {
+        let output = |time: &str, middle: &str| {
+            let lines = "a line of output\n".repeat(5000);
+            format!("started after {time}\n{lines}{middle}\n{lines}done in {time}\n")
+        };
+        assert!(is_same(&output("9ms", "a"), &output("10.5ms", "a")));
+        assert!(!is_same(&output("9ms", "a"), &output("9ms", "b")));
+    }
+}
