@@ -93,6 +93,8 @@ pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Res
         allow: setup.allow.clone(),
         verify: options.verify.clone(),
         revert_on_fail: options.revert_on_fail,
+        needs_force: false,
+        changed_meanwhile: Vec::new(),
     };
     let mut flow = Flow { session: Session::start(setup)?, work, options, store, state };
     let ending = flow.run(reused);

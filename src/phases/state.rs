@@ -63,6 +63,12 @@ pub struct State {
     pub allow: Vec<String>,
     pub verify: Option<String>,
     pub revert_on_fail: bool,
+    /// The workspace changed while gathering, perhaps by the agent, so `gov approve` needs `--force`.
+    #[serde(default)]
+    pub needs_force: bool,
+    /// What other processes changed while gathering. The second phase tells the model.
+    #[serde(default)]
+    pub changed_meanwhile: Vec<String>,
 }
 
 impl State {
