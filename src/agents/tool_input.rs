@@ -2,7 +2,7 @@
 
 use super::json::Json;
 use crate::kind::Kind;
-use crate::rule::event::{Action, Item};
+use crate::rule::event::{Action, Call, Item};
 use crate::rule::step::{Status, fingerprint};
 use crate::shell::{Change, FileChange};
 
@@ -16,6 +16,12 @@ pub struct ToolInput<'a> {
 impl<'a> ToolInput<'a> {
     pub fn new(json: Json<'a>) -> Self {
         Self { json, keeps_text: &|_| true }
+    }
+
+    /// The call that has this input, by an agent's table of tools.
+    pub fn call(self, id: Option<String>, tool: String, table: fn(&str, Self) -> Action) -> Call {
+        let action = table(&tool, self);
+        Call { input: fingerprint(self.json.raw()), ..Call::new(id, tool, action) }
     }
 
     fn has(&self, name: &str) -> bool {
@@ -122,4 +128,10 @@ impl<'a> ToolInput<'a> {
             self.json.entries().map(|(_, value)| value.raw()).collect::<Vec<_>>(),
         ))
     }
+}
+
+/// The start of a prompt, as the title of a conversation that has none. A command in tags gives none.
+pub fn title_from(prompt: &str) -> Option<String> {
+    let line = prompt.trim_start().lines().next().filter(|line| !line.starts_with('<'))?;
+    Some(crate::text::shorten(line.trim_end(), 80).into_owned())
 }

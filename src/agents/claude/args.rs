@@ -15,7 +15,8 @@ pub const GRAMMAR: Grammar = Grammar {
         --allow-dangerously-skip-permissions --allow-account-switch --ax-screen-reader --bare --brief \
         --chrome --no-chrome --disable-slash-commands --exclude-dynamic-system-prompt-sections --ide \
         --forward-subagent-text --include-hook-events --include-partial-messages --restricted \
-        --no-session-persistence --replay-user-messages --safe-mode --strict-mcp-config --tmux",
+        --no-session-persistence --replay-user-messages --safe-mode --strict-mcp-config --tmux --bg \
+        --background",
     one: "--agent --agents --append-system-prompt --append-system-prompt-file --system-prompt \
         --system-prompt-file --debug-file --json-schema -n --name --plugin-dir --settings --model",
     optional: "-r --resume -d --debug -w --worktree --from-pr --teleport --remote-control",

@@ -1,73 +1,120 @@
 //! Claude Code's hook payloads.
 
-use foldhash::HashSet;
+use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
+use super::prompts::Prompts;
+use super::results::{self, Output, Results};
 use super::tools;
+use crate::agents::transcript::CallEnd;
 use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
-use crate::rule::event::{Action, Done, Event};
+use crate::rule::event::{Action, Call, Done, Event};
 use crate::rule::step::fingerprint;
 
 pub const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse \
-    PostToolUseFailure PostToolBatch SubagentStart SubagentStop Stop StopFailure";
+    PostToolUseFailure PostToolBatch PostCompact SubagentStart SubagentStop Stop StopFailure SessionEnd";
 
-#[derive(Default)]
+const BEGUN_CALLS_KEPT: usize = 256;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Hooks {
-    /// Prompts that the model has scheduled for itself. They come back looking like a person's.
-    scheduled: HashSet<u64>,
+    prompts: Prompts,
+    results: Results,
+    /// Fingerprints of the ids of calls that came to `PreToolUse`, until their reply ends.
+    begun: VecDeque<u64>,
 }
 
 impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
         let mut parsed = HookInput::from_session(payload, "claude");
-        let (events, id) = (&mut parsed.events, payload.get("tool_use_id").string());
+        let (events, id) = (&mut parsed.events, payload.get("tool_use_id"));
+        let done = |result| {
+            let ran_ms = payload.get("duration_ms").number();
+            Event::Done(Done { call: id.string(), denied: false, ran_ms, result })
+        };
         match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let (tool, input) = (payload.get("tool_name").str()?, payload.get("tool_input"));
-                if matches!(&*tool, "CronCreate" | "ScheduleWakeup") {
-                    self.scheduled.insert(fingerprint(input.get("prompt").text().trim()));
-                }
-                let action = tools::action(&tool, ToolInput::new(input));
-                events.push(hook::call(
-                    id,
-                    &tool,
-                    action,
-                    payload.get("permission_mode").is("plan"),
-                ));
+                let call = call(payload, payload)?;
+                self.prompts.note_call(&call.tool, payload.get("tool_input"));
+                self.begun.push_front(fingerprint(id.word()));
+                self.begun.truncate(BEGUN_CALLS_KEPT);
+                events.extend(tools::polls_a_job(&call.action).then_some(Event::Report));
+                events.push(Event::Call(call));
             }
-            "PostToolUse" | "PostToolUseFailure" => {
-                let ran_ms = payload.get("duration_ms").number();
-                events.push(Event::Done(Done { call: id, ran_ms, ..Done::default() }));
+            "PostToolUse" => {
+                let (tool, fields) =
+                    (payload.get("tool_name").text(), payload.get("tool_response"));
+                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").raw()));
+                let output = Output { fields, ..Output::default() };
+                events.push(done(fields.exists().then(|| self.results.of(&tool, call, output))));
             }
+            "PostToolUseFailure" => events.push(done(Some(results::failure(payload.get("error"))))),
             "PostToolBatch" => {
-                events.extend(payload.get("tool_calls").items().filter_map(unreported_end));
+                for call in payload.get("tool_calls").items() {
+                    self.end_unreported(call, payload, events);
+                }
                 events.push(Event::ReplyEnd);
+                parsed.takes_note = true;
             }
             "PermissionRequest" => events.push(Event::Asking),
             "UserPromptSubmit" => {
-                let prompt = payload.get("prompt").text();
-                if tools::is_from_person(&prompt)
-                    && !self.scheduled.contains(&fingerprint(prompt.trim()))
-                {
-                    events.push(Event::Prompt(prompt));
-                    parsed.takes_briefing = true;
-                }
+                events.extend(self.prompts.event(payload.get("prompt").text()));
+                parsed.takes_briefing = matches!(events[..], [Event::Prompt(_)]);
             }
+            "PostCompact" => events.push(Event::Compaction),
+            "SessionStart" => parsed.takes_briefing = payload.get("source").is("compact"),
             "SubagentStart" => parsed.takes_briefing = true,
             "Stop" | "StopFailure" | "SubagentStop" => {
+                // These include the schedules from before a resume.
+                payload.get("session_crons").items().for_each(|it| self.prompts.note_schedule(it));
                 events.extend([Event::ReplyEnd, Event::TurnEnd]);
                 parsed.last_message = payload.get("last_assistant_message").string();
             }
+            "SessionEnd" => parsed.ends_session = true,
             _ => {}
         }
         Some(parsed)
     }
+
+    fn save(&self) -> serde_json::Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
 }
 
-/// A call that is still open when its reply ends never ran. The judge ignores this for one that has ended.
-fn unreported_end(call: Json<'_>) -> Option<Event> {
-    // A plan that the user turns down did not run either, but it got a person's verdict.
-    let action = || tools::action(&call.get("tool_name").text(), ToolInput::new(Json::default()));
-    let by_user = call.get("tool_response").word().starts_with(b"The user ");
-    let answered = by_user && action() == Action::Ask;
-    Some(hook::done(Some(call.get("tool_use_id").string()?), !answered))
+impl Hooks {
+    /// A call that is still open when its reply ends never ran. The judge ignores the end of one that has ended.
+    fn end_unreported(&mut self, entry: Json<'_>, batch: Json<'_>, events: &mut Vec<Event>) {
+        let (id, response) = (entry.get("tool_use_id"), entry.get("tool_response"));
+        let begun = self.begun.iter().position(|begun| *begun == fingerprint(id.word()));
+        let has_begun = begun.and_then(|at| self.begun.remove(at)).is_some();
+        let Some(id) = id.string() else { return };
+        // The kind of call is enough here, and a large input is slow to decode.
+        let action = tools::action(&entry.get("tool_name").text(), ToolInput::new(Json::default()));
+        let rejection = results::rejection(&action, response);
+        if rejection.is_some() && !has_begun {
+            events.extend(call(entry, batch).map(|it| Event::Call(Call { invalid: true, ..it })));
+        }
+        events.push(match rejection {
+            Some(CallEnd::Invalid(result)) => {
+                Event::Done(Done { call: Some(id), result: Some(result), ..Done::default() })
+            }
+            // A plan that the user turns down did not run either, but it got a person's verdict.
+            _ if action == Action::Ask && response.word().starts_with(b"The user ") => {
+                hook::done(Some(id), false)
+            }
+            _ => hook::done(Some(id), true),
+        });
+    }
+}
+
+/// `entry` is the payload itself, or one call of its batch.
+fn call(entry: Json<'_>, payload: Json<'_>) -> Option<Call> {
+    let (id, tool) = (entry.get("tool_use_id").string(), entry.get("tool_name").string()?);
+    Some(Call {
+        folder: payload.get("cwd").string(),
+        plan_mode: payload.get("permission_mode").is("plan"),
+        ..ToolInput::new(entry.get("tool_input")).call(id, tool, tools::action)
+    })
 }

@@ -2,6 +2,8 @@
 
 mod args;
 mod hooks;
+mod prompts;
+mod results;
 mod tools;
 mod transcript;
 
@@ -9,7 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::files::read_text;
+use super::files::{entries_in, read_text};
 use super::hook::{self, is_switched_on};
 use super::{Agent, Args, Document, HookParser, Info};
 use crate::config;
@@ -18,14 +20,40 @@ use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
 const PLUGINS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
-const MANAGED_SETTINGS: [&str; 2] = [
-    "/etc/claude-code/managed-settings.json",
-    "/Library/Application Support/ClaudeCode/managed-settings.json",
-];
+const NO_PLUGINS: &str = "disableSideloadFlags";
+const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
 pub struct Claude;
 
-/// The settings files, in order of precedence.
+/// An administrator's settings files, in order of precedence.
+fn managed_files() -> Vec<PathBuf> {
+    let in_folder = |folder: &Path| {
+        let mut files = entries_in(&folder.join("managed-settings.d"), |it| it.ends_with(".json"));
+        files.sort_by(|a, b| b.cmp(a));
+        files.into_iter().chain([folder.join("managed-settings.json")])
+    };
+    MANAGED_FOLDERS.map(Path::new).into_iter().flat_map(in_folder).collect()
+}
+
+/// The first of these sources, each a name and a text, that sets `key`, if it sets it to true.
+fn switched_on_in(
+    mut sources: impl Iterator<Item = (String, String)>,
+    key: &str,
+) -> Option<String> {
+    let value = |text: &str| Document::parse(text).root().get(key).raw().parse::<bool>().ok();
+    let (is_on, source) = sources.find_map(|(source, text)| Some((value(&text)?, source)))?;
+    is_on.then_some(source)
+}
+
+fn source(path: PathBuf) -> (String, String) {
+    (path.display().to_string(), read_text(&path))
+}
+
+fn managed_switch(key: &str) -> Option<String> {
+    switched_on_in(managed_files().into_iter().map(source), key)
+}
+
+/// The user's settings files, in order of precedence.
 fn settings_files(workspace: &Path) -> Vec<PathBuf> {
     let project =
         [".claude/settings.local.json", ".claude/settings.json"].map(|file| workspace.join(file));
@@ -46,7 +74,7 @@ impl Agent for Claude {
             grammar: &args::GRAMMAR,
             phases: &args::PHASES,
             transcripts: &transcript::FORMAT,
-            hooks_off_flags: "--bare or --safe-mode",
+            hooks_off_flags: "--bare, --safe-mode or --bg",
             needs_flags: false,
             marks_replies: true,
             ends_turn: true,
@@ -54,6 +82,10 @@ impl Agent for Claude {
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        // Claude Code would refuse to start. `hooks_off` says that the run is not governed.
+        if managed_switch(NO_PLUGINS).is_some() {
+            return Ok(Vec::new());
+        }
         let plugin = run_dir.folder.join("claude");
         hook::write_hooks(run_dir, &plugin, "claude", hooks::EVENTS)?;
         fs::create_dir(plugin.join(".claude-plugin"))?;
@@ -69,29 +101,30 @@ impl Agent for Claude {
         if let Some(flag) = ["--bare", "--safe-mode"].into_iter().find(|flag| args.has(flag)) {
             return Some(format!("{flag} turns hooks off. Run it without {flag}"));
         }
+        if let Some(flag) = ["--bg", "--background"].into_iter().find(|flag| args.has(flag)) {
+            return Some(format!(
+                "{flag} hands the session to a service that outlives the run. Run it without {flag}"
+            ));
+        }
         let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
         if let Some(variable) = variables.into_iter().find(|name| is_switched_on(name)) {
             return Some(format!("{variable} turns hooks off. Unset it"));
         }
-        let file = |path: &Path| (path.display().to_string(), read_text(path));
-        let managed = MANAGED_SETTINGS.map(|path| file(Path::new(path)));
-        let is_true = |text: &str, key| Document::parse(text).root().get(key).is_true();
-        if let Some((path, _)) = managed.iter().find(|it| is_true(&it.1, "allowManagedHooksOnly")) {
-            return Some(format!(
-                "allowManagedHooksOnly in {path} turns other hooks off. Ask its administrator"
-            ));
+        for key in ["allowManagedHooksOnly", NO_PLUGINS] {
+            if let Some(path) = managed_switch(key) {
+                return Some(format!(
+                    "{key} in {path} keeps gov's hooks out. Ask its administrator"
+                ));
+            }
         }
         let flag = args.values("--settings").last().map(|value| match value.trim_start() {
             inline if inline.starts_with('{') => ("--settings".to_owned(), inline.to_owned()),
-            _ => file(Path::new(value)),
+            _ => source(value.into()),
         });
-        let files = settings_files(workspace);
-        let mut sources =
-            managed.into_iter().chain(flag).chain(files.iter().map(|path| file(path)));
-        let (source, text) = sources
-            .find(|(_, text)| Document::parse(text).root().get("disableAllHooks").exists())?;
-        let is_off = is_true(&text, "disableAllHooks");
-        is_off.then(|| format!("disableAllHooks in {source} turns hooks off. Remove that setting"))
+        let own = settings_files(workspace).into_iter().map(source);
+        let sources = managed_files().into_iter().map(source).chain(flag).chain(own);
+        let source = switched_on_in(sources, "disableAllHooks")?;
+        Some(format!("disableAllHooks in {source} turns hooks off. Remove that setting"))
     }
 
     fn plan_folders(&self) -> Vec<String> {
@@ -110,18 +143,22 @@ impl Agent for Claude {
     fn hook_parser(
         &self,
         _run_dir: Option<&RunDir>,
-        _saved: serde_json::Value,
+        saved: serde_json::Value,
     ) -> Box<dyn HookParser> {
-        Box::<hooks::Hooks>::default()
+        Box::new(serde_json::from_value::<hooks::Hooks>(saved).unwrap_or_default())
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
         let message = &answer.message;
+        // Any other hook comes after the call, or has none, so there is only the model to tell.
+        let told = match hook == "PreToolUse" && answer.verdict != Verdict::Allowed {
+            true => hook::permission_denied(message),
+            false => hook::additional_context(hook, message),
+        };
         match answer.verdict {
-            Verdict::Refused => hook::permission_denied(message),
             // Without the refusal, the tool would run before the turn ends.
-            Verdict::Stopped => hook::ending_the_turn(hook::permission_denied(message), message),
-            Verdict::Allowed => hook::additional_context(hook, message),
+            Verdict::Stopped => hook::ending_the_turn(told, message),
+            Verdict::Refused | Verdict::Allowed => told,
         }
     }
 }

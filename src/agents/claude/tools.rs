@@ -74,15 +74,8 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
     }
 }
 
-/// Whether a prompt is a person's. Finished background work and other agents speak through prompts too.
-pub fn is_from_person(prompt: &str) -> bool {
-    let marks = [
-        "<task-notification",
-        "<teammate-message",
-        "<agent-message",
-        "<cross-session-message",
-        "<tick>",
-        "<<autonomous-loop",
-    ];
-    !marks.iter().any(|mark| prompt.trim_start().starts_with(mark))
+/// Whether a call looks at the file to which a background job or a subagent writes its output.
+pub fn polls_a_job(action: &Action) -> bool {
+    matches!(action, Action::Shell(text) | Action::Look { what: text, .. }
+        if text.contains(".output") && text.contains("/tasks/"))
 }

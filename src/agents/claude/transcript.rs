@@ -1,5 +1,6 @@
 //! Claude Code's transcripts, and its `stream-json` output, whose messages have the same shape.
 
+mod errors;
 mod files;
 mod line;
 mod stream;
@@ -10,13 +11,15 @@ use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 
+use super::prompts::Prompts;
+use super::results::{self, Output, Results};
 use super::tools;
+use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::agents::{Json, scan};
 use crate::rule::event::{Action, Actor, Call, Event};
-use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
 use line::Line;
@@ -39,6 +42,10 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         replies: HashMap::default(),
         calls: HashMap::default(),
         subagents: HashMap::default(),
+        advisors: HashMap::default(),
+        prompts: Prompts::default(),
+        results: Results::default(),
+        has_custom_title: false,
         command: None,
         stream: Stream::default(),
     };
@@ -69,6 +76,11 @@ struct Reader<'a> {
     replies: HashMap<u64, usize>,
     calls: HashMap<u64, usize>,
     subagents: HashMap<u64, usize>,
+    /// The entry of each request to an advisor model, by its key.
+    advisors: HashMap<u64, usize>,
+    prompts: Prompts,
+    results: Results,
+    has_custom_title: bool,
     /// A slash command that is a prompt unless Claude Code answers it itself.
     command: Option<usize>,
     stream: Stream,
@@ -83,7 +95,7 @@ impl Reader<'_> {
         match line.kind.word() {
             b"user" | b"assistant" => {
                 if self.out.folder.is_none() {
-                    self.out.folder = record.get("cwd").string();
+                    self.out.folder = line.folder.string();
                     self.out.branch = record.get("gitBranch").string();
                 }
                 let is_subagent = self.out.actors[0].parent.is_some();
@@ -102,7 +114,23 @@ impl Reader<'_> {
                 let at = self.tick(line);
                 self.stream.start_turn(&mut self.out, record, at, line.key());
             }
-            b"system" => self.stream.system(record),
+            b"system" => {
+                let is_report = self.stream.system(record);
+                let is_compaction = record.get("subtype").is("compact_boundary");
+                if is_report || is_compaction {
+                    let event = if is_report { Event::Report } else { Event::Compaction };
+                    let at = self.tick(line);
+                    self.out.event(at, line.key(), event);
+                }
+            }
+            kind @ (b"custom-title" | b"ai-title") => {
+                let is_custom = kind == b"custom-title";
+                if let Some(title) = record.get("customTitle").or(record.get("aiTitle")).string()
+                    && (is_custom || !self.has_custom_title)
+                {
+                    (self.out.title, self.has_custom_title) = (Some(title), is_custom);
+                }
+            }
             b"result" => {
                 let ended_at = self.stream.turn_ended_at(record).max(self.now);
                 self.now = line.timestamp.time().unwrap_or(ended_at);
@@ -113,7 +141,11 @@ impl Reader<'_> {
             }
             b"stream_event" if record.get("event").get("type").is("message_delta") => {
                 let key = fingerprint(record.get("api_message_id").word());
-                self.update_usage(key, record.get("event").get("usage"));
+                let usage = record.get("event").get("usage");
+                if let Some(&reply) = self.replies.get(&key) {
+                    self.update_usage(key, usage);
+                    self.count_advisors(self.now, self.out.entries[reply].actor, key, usage);
+                }
             }
             b"cost-state" => self.total(tokens::by_model(record.get("modelUsage")), true),
             _ => {}
@@ -143,8 +175,8 @@ impl Reader<'_> {
             content.items().filter(|block| block.get("type").is("tool_result")).peekable();
         if results.peek().is_some() {
             results.for_each(|result| self.tool_result(at, line, result));
-        } else if actor == 0 && self.out.actors[0].parent.is_none() && !line.generated {
-            self.user_text(at, line.key(), content.text());
+        } else if actor == 0 {
+            self.user_text(at, line, content.text());
         }
     }
 
@@ -167,6 +199,7 @@ impl Reader<'_> {
             );
             self.replies.insert(key, index);
         }
+        self.count_advisors(at, actor, key, usage);
         let before = self.out.entries.len();
         for block in line.message.get("content").items().filter(|it| it.get("type").is("tool_use"))
         {
@@ -175,16 +208,33 @@ impl Reader<'_> {
             if self.calls.contains_key(&fingerprint((key, id.word()))) {
                 continue;
             }
-            let action = tools::action(&tool, self.options.input(block.get("input")));
-            self.stream.has_side_work |= matches!(action, Action::Spawn(_));
-            let call =
-                Call { plan_mode: self.out.plan_mode, ..Call::new(id.string(), tool, action) };
+            self.prompts.note_call(&tool, block.get("input"));
+            let call = Call {
+                plan_mode: self.out.plan_mode,
+                folder: line.folder.string(),
+                ..self.options.input(block.get("input")).call(id.string(), tool, tools::action)
+            };
+            self.stream.has_side_work |= matches!(call.action, Action::Spawn(_));
+            if tools::polls_a_job(&call.action) {
+                self.out.add(at, actor, key, EntryKind::Event(Event::Report));
+            }
             let index = self.out.add(at, actor, key, EntryKind::Event(Event::Call(call)));
             self.calls
                 .extend([(fingerprint(id.word()), index), (fingerprint((key, id.word())), index)]);
         }
         if self.out.entries.len() == before && !(first && usage.exists()) && self.is_latest(at) {
             self.out.add(at, actor, key, EntryKind::Activity);
+        }
+    }
+
+    fn count_advisors(&mut self, at: Time, actor: usize, reply: u64, counts: Json<'_>) {
+        for (number, usage) in tokens::advisors(counts).enumerate() {
+            self.stream.has_side_work = true;
+            let (key, kind) = (fingerprint((reply, number)), EntryKind::Reply(usage));
+            match self.advisors.get(&key) {
+                Some(&index) => self.out.entries[index].kind = kind,
+                None => _ = self.advisors.insert(key, self.out.add(at, actor, key, kind)),
+            }
         }
     }
 
@@ -204,30 +254,25 @@ impl Reader<'_> {
     }
 
     fn tool_result(&mut self, at: Time, line: Line<'_>, result: Json<'_>) {
-        const REJECTED: &str = "The user doesn't want to";
         let Some(index) = self.calls.remove(&fingerprint(result.get("tool_use_id").word())) else {
             return;
         };
         let Some(call) = self.out.call_at(index) else { return };
+        let content = result.get("content");
         if !result.get("is_error").is_true() {
+            let output = Output { fields: line.result, content };
+            let result = self.results.of(&call.tool, call.input, output);
             match call.tool.as_str() {
                 "EnterPlanMode" => self.out.plan_mode = true,
                 "ExitPlanMode" | "exit_plan_mode" => self.out.plan_mode = false,
                 _ => {}
             }
-            return self.out.end(at, index, CallEnd::Ran(None));
+            return self.out.end(at, index, CallEnd::Ran(Some(result)));
         }
-        let error = result.get("content").text();
-        let ending = match refusal_in(&error) {
-            Some(refusal) if !error.starts_with("Exit code") => CallEnd::Refused(refusal),
-            _ if error.starts_with("<tool_use_error>") => {
-                CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
-            }
-            // Turning a plan down is a verdict on it.
-            _ if error.starts_with(REJECTED) && call.action == Action::Ask => CallEnd::Ran(None),
-            _ if line.denied || error.starts_with(REJECTED) || is_denial(&error) => CallEnd::Denied,
-            _ => CallEnd::Ran(None),
-        };
+        let error = content.text();
+        let ending = results::rejection(&call.action, content)
+            .or_else(|| errors::not_run(&call.action, &error, line.denied))
+            .unwrap_or_else(|| CallEnd::Ran(Some(results::failure(content))));
         self.out.end(at, index, ending);
         if let Some((_, words)) =
             error.split_once("the user said:").filter(|_| ending == CallEnd::Denied)
@@ -236,19 +281,36 @@ impl Reader<'_> {
         }
     }
 
-    fn user_text(&mut self, at: Time, key: u64, text: String) {
+    fn user_text(&mut self, at: Time, line: Line<'_>, text: String) {
         let opens = |marks: &[&str]| marks.iter().any(|mark| text.trim_start().starts_with(mark));
-        if opens(&["<local-command-std"]) {
+        if line.reports || line.generated || self.out.actors[0].parent.is_some() {
+            self.prompt(at, line, text, false);
+        } else if opens(&["<local-command-std"]) {
             let command = self.command.take();
             self.out.entries.truncate(command.unwrap_or(usize::MAX));
         } else if opens(&["[Request interrupted"]) {
-            self.out.event(at, key, Event::TurnEnd);
+            self.out.event(at, line.key(), Event::TurnEnd);
         } else if !opens(&["<bash-", "<local-command-caveat", "Stop hook feedback"]) {
             self.out.end_turn();
             self.command = opens(&["<command-"]).then_some(self.out.entries.len());
-            if tools::is_from_person(&text) {
-                self.out.event(at, key, Event::Prompt(text));
+            self.prompt(at, line, text, true);
+        }
+    }
+
+    /// `may_be_typed` is false where the record shows that no person sent it.
+    fn prompt(&mut self, at: Time, line: Line<'_>, text: String, may_be_typed: bool) {
+        match if line.reports { Some(Event::Report) } else { self.prompts.event(text) } {
+            Some(Event::Prompt(text)) if may_be_typed => {
+                self.out.title = self.out.title.take().or_else(|| title_from(&text));
+                self.out.event(at, line.key(), Event::Prompt(text));
             }
+            Some(Event::Report) => {
+                if line.kind.is("user") {
+                    self.out.end_turn();
+                }
+                self.out.event(at, line.key(), Event::Report);
+            }
+            _ => {}
         }
     }
 
@@ -256,12 +318,12 @@ impl Reader<'_> {
         match line.data.get("type").word() {
             b"plan_mode" => self.out.plan_mode = true,
             b"plan_mode_exit" => self.out.plan_mode = false,
-            // What a person typed while the agent was at work.
-            b"queued_command" if self.out.actors[0].parent.is_none() => {
-                let (at, text) = (self.tick(line), line.data.get("prompt").text());
-                if tools::is_from_person(&text) && !line.data.get("isMeta").is_true() {
-                    self.out.event(at, line.key(), Event::Prompt(text));
-                }
+            // What a person typed, or background work reported, while the agent was at work.
+            b"queued_command" => {
+                let (at, queued) = (self.tick(line), Line::of(line.data));
+                let may_be_typed = !queued.generated && self.out.actors[0].parent.is_none();
+                let line = Line { reports: queued.reports, ..line };
+                self.prompt(at, line, line.data.get("prompt").text(), may_be_typed);
             }
             _ => {}
         }
@@ -274,11 +336,4 @@ impl Reader<'_> {
             self.out.add(self.now, 0, key, EntryKind::Total { models, running });
         }
     }
-}
-
-/// Recognises a denial by its text, since earlier versions have no field for it.
-fn is_denial(error: &str) -> bool {
-    let starts =
-        ["Claude requested permissions", "Permission to use", "Permission for this", "PreToolUse:"];
-    starts.iter().any(|start| error.starts_with(start)) || error.ends_with("requires approval")
 }

@@ -28,7 +28,13 @@ pub fn history() -> Vec<PathBuf> {
         homes.iter().flat_map(|home| files_under(&home.join("projects"))).collect();
     // Memory notes, long tool results and the like lie between them.
     files.retain(|path| path.extension().is_none_or(|extension| extension == "jsonl"));
+    files.retain(|path| !is_journal(path));
     files
+}
+
+/// A Workflow keeps its own notes beside the transcripts of its subagents.
+fn is_journal(path: &Path) -> bool {
+    path.ends_with("journal.jsonl")
 }
 
 pub fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
@@ -77,5 +83,6 @@ pub fn related(source: &TranscriptSource, _since: Time) -> Vec<PathBuf> {
     let folder = source.path.parent().unwrap_or(Path::new(""));
     files.extend(entries_in(folder, |name| name.starts_with("agent-")));
     files.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    files.retain(|path| !is_journal(path));
     files
 }

@@ -14,6 +14,11 @@ pub struct Line<'a> {
     pub mode: Json<'a>,
     pub agent: Json<'a>,
     pub parent_call: Json<'a>,
+    pub folder: Json<'a>,
+    /// The tool's own form of the result that `message` holds.
+    pub result: Json<'a>,
+    /// A schedule or background work sent this prompt.
+    pub reports: bool,
     pub sidechain: bool,
     /// Claude Code generated it, though its role is `user`.
     pub generated: bool,
@@ -33,6 +38,13 @@ impl<'a> Line<'a> {
                 b"permissionMode" => line.mode = value,
                 b"agentId" | b"agent_id" => line.agent = value,
                 b"parent_tool_use_id" => line.parent_call = value,
+                b"cwd" => line.folder = value,
+                b"toolUseResult" | b"tool_use_result" => line.result = value,
+                b"origin" | b"turnOrigin" => {
+                    let origin = value.get("kind").or(value).word();
+                    line.reports |= origin == b"scheduled" || origin.starts_with(b"task");
+                }
+                b"promptSource" => line.generated |= value.is("system"),
                 b"isSidechain" => line.sidechain = value.is_true(),
                 b"isMeta" | b"isCompactSummary" | b"isSynthetic" => {
                     line.generated |= value.is_true()

@@ -29,12 +29,14 @@ impl Stream {
         (self.started, self.awaits_result, self.turn_started_at) = (true, true, at);
     }
 
-    pub fn system(&mut self, record: Json<'_>) {
+    /// Returns whether the record is a report from background work.
+    pub fn system(&mut self, record: Json<'_>) -> bool {
         match record.get("subtype").word() {
             b"task_notification" => self.notified = !self.awaits_result,
             b"compact_boundary" => self.has_side_work = true,
             _ => {}
         }
+        record.get("subtype").is("task_notification")
     }
 
     /// Older versions write no timestamps, and then the length of the turn is all that is known.

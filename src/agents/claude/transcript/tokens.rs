@@ -26,10 +26,25 @@ pub fn update(usage: &mut Usage, counts: Json<'_>) {
                 usage.reasoning = value.get("thinking_tokens").known_count();
                 continue;
             }
+            b"speed" | b"service_tier" => {
+                // A fast reply names the standard tier too, and its speed is what sets its price.
+                let is_special = !matches!(value.word(), b"" | b"standard" | b"default");
+                if is_special && (usage.service_tier.is_none() || key.is("speed")) {
+                    usage.service_tier = value.string();
+                }
+                continue;
+            }
             _ => continue,
         };
         *count = value.known_count().unwrap_or(*count);
     }
+}
+
+/// The requests to an advisor model during a reply, which its own counts leave out.
+pub fn advisors(counts: Json<'_>) -> impl Iterator<Item = Usage> {
+    let all = counts.get("iterations").items();
+    all.filter(|it| it.get("type").is("advisor_message"))
+        .map(|it| usage(it.get("model").string(), it))
 }
 
 /// From a `modelUsage` object.
@@ -63,5 +78,24 @@ pub fn of_result(result: Json<'_>, only_model: Option<&str>) -> (Vec<Usage>, boo
         (vec![turn], false)
     } else {
         (all, true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::agents::Document;
+
+    #[test]
+    fn only_a_rate_other_than_the_standard_one_is_a_tier() {
+        for (counts, tier) in [
+            (r#"{"service_tier":"standard","speed":"standard"}"#, None),
+            (r#"{"service_tier":"default","speed":null}"#, None),
+            (r#"{"service_tier":"priority","speed":"standard"}"#, Some("priority")),
+            (r#"{"speed":"fast","service_tier":"standard"}"#, Some("fast")),
+            (r#"{"service_tier":"priority","speed":"fast"}"#, Some("fast")),
+        ] {
+            let usage = super::usage(None, Document::parse(counts).root());
+            assert_eq!(usage.service_tier.as_deref(), tier, "{counts}");
+        }
     }
 }

@@ -1,0 +1,123 @@
+//! What came of a call of Claude Code's, from a hook's `tool_response` or a transcript's `tool_result`.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agents::Json;
+use crate::agents::transcript::CallEnd;
+use crate::rule::event::Action;
+use crate::rule::result::CallResult;
+use crate::rule::step::fingerprint;
+
+const READS_KEPT: usize = 64;
+/// About how much the model is shown of an output that was saved to a file.
+const PREVIEW_BYTES: u64 = 2048;
+/// How the text starts that stands in for a file that the model has already read.
+const STUBS: [&str; 2] = ["File unchanged since last read", "Wasted call"];
+
+/// The two forms of a result. A hook is given the first, and a transcript has the second or both.
+#[derive(Clone, Copy, Default)]
+pub struct Output<'a> {
+    /// The tool's own object.
+    pub fields: Json<'a>,
+    /// What the model reads.
+    pub content: Json<'a>,
+}
+
+/// The latest reads, each with a salted hash of what it returned, for which a stub may come later.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Results(VecDeque<(u64, u64)>);
+
+impl Results {
+    /// For a call that succeeded. `call` is a fingerprint of the actor and the input.
+    pub fn of(&mut self, tool: &str, call: u64, output: Output<'_>) -> CallResult {
+        let Output { fields, content } = output;
+        let mut result = match tool {
+            "Read" => self.read(call, output),
+            "Write" | "Edit" | "MultiEdit" if fields.get("structuredPatch").exists() => {
+                change(fields)
+            }
+            "Grep" | "Glob" | "LS" | "LSP" | "NotebookRead" => {
+                CallResult::exact(false, &output.text())
+            }
+            _ => CallResult::masked(false, &output.text()),
+        };
+        if !content.word().is_empty() {
+            result.size = content.word().len() as u64;
+        } else if fields.get("persistedOutputPath").exists() {
+            result.size = result.size.min(PREVIEW_BYTES);
+        }
+        result
+    }
+
+    fn read(&mut self, call: u64, output: Output<'_>) -> CallResult {
+        let text = output.content.or(output.fields.get("file")).or(output.fields).raw();
+        let is_stub = output.fields.get("type").is("file_unchanged")
+            || STUBS.iter().any(|stub| output.content.word().starts_with(stub.as_bytes()));
+        let earlier = self.0.iter().rev().take_while(|_| is_stub).find(|read| read.0 == call);
+        let hash = earlier.map_or_else(|| fingerprint((call, without_reminders(&text))), |it| it.1);
+        self.0.push_back((call, hash));
+        self.0.drain(..self.0.len().saturating_sub(READS_KEPT));
+        let mut result = CallResult::exact(false, &hash.to_string());
+        result.size = text.len() as u64;
+        result
+    }
+}
+
+impl Output<'_> {
+    /// As JSON text, less what differs each time.
+    fn text(self) -> String {
+        // The preview of a long output names a new file each time, and shows less than the fields do.
+        let is_preview = self.content.word().starts_with(b"<persisted-output>");
+        if self.content.exists() && !(is_preview && self.fields.exists()) {
+            return without_reminders(&self.content.raw()).to_owned();
+        }
+        if self.fields.entries().next().is_none() {
+            return self.fields.raw().into_owned();
+        }
+        let is_volatile = |key: Json<'_>| {
+            key.word().starts_with(b"duration") || key.word().ends_with(b"OutputPath")
+        };
+        let kept = self.fields.entries().filter(|(key, _)| !is_volatile(*key));
+        kept.map(|(_, value)| value.raw()).collect::<Vec<_>>().join(",")
+    }
+}
+
+fn change(fields: Json<'_>) -> CallResult {
+    let patch = fields.get("structuredPatch");
+    let mut result = CallResult::exact(false, &patch.raw());
+    // The patch is empty for a new file too, and for one that is too large to compare.
+    result.unchanged = patch.items().next().is_none()
+        && fields.get("originalFile").exists()
+        && fields.get("originalFile").word() == fields.get("content").word()
+        && fields.get("type").is("update");
+    // The model reads one line, and not the patch.
+    result.size = fields.get("filePath").word().len() as u64;
+    result
+}
+
+pub fn failure(error: Json<'_>) -> CallResult {
+    CallResult::masked(true, without_reminders(&error.raw()))
+}
+
+/// How a call ended, if Claude Code turned it away. Most such calls never reach `PreToolUse`.
+pub fn rejection(action: &Action, error: Json<'_>) -> Option<CallEnd> {
+    let text = error.items().next().map_or(error, |block| block.get("text"));
+    text.word().starts_with(b"<tool_use_error>").then(|| match action {
+        // One that ran and failed might have changed something.
+        Action::Shell(_) | Action::Unknown(_) => CallEnd::Denied,
+        _ => CallEnd::Invalid(failure(error)),
+    })
+}
+
+/// A JSON string without its closing quote, or the reminders that Claude Code adds to its end.
+fn without_reminders(json: &str) -> &str {
+    let mut text = json.strip_suffix('"').unwrap_or(json).trim_end_matches("\\n");
+    while let Some((before, _)) =
+        text.strip_suffix("</system-reminder>").and_then(|it| it.rsplit_once("<system-reminder>"))
+    {
+        text = before.trim_end_matches("\\n");
+    }
+    text
+}
