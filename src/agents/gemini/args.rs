@@ -14,7 +14,8 @@ pub const GRAMMAR: Grammar = Grammar {
         --accept-raw-output-risk --acp --experimental-acp",
     // The flags that take lists take one word each time.
     one: "-p --prompt -i --prompt-interactive -m --model -e --extensions --policy --admin-policy \
-        --allowed-tools --allowed-mcp-server-names --include-directories --session-file",
+        --allowed-tools --allowed-mcp-server-names --include-directories --session-file \
+        --approval-mode",
     optional: "-r --resume -w --worktree",
     many: "",
 };

@@ -1,24 +1,31 @@
 //! Gemini CLI's hook payloads. They name neither the call, nor the subagent, nor the mode, so all three are inferred.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
 
 use super::home::HomeOverlay;
-use super::tools;
+use super::{plan_mode, prompts, results, settings, tools};
+use crate::agents::files::read_text;
 use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
-use crate::rule::event::{Action, Actor, Event};
+use crate::rule::event::{Action, Actor, Done, Event};
 use crate::rule::step::fingerprint;
 
 pub const EVENTS: &str =
-    "SessionStart BeforeAgent BeforeModel BeforeTool AfterTool Notification AfterAgent";
+    "SessionStart BeforeAgent BeforeModel BeforeTool AfterTool Notification AfterAgent SessionEnd";
 
 const OPEN_CALLS_KEPT: usize = 256;
+/// Past this many, those with no open call are forgotten.
+const CONVERSATIONS_KEPT: usize = 256;
 
 pub struct Hooks {
     home: Option<HomeOverlay>,
-    conversations: HashMap<String, Conversation>,
+    conversations: BTreeMap<String, Conversation>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Conversation {
     calls: u64,
     open: Vec<OpenCall>,
@@ -27,8 +34,15 @@ struct Conversation {
     in_subagent: bool,
     /// How many plans, and how many other calls, have been assigned to parallel subagents.
     assigned: [usize; 2],
+    /// The [`prompts::log_stamp`] at this process's latest prompt.
+    log: Option<u64>,
+    /// A fingerprint of the summary that the conversation starts with, or 0. `None` before its first request.
+    summary: Option<u64>,
+    /// It was compacted, and no hook that can tell the model anything has come since.
+    needs_briefing: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 struct OpenCall {
     id: String,
     /// The tool and its input, by which the call's end is known.
@@ -39,29 +53,46 @@ struct OpenCall {
 }
 
 impl Hooks {
-    pub fn new(home: Option<HomeOverlay>) -> Self {
-        Self { home, conversations: HashMap::default() }
+    pub fn new(home: Option<HomeOverlay>, saved: serde_json::Value) -> Self {
+        Self { home, conversations: serde_json::from_value(saved).unwrap_or_default() }
     }
+}
+
+fn starts_in_plan_mode(home: Option<&HomeOverlay>, project: Option<&Path>) -> bool {
+    let flag = home.map(|home| read_text(&home.mode_file())).filter(|mode| !mode.is_empty());
+    flag.or_else(|| settings::approval_mode(project?)).is_some_and(|mode| mode == "plan")
 }
 
 impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
         let mut parsed = HookInput::from_session(payload, "gemini");
-        if let Some(home) = &self.home {
-            parsed.transcript = parsed.transcript.map(|path| home.resolve(path));
+        if self.conversations.len() > CONVERSATIONS_KEPT {
+            self.conversations.retain(|_, conversation| !conversation.open.is_empty());
         }
         let conversation = self.conversations.entry(parsed.actor.id.clone()).or_default();
         let tool = payload.get("tool_name").str();
         match &*payload.get("hook_event_name").str()? {
+            "SessionStart" => {
+                conversation.log = None;
+                conversation.plan_mode = !payload.get("source").is("clear")
+                    && starts_in_plan_mode(self.home.as_ref(), parsed.folder.as_deref());
+            }
+            "SessionEnd" => parsed.ends_session = true,
             "BeforeTool" => conversation.begin(&tool?, payload.get("tool_input"), &mut parsed),
             "AfterTool" => conversation.end(&tool?, payload, &mut parsed),
-            "BeforeModel" => conversation.next_reply(&mut parsed),
+            "BeforeModel" => {
+                conversation.next_reply(&mut parsed);
+                conversation.find_compaction(payload.get("llm_request"), &mut parsed);
+            }
             "Notification" if payload.get("notification_type").is("ToolPermission") => {
                 parsed.events.push(Event::Asking)
             }
             "BeforeAgent" => {
                 conversation.open.clear();
-                parsed.events.push(Event::Prompt(payload.get("prompt").text()));
+                let log = parsed.transcript.as_deref().and_then(prompts::log_stamp);
+                if std::mem::replace(&mut conversation.log, log) != log || log.is_none() {
+                    parsed.events.push(Event::Prompt(payload.get("prompt").text()));
+                }
                 parsed.takes_briefing = true;
             }
             "AfterAgent" => {
@@ -72,7 +103,14 @@ impl HookParser for Hooks {
             }
             _ => {}
         }
+        if let Some(home) = &self.home {
+            parsed.transcript = parsed.transcript.map(|path| home.resolve(path));
+        }
         Some(parsed)
+    }
+
+    fn save(&self) -> serde_json::Value {
+        serde_json::to_value(&self.conversations).unwrap_or_default()
     }
 }
 
@@ -83,23 +121,28 @@ impl Conversation {
     }
 
     fn begin(&mut self, tool: &str, input: Json<'_>, parsed: &mut HookInput) {
-        let action = tools::action(tool, ToolInput::new(input));
-        let is_spawn = matches!(action, Action::Spawn(_));
+        self.calls += 1;
+        let (id, project) = (format!("gov-{}", self.calls), parsed.folder.as_deref());
+        let input = ToolInput::new(input);
+        let mut call = tools::call(id.clone(), tool.into(), input, project.and_then(Path::to_str));
+        plan_mode::apply(&mut self.plan_mode, &mut call, || {
+            let default =
+                || plan_mode::default_folder(parsed.transcript.as_deref(), &parsed.actor.id);
+            project.and_then(settings::plan_directory).unwrap_or_else(default)
+        });
+        let is_spawn = matches!(call.action, Action::Spawn(_));
         let subagents = self.subagents();
         if self.in_subagent && !is_spawn && !subagents.is_empty() {
             // Parallel subagents cannot be told apart. Assigning calls round-robin gives each its own budget.
-            let counter = usize::from(matches!(action, Action::Plan(_) | Action::NewTask(_)));
+            let counter = usize::from(matches!(call.action, Action::Plan(_) | Action::NewTask(_)));
             parsed.actor = subagents[self.assigned[counter] % subagents.len()].clone();
             self.assigned[counter] += 1;
         }
-        self.plan_mode |= tools::shows_plan_mode(&action);
-        self.calls += 1;
-        let id = format!("gov-{}", self.calls);
         let started =
             is_spawn.then(|| Actor::child(format!("{}/{id}", parsed.actor.id), &parsed.actor.id));
         self.open.truncate(OPEN_CALLS_KEPT);
-        let signature = (fingerprint(tool), fingerprint(input.raw()));
-        parsed.events.push(hook::call(Some(id.clone()), tool, action, self.plan_mode));
+        let signature = (fingerprint(tool), call.input);
+        parsed.events.push(Event::Call(call));
         self.open.push(OpenCall { id, signature, actor: parsed.actor.clone(), started });
     }
 
@@ -119,8 +162,33 @@ impl Conversation {
             "run_shell_command" => self.plan_mode = false,
             _ => {}
         }
+        let (content, display) = (response.get("llmContent"), response.get("returnDisplay"));
+        let project = parsed.folder.as_deref().and_then(Path::to_str);
+        let shown = plan_mode::shown_by_file(payload.get("tool_input"), display, project);
+        self.plan_mode = shown.unwrap_or(self.plan_mode);
+        let error = response.get("error");
+        let content = error.get("message").or(content);
+        let result = content.exists().then(|| results::of(tool, error.exists(), content, display));
+        parsed.events.push(Event::Done(Done { call: Some(call.id), result, ..Done::default() }));
+        parsed.takes_note = true;
+        parsed.takes_briefing =
+            call.actor.parent.is_none() && std::mem::take(&mut self.needs_briefing);
         parsed.actor = call.actor;
-        parsed.events.push(hook::done(Some(call.id), false));
+    }
+
+    /// No hook tells of a compaction, but the next request starts with a new summary.
+    fn find_compaction(&mut self, request: Json<'_>, parsed: &mut HookInput) {
+        if self.in_subagent {
+            return;
+        }
+        let texts = || request.get("messages").items().take(4).map(|it| it.get("content"));
+        let summary =
+            texts().zip(texts().skip(1)).find(|(_, next)| next.is(prompts::AFTER_SUMMARY));
+        let summary = summary.map_or(0, |(text, _)| fingerprint(text.word()));
+        if self.summary.replace(summary).is_some_and(|known| known != summary && summary != 0) {
+            parsed.events.push(Event::Compaction);
+            self.needs_briefing = true;
+        }
     }
 
     /// The model is asked again, so calls that have not ended never ran.

@@ -3,17 +3,21 @@
 mod args;
 mod home;
 mod hooks;
+mod imports;
+mod plan_mode;
+mod prompts;
+mod results;
+mod settings;
 mod tools;
 mod transcript;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use serde_json::json;
 
-use super::files::read_text;
-use super::{Agent, Args, Document, HookParser, Info, hook};
+use super::{Agent, Args, HookParser, Info, hook};
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
@@ -32,7 +36,7 @@ impl Agent for Gemini {
             grammar: &args::GRAMMAR,
             phases: &args::PHASES,
             transcripts: &transcript::FORMAT,
-            hooks_off_flags: "a container --sandbox",
+            hooks_off_flags: "--acp or a container --sandbox",
             needs_flags: false,
             marks_replies: false,
             ends_turn: true,
@@ -52,8 +56,12 @@ impl Agent for Gemini {
     }
 
     /// A list of extensions turns off all that it leaves out.
-    fn add_flags(&self, args: &mut Vec<OsString>, _run_dir: &RunDir) {
+    fn add_flags(&self, args: &mut Vec<OsString>, run_dir: &RunDir) {
         let parsed = args::GRAMMAR.parse(args);
+        let yolo = parsed.has("-y --yolo").then_some("yolo");
+        let mode = parsed.values("--approval-mode").last().or(yolo).unwrap_or_default();
+        // Without the file, the mode is learned from the first plan that is written.
+        let _ = fs::write(HomeOverlay::new(run_dir).mode_file(), mode);
         let chosen: Vec<&str> = parsed.values("-e --extensions").collect();
         if !chosen.is_empty() && !chosen.contains(&"gov") {
             args.insert(0, "--extensions=gov".into());
@@ -61,6 +69,9 @@ impl Agent for Gemini {
     }
 
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
+        if let Some(flag) = ["--acp", "--experimental-acp"].into_iter().find(|it| args.has(it)) {
+            return Some(format!("{flag} runs tools without their hooks. Run it without {flag}"));
+        }
         let sandbox = std::env::var("GEMINI_SANDBOX")
             .is_ok_and(|kind| !["", "0", "false", "sandbox-exec"].contains(&kind.as_str()));
         if sandbox
@@ -70,29 +81,23 @@ impl Agent for Gemini {
         {
             return Some("its sandbox is a container, which the hooks are not in. Run gov inside the container instead".into());
         }
-        let enabled = |file: &PathBuf| -> Option<bool> {
-            let text = read_text(file);
-            Document::parse(&text).root().get("hooksConfig").get("enabled").raw().parse().ok()
-        };
-        let mut files = [Some(workspace.to_owned()), home::real()]
-            .into_iter()
-            .flatten()
-            .map(|folder| folder.join(".gemini/settings.json"));
-        let (on, file) = files.find_map(|file| Some((enabled(&file)?, file)))?;
+        let (enabled, file) = settings::find(workspace, &["hooksConfig", "enabled"])?;
         let (file, fix) = (file.display(), "which turns hooks off. Set it to true");
-        (!on).then(|| format!("hooksConfig.enabled is false in {file}, {fix}"))
+        (enabled == "false").then(|| format!("hooksConfig.enabled is false in {file}, {fix}"))
     }
 
     fn plan_folders(&self) -> Vec<String> {
-        vec![".gemini/tmp/**/plans/**".into()]
+        let chosen = std::env::current_dir().ok().and_then(|it| settings::plan_directory(&it));
+        let chosen = chosen.map(|it| format!("{}/**/*.md", globset::escape(&it.to_string_lossy())));
+        [".gemini/tmp/**/plans/**".into()].into_iter().chain(chosen).collect()
     }
 
     fn hook_parser(
         &self,
         run_dir: Option<&RunDir>,
-        _saved: serde_json::Value,
+        saved: serde_json::Value,
     ) -> Box<dyn HookParser> {
-        Box::new(hooks::Hooks::new(run_dir.map(HomeOverlay::new)))
+        Box::new(hooks::Hooks::new(run_dir.map(HomeOverlay::new), saved))
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {

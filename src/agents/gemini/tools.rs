@@ -1,10 +1,25 @@
 //! What each of Gemini CLI's tools does, those of earlier versions included.
 
+use std::path::Path;
+
 use crate::agents::ToolInput;
 use crate::kind::Kind;
-use crate::rule::event::Action;
+use crate::rule::event::{Action, Call};
 
-pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
+/// `project` is the folder in which Gemini was started.
+pub fn call(id: String, tool: String, input: ToolInput<'_>, project: Option<&str>) -> Call {
+    let mut call = input.call(Some(id), tool, action);
+    let chosen = input.json.get("dir_path").string().filter(|_| call.tool == "run_shell_command");
+    call.folder = match chosen {
+        Some(folder) => {
+            Path::new(project.unwrap_or_default()).join(folder).to_str().map(String::from)
+        }
+        None => project.map(String::from),
+    };
+    call
+}
+
+fn action(tool: &str, input: ToolInput<'_>) -> Action {
     match tool {
         "run_shell_command" => input.shell(&["command"]),
 
@@ -40,10 +55,4 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
         "update_topic" | "complete_task" => Action::Aside("narrates"),
         _ => input.unknown(),
     }
-}
-
-/// Only in plan mode does Gemini write to its plans folder, and a run may start in that mode.
-pub fn shows_plan_mode(action: &Action) -> bool {
-    let in_plans = |path: &str| path.contains("/.gemini/tmp/") && path.contains("/plans/");
-    matches!(action, Action::Files(files) if files.iter().any(|file| in_plans(&file.path)))
 }

@@ -6,16 +6,20 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::{home, tools};
+use super::{home, plan_mode, prompts, results, tools};
 use crate::agents::files::{entries_in, files_under, read_text, stem};
+use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::agents::{Json, scan};
-use crate::rule::event::{Actor, Call, Event};
+use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
+
+/// A prompt that comes this soon after a turn, and that nobody typed, is a hook's.
+const AT_ONCE: chrono::TimeDelta = chrono::TimeDelta::seconds(5);
 
 pub const FORMAT: Format =
     Format { history, recognise, other_output, database: None, related, read };
@@ -62,18 +66,40 @@ fn related(source: &TranscriptSource, _since: Time) -> Vec<PathBuf> {
 struct Message {
     at: Time,
     key: u64,
-    prompt: Option<String>,
+    role: Role,
     usage: Option<Usage>,
-    calls: Vec<(Call, Option<(Time, CallEnd)>)>,
+    calls: Vec<ToolCall>,
+}
+
+#[derive(Default, PartialEq)]
+enum Role {
+    #[default]
+    Reply,
+    Prompt(String),
+    /// The conversation was replaced by a summary.
+    Compaction,
+    /// The notice that a hook makes the agent go on.
+    Blocked,
+    /// A new process took the conversation up.
+    Resumed,
+}
+
+struct ToolCall {
+    call: Call,
+    end: Option<(Time, CallEnd)>,
+    /// Whether its result shows that plan mode was on.
+    plan_mode: Option<bool>,
 }
 
 fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
+    let mut out = Transcript::of(source);
+    let root = home::project_folder(&source.path).map(|it| it.join(".project_root"));
+    out.folder = root.filter(|it| it.is_file()).map(|root| read_text(&root).trim().to_owned());
     let (mut messages, mut places) = (Vec::<Message>::new(), HashMap::default());
     let mut take = |record: Json<'_>| {
         let last = messages.last().map(|last| last.at).or(source.head.started_at);
-        let Some(mut message) = message(record, last.unwrap_or(source.changed_at), options) else {
-            return;
-        };
+        let (last, project) = (last.unwrap_or(source.changed_at), out.folder.as_deref());
+        let Some(mut message) = message(record, last, project, options) else { return };
         let id = record.get("id").string().ok_or(messages.len());
         let place = *places.entry(id).or_insert(messages.len());
         match messages.get_mut(place) {
@@ -87,79 +113,111 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
             None => messages.push(message),
         }
     };
-    let mut out = Transcript::of(source);
     // `$rewindTo` and `$patch` change what the model sees next, not what has been spent.
     out.damage = scan(&source.path, options.since, |record| {
         take(record);
-        record.get("$set").or(record).get("messages").items().for_each(&mut take);
+        let header = record.get("$set").or(record);
+        header.get("messages").items().for_each(&mut take);
+        out.title = header.get("summary").string().or(out.title.take());
         ControlFlow::Continue(())
     })?;
-    let project = source.path.ancestors().find(|folder| folder.ends_with("chats"));
-    let root = project.map(|it| it.with_file_name(".project_root")).filter(|it| it.is_file());
-    out.folder = root.map(|root| read_text(&root).trim().to_owned());
-    messages.into_iter().for_each(|message| add(&mut out, message));
+    // The summary is filed as the user's, just before the answer to it.
+    messages.dedup_by(|next, summary| {
+        let is_pair = next.role == Role::Compaction && matches!(summary.role, Role::Prompt(_));
+        if is_pair {
+            summary.role = Role::Compaction;
+        }
+        is_pair
+    });
+    drop_prompts_of_hooks(&mut messages, &source.path, out.folder.is_some());
+    messages.into_iter().for_each(|message| add(&mut out, message, &source.path));
     out.end_turn();
     Ok(out)
 }
 
-fn add(out: &mut Transcript, message: Message) {
-    let Message { at, key, prompt, usage, calls } = message;
-    if let Some(prompt) = prompt {
+/// `is_in_place` is whether the transcript is where Gemini put it, beside the log of what people typed.
+fn drop_prompts_of_hooks(messages: &mut Vec<Message>, path: &Path, is_in_place: bool) {
+    let typed = std::cell::LazyCell::new(|| prompts::typed_at(path));
+    let (mut ended_at, mut is_blocked) = (None, false);
+    messages.retain(|message| {
+        let is_near = |other: Time| (message.at - other).abs() <= AT_ONCE;
+        let is_hooks = matches!(message.role, Role::Prompt(_))
+            && (is_blocked
+                || is_in_place
+                    && ended_at.is_some_and(is_near)
+                    && !typed.iter().copied().any(is_near));
+        // The same notice follows a prompt that a hook turned away, which comes after no reply.
+        is_blocked = message.role == Role::Blocked && ended_at.is_some();
+        ended_at = (message.role == Role::Reply && message.calls.is_empty()).then_some(message.at);
+        !is_hooks
+    });
+}
+
+fn add(out: &mut Transcript, message: Message, path: &Path) {
+    let Message { at, key, role, usage, calls } = message;
+    match role {
+        Role::Reply => _ = out.add(at, 0, key, usage.map_or(EntryKind::Activity, EntryKind::Reply)),
         // A subagent's prompts come from its parent.
-        if out.actors[0].parent.is_none() {
+        Role::Prompt(prompt) if out.actors[0].parent.is_none() => {
             out.end_turn();
+            out.title = out.title.take().or_else(|| title_from(&prompt));
             out.event(at, key, Event::Prompt(prompt));
         }
-        return;
+        Role::Compaction => _ = out.event(at, key, Event::Compaction),
+        _ => {}
     }
-    out.add(at, 0, key, usage.map_or(EntryKind::Activity, EntryKind::Reply));
     let mut endings = Vec::new();
-    for (mut call, ending) in calls {
-        out.plan_mode |= tools::shows_plan_mode(&call.action);
-        call.plan_mode = out.plan_mode;
-        match (call.tool.as_str(), ending) {
-            ("enter_plan_mode", Some((_, CallEnd::Ran(None)))) => out.plan_mode = true,
-            ("exit_plan_mode" | "run_shell_command", Some((_, CallEnd::Ran(None)))) => {
-                out.plan_mode = false
+    for ToolCall { mut call, end, plan_mode: shown } in calls {
+        out.plan_mode = shown.unwrap_or(out.plan_mode);
+        let plans = || plan_mode::default_folder(Some(path), &out.actors[0].id);
+        plan_mode::apply(&mut out.plan_mode, &mut call, plans);
+        if let Some((_, CallEnd::Ran(result))) = end {
+            match call.tool.as_str() {
+                "enter_plan_mode" => out.plan_mode |= result.is_none_or(|it| !it.failed),
+                "exit_plan_mode" | "run_shell_command" => out.plan_mode = false,
+                _ => {}
             }
-            _ => {}
         }
         let index = out.event(at, key, Event::Call(call));
-        endings.extend(ending.map(|(ended_at, ending)| (ended_at.max(at), index, ending)));
+        endings.extend(end.map(|(ended_at, ending)| (ended_at.max(at), index, ending)));
     }
     endings.sort_by_key(|(at, ..)| *at);
     endings.into_iter().for_each(|(at, index, ending)| out.end(at, index, ending));
 }
 
-fn message(record: Json<'_>, last_at: Time, options: ReadOptions<'_>) -> Option<Message> {
-    let at = record.get("timestamp").time().unwrap_or(last_at);
-    let message =
-        Message { at, key: fingerprint((record.get("id").word(), at)), ..Message::default() };
+fn message(
+    record: Json<'_>,
+    last_at: Time,
+    project: Option<&str>,
+    options: ReadOptions<'_>,
+) -> Option<Message> {
+    let (at, content) = (record.get("timestamp").time().unwrap_or(last_at), record.get("content"));
+    let key = fingerprint((record.get("id").word(), at));
+    let with_role = |role| Message { at, key, role, ..Message::default() };
+    let first_text = content.items().next().map_or(content, |part| part.get("text"));
     match record.get("type").word() {
         b"user" => {
             // Tool results and Gemini's own notes are filed as the user's too.
-            let content = record.get("content");
             let is_result = content.items().any(|part| part.get("functionResponse").exists());
             let prompt = (!is_result).then(|| content.text())?;
-            let own = [
-                "<session_context>",
-                "<hook_context>",
-                "<state_snapshot>",
-                "System: ",
-                "Please continue.",
-            ];
-            let is_own = own.iter().any(|mark| prompt.trim_start().starts_with(mark));
-            (!is_own).then_some(Message { prompt: Some(prompt), ..message })
+            (!prompts::is_own(&prompt)).then(|| with_role(Role::Prompt(prompt)))
         }
+        b"gemini" if first_text.is(prompts::AFTER_SUMMARY) => Some(with_role(Role::Compaction)),
         b"gemini" => {
             let usage = usage(record.get("tokens"), record.get("model").string());
-            let calls = record.get("toolCalls").items().enumerate();
-            let calls = calls
-                .map(|(number, it)| (call(it, message.key, number, options), ending(it, at)))
-                .collect();
-            Some(Message { usage, calls, ..message })
+            let calls = record.get("toolCalls").items().enumerate().map(|(number, it)| {
+                let id = it.get("id").string().unwrap_or_else(|| format!("{key:x}/{number}"));
+                let (input, display) = (it.get("args"), it.get("resultDisplay"));
+                let call = tools::call(id, it.get("name").text(), options.input(input), project);
+                let plan_mode = plan_mode::shown_by_file(input, display, project);
+                ToolCall { end: ending(it, &call, at), call, plan_mode }
+            });
+            Some(Message { usage, calls: calls.collect(), ..with_role(Role::Reply) })
         }
-        _ => None,
+        _ if first_text.word().starts_with(b"Agent execution blocked") => {
+            Some(with_role(Role::Blocked))
+        }
+        _ => record.get("$set").get("sessionId").exists().then(|| with_role(Role::Resumed)),
     }
 }
 
@@ -177,34 +235,35 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
     })
 }
 
-fn call(call: Json<'_>, reply: u64, number: usize, options: ReadOptions<'_>) -> Call {
-    let tool = call.get("name").string().unwrap_or_default();
-    let action = tools::action(&tool, options.input(call.get("args")));
-    let id = call.get("id").string().unwrap_or_else(|| format!("{reply:x}/{number}"));
-    Call::new(Some(id), tool, action)
-}
-
-fn ending(call: Json<'_>, reply_at: Time) -> Option<(Time, CallEnd)> {
-    let ending = match call.get("status").word() {
-        b"success" => CallEnd::Ran(None),
+fn ending(record: Json<'_>, call: &Call, reply_at: Time) -> Option<(Time, CallEnd)> {
+    let (parts, display) = (record.get("result"), record.get("resultDisplay"));
+    let response = parts.items().next().unwrap_or_default().get("functionResponse").get("response");
+    let result = |failed, content: Json<'_>| {
+        content.exists().then(|| results::of(&call.tool, failed, content, display))
+    };
+    let ending = match record.get("status").word() {
+        // An image or the like comes in a part of its own.
+        b"success" if parts.items().count() > 1 => CallEnd::Ran(result(false, parts)),
+        b"success" => CallEnd::Ran(result(false, response.get("output"))),
         b"cancelled" => CallEnd::Denied,
         b"error" => {
-            let result = call.get("result").items().next().unwrap_or_default();
-            let error = result.get("functionResponse").get("response").get("error").text();
+            let (error, result) =
+                (response.get("error").text(), result(true, response.get("error")));
             let is_denial = ["Tool execution", "Agent execution stopped"]
                 .iter()
                 .any(|it| error.starts_with(it));
-            match refusal_in(&error) {
-                Some(refusal) => CallEnd::Refused(refusal),
-                None if is_denial => CallEnd::Denied,
-                // A tool that has run words its error twice: for the model, and more briefly for the screen.
-                None if !error.is_empty() && call.get("resultDisplay").text() == error => {
-                    CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
-                }
-                None => CallEnd::Ran(None),
+            // A tool that has run words its error twice: for the model, and more briefly for the screen.
+            let invalid = result.filter(|_| display.text() == error);
+            match (refusal_in(&error), invalid, &call.action) {
+                (Some(refusal), ..) => CallEnd::Refused(refusal),
+                _ if is_denial => CallEnd::Denied,
+                // One that ran and failed might have changed something.
+                (_, Some(_), Action::Shell(_) | Action::Unknown(_)) => CallEnd::Denied,
+                (_, Some(result), _) => CallEnd::Invalid(result),
+                _ => CallEnd::Ran(result),
             }
         }
         _ => return None,
     };
-    Some((call.get("timestamp").time().unwrap_or(reply_at), ending))
+    Some((record.get("timestamp").time().unwrap_or(reply_at), ending))
 }

@@ -202,6 +202,54 @@ fn parallel_subagents_of_gemini_do_not_use_up_one_another_s_budget() {
 }
 
 #[test]
+fn a_stub_for_an_unchanged_file_is_the_result_that_it_stands_for() {
+    let (read, mut payloads) = (call("Read", json!({"file_path": "a.py"})), Vec::new());
+    for response in [json!({"type": "text", "file": {"content": "a"}})]
+        .into_iter()
+        .chain(vec![json!({"type": "file_unchanged", "file": {"filePath": "a.py"}}); 4])
+    {
+        let mut done = read.clone();
+        (done["hook_event_name"], done["tool_response"]) = ("PostToolUse".into(), response);
+        payloads.extend([
+            read.clone(),
+            done,
+            json!({"hook_event_name": "PostToolBatch", "session_id": "s"}),
+        ]);
+    }
+    assert_eq!(play(&payloads), "read read read read read!");
+}
+
+#[test]
+fn a_call_that_is_rejected_after_its_hook_is_one_step() {
+    let rejected =
+        json!({"tool_name": "Edit", "tool_use_id": "Edit", "tool_response": "<tool_use_error>No"});
+    let batch =
+        json!({"hook_event_name": "PostToolBatch", "session_id": "s", "tool_calls": [rejected]});
+    assert_eq!(play(&[edit("a.py", "a", "b"), batch.clone()]), "write");
+    assert_eq!(play(&[draft(), draft(), batch, draft()]), "plan plan write plan!");
+}
+
+#[test]
+fn a_prompt_that_gemini_logged_as_typed_resets_the_count() {
+    let after = |between: &str| {
+        let sandbox = Sandbox::new();
+        let transcript = sandbox.write("project/chats/session.jsonl", "");
+        let payload = |event: &str| json!({"hook_event_name": event, "session_id": "s", "transcript_path": transcript, "tool_name": "write_todos"});
+        for event in ["BeforeAgent", "BeforeTool", "AfterAgent", "SessionStart"] {
+            sandbox.write(event, payload(event).to_string());
+        }
+        let send = "send() { for event; do gov hook gemini < $event; done; }";
+        let turn = "send BeforeAgent BeforeTool BeforeTool AfterAgent";
+        sandbox.run(&[], &format!("{send}; {turn}; {between}; {turn}"));
+        sandbox.latest_stats()["steps"]["refused"].clone()
+    };
+    assert_eq!(
+        ["true", "echo '[{}]' > project/logs.json", "send SessionStart"].map(after),
+        [2, 0, 0]
+    );
+}
+
+#[test]
 fn a_hook_exits_0_whatever_happens() {
     for args in
         [&["hook"][..], &["hook", "nobody"], &["hook", "claude", "--what"], &["hook", "claude"]]
@@ -213,14 +261,13 @@ fn a_hook_exits_0_whatever_happens() {
 
 #[test]
 fn an_agent_that_a_script_starts_with_hooks_off_spoils_the_run() {
-    let sandbox = Sandbox::new();
-    assert_eq!(
-        sandbox
-            .run_with(&[("claude", "echo \"$@\"")], "gov step write; claude --bare -p 'a b'")
-            .stdout,
-        "--bare -p a b\n"
-    );
-    sandbox.gov(&["check"]).exits(2).says("--bare turns hooks off");
+    for (agent, flag) in [("claude", "--bare"), ("claude", "--bg"), ("gemini", "--acp")] {
+        let (sandbox, script) =
+            (Sandbox::new(), format!("gov step write; {agent} {flag} -p 'a b'"));
+        let ran = sandbox.run_with(&[(agent, "echo \"$@\"")], &script);
+        assert_eq!(ran.stdout, format!("{flag} -p a b\n"));
+        sandbox.gov(&["check"]).exits(2).says(&format!("Run it without {flag}"));
+    }
 }
 
 #[test]
@@ -239,4 +286,30 @@ fn what_gemini_saves_reaches_the_real_home_and_a_logout_holds() {
         listed.stdout,
         "projects.json:new\nsettings.json:mine\ntmp/a:chat\nprojects.json\nsettings.json\ntmp\n"
     );
+}
+
+/// The user's `.gemini` after a run in which `body` is Gemini. It has `inside` and `outside`, which save a login.
+fn logins_after(body: &str) -> String {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.home.join(".gemini/oauth_creds.json"), "first\n");
+    let script = format!(
+        "cd \"$GEMINI_CLI_HOME/.gemini\"; f=oauth_creds.json
+        inside() {{ sleep 0.05; echo inside > t; mv t $f; }}
+        outside() {{ sleep 0.05; echo outside > ~/.gemini/$f; }}
+        {body}"
+    );
+    sandbox.run_with(&[("gemini", &script)], "gemini");
+    Ran::of(sandbox.program("sh").args(["-c", "cd ~/.gemini; grep -r . . | LC_ALL=C sort"]))
+        .stdout
+        .replace("./oauth_creds.json", "")
+}
+
+#[test]
+fn of_two_logins_during_a_run_the_newer_holds_and_neither_is_lost() {
+    assert_eq!(logins_after("inside"), ":inside\n");
+    assert_eq!(logins_after("outside"), ":outside\n");
+    assert_eq!(logins_after("inside; outside"), ".older-1:inside\n:outside\n");
+    assert_eq!(logins_after("outside; inside"), ".older-1:outside\n:inside\n");
+    assert_eq!(logins_after("rm $f; outside"), ":outside\n");
+    assert_eq!(logins_after("outside; sleep 0.05; rm $f"), ".older-1:outside\n");
 }

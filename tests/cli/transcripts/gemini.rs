@@ -50,7 +50,7 @@ fn both_shapes_give_the_same_session() {
     for text in [format!("{document:#}"), format!("{document}"), jsonl(&lines)] {
         sandbox.write("chat", text);
         let stats = stats(&sandbox, &["chat"]);
-        assert_eq!((tokens(&stats), steps(&stats)), ([2005, 3000, 0, 75], [2, 0, 0, 0, 1, 1]));
+        assert_eq!((tokens(&stats), steps(&stats)), ([2005, 3000, 0, 75], [2, 0, 0, 1, 1, 1]));
         assert_eq!(
             (&stats["tokens"]["reasoning"], &stats["loops"][0]["updates"]),
             (&json!(25), &json!(3))

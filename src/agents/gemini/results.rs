@@ -1,0 +1,47 @@
+//! What came of a call of Gemini CLI's. Hooks and transcripts hold the same two parts under other names.
+
+use crate::agents::Json;
+use crate::rule::result::CallResult;
+
+/// A command's exit code is within so many bytes of the end of its result.
+const TRAILER_BYTES: usize = 200;
+
+/// `content` is what the model reads, and `display` is what the screen shows.
+pub fn of(tool: &str, failed: bool, content: Json<'_>, display: Json<'_>) -> CallResult {
+    let raw = content.raw();
+    let text = without_additions(&raw);
+    let mut result = match tool {
+        "write_file" | "replace" if display.get("fileDiff").exists() => {
+            let (old, new) = (display.get("originalContent"), display.get("newContent"));
+            let mut result = CallResult::exact(failed, &display.get("fileDiff").raw());
+            result.unchanged =
+                old.exists() && old.word() == new.word() && !display.get("isNewFile").is_true();
+            result
+        }
+        "read_file"
+        | "read_many_files"
+        | "list_directory"
+        | "grep_search"
+        | "glob"
+        | "search_file_content" => CallResult::exact(failed, text),
+        "run_shell_command" => CallResult::masked(failed || has_failed(text), text),
+        _ => CallResult::masked(failed, text),
+    };
+    result.size = raw.len() as u64;
+    result
+}
+
+fn has_failed(output: &str) -> bool {
+    let trailer = &output[output.floor_char_boundary(output.len().saturating_sub(TRAILER_BYTES))..];
+    let code = trailer.rsplit_once("\\nExit Code: ");
+    code.is_some_and(|(_, code)| !code.starts_with(['0', '(']))
+}
+
+/// A JSON string without a hook's note at its end, or the line that says where a long output was saved.
+fn without_additions(json: &str) -> &str {
+    let text = json.strip_suffix('"').unwrap_or(json);
+    let noted = text.strip_suffix("</hook_context>");
+    let text = noted.and_then(|it| it.rsplit_once("\\n\\n<hook_context>")).map_or(text, |it| it.0);
+    let cut = text.strip_prefix("\"Output too large.").and_then(|it| it.split_once("\\n"));
+    cut.map_or(text, |(_, output)| output)
+}
