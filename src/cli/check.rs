@@ -13,7 +13,8 @@ use crate::{report, text};
 /// Fail if a session had a planning loop
 ///
 /// Exits with 0 if there was no loop, 1 if there was, and 2 if there is nothing to judge or a session was
-/// ungoverned, unfinished or damaged. In a GitHub or GitLab job, naming no session means every session of that job.
+/// ungoverned, unfinished or damaged. A stall is a warning unless --max-stalls is given.
+/// In a GitHub or GitLab job, naming no session means every session of that job.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -26,6 +27,9 @@ pub struct Args {
     /// How many loops to tolerate, in all the sessions together
     #[arg(long, value_name = "N", default_value_t = 0)]
     max_loops: u64,
+    /// Fail on more stalls than this, in all the sessions together [default: only warn]
+    #[arg(long, value_name = "N")]
+    max_stalls: Option<u64>,
     /// [default: github in a GitHub job, else text]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
@@ -53,12 +57,24 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             aggregator.breakdown(&session.ledger, session.replayed).check()
         })
     });
+    let is_latest = args.which.is_unnamed() && selection.as_ref().is_ok_and(|it| !it.many);
     let check = match (selection, format) {
-        (Ok(selection), _) => Check::new(selection.sessions, selection.problems, args.max_loops),
+        (Ok(selection), _) => {
+            Check::new(selection.sessions, selection.problems, args.max_loops, args.max_stalls)
+        }
         (Err(error), Format::Text) => return Err(error),
         // A CI system shows only what is in the format that it reads.
-        (Err(error), _) => Check::new(Vec::new(), vec![format!("{error:#}")], args.max_loops),
+        (Err(error), _) => {
+            Check::new(Vec::new(), vec![format!("{error:#}")], args.max_loops, args.max_stalls)
+        }
     };
+    if let Some(session) = check.sessions.first().filter(|_| is_latest) {
+        let chosen = report::check::chosen(session, chrono::Utc::now());
+        match format {
+            Format::Text | Format::Github => output::print(|out| writeln!(out, "{chosen}"))?,
+            Format::Json | Format::Junit => text::tell(chosen),
+        }
+    }
     match format {
         Format::Text => output::print(|out| report::check::text(out, &check))?,
         Format::Json => output::print_data(|out| report::json::document(out, &check))?,

@@ -10,7 +10,7 @@ use crate::stats::Aggregator;
 use crate::stats::groups::{self, By};
 use crate::stats::listing::Listing;
 
-/// Show steps, loops, time, tokens and cost
+/// Show steps, loops, stalls, time, tokens and cost
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -138,6 +138,10 @@ impl Which {
         Ok(Selection { many: many || sessions.len() > 1, sessions, problems })
     }
 
+    pub fn is_unnamed(&self) -> bool {
+        self.names.is_empty()
+    }
+
     fn window(&self) -> anyhow::Result<Window> {
         let since = self.since.map_or(Window::ALWAYS.since, |date| date.start);
         let until = self.until.map_or(Window::ALWAYS.until, |date| date.end);

@@ -92,6 +92,8 @@ impl Window {
             let kept = match &mut record.entry {
                 Entry::Actor(_) | Entry::Gap { .. } | Entry::UsageUnknown { .. } => true,
                 Entry::Done(done) => steps.contains(&done.step),
+                // A stall belongs to the window in which it began.
+                Entry::Stall { steps: its, .. } => its.first().is_some_and(|it| steps.contains(it)),
                 Entry::Step(step) => {
                     // A loop belongs to the window in which it passed the limit.
                     step.over &= !step.streak.is_some_and(|first| earlier_loops.contains(&first));

@@ -4,23 +4,31 @@ use std::io::{self, Write};
 
 use super::format::{self, BAD, BOLD, GOOD, WARN, count, paint};
 use super::table::Table;
-use crate::stats::check::{Check, LoopDetail, SessionCheck, Update};
+use crate::rule::event::Refusal;
+use crate::rule::step::Time;
+use crate::stats::check::{Check, SessionCheck};
+use crate::stats::findings::{Call, Took};
 
-/// A longer loop is cut to this many updates, except in JSON.
-const UPDATES_SHOWN: usize = 20;
+/// A longer loop or stall is cut to this many rows, except in JSON.
+const ROWS_SHOWN: usize = 20;
 
 pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     for session in &check.sessions {
-        if session.loops.is_empty() && session.problems.is_empty() && session.warnings.is_empty() {
+        let findings: Vec<_> = findings(session).collect();
+        if findings.is_empty() && session.problems.is_empty() && session.warnings.is_empty() {
             continue;
         }
         writeln!(out, "{}", paint(BOLD, name(session)))?;
         for problem in &session.problems {
             writeln!(out, "  {} {}", paint(BAD, "cannot judge:"), format::plain(problem))?;
         }
-        for found in &session.loops {
-            writeln!(out, "  {} {}", paint(BAD, "PLANNING_LOOP:"), headline(session, found))?;
-            updates(out, found, "    ")?;
+        for found in findings {
+            let label = match found.refusal == Refusal::NoProgress && !found.fails(check) {
+                true => paint(WARN, format!("warning: {}:", found.code())),
+                false => paint(BAD, format!("{}:", found.code())),
+            };
+            writeln!(out, "  {label} {}", found.headline)?;
+            found.table(out, "    ")?;
         }
         for warning in &session.warnings {
             let label = paint(WARN, format!("warning: {}:", warning.code));
@@ -52,11 +60,15 @@ pub(super) fn result(check: &Check) -> &'static str {
 }
 
 pub(super) fn counts(check: &Check) -> String {
-    let allowed =
-        if check.max_loops > 0 { format!(" ({} allowed)", check.max_loops) } else { String::new() };
+    let allowed = |most: u64| if most > 0 { format!(" ({most} allowed)") } else { String::new() };
+    let stalls = match (check.stalls, check.max_stalls) {
+        (0, None) => String::new(),
+        (stalls, most) => format!(", and {}{}", count(stalls, "stall"), allowed(most.unwrap_or(0))),
+    };
     format!(
-        "{}{allowed} among {} in {}",
+        "{}{} among {} in {}{stalls}",
         count(check.loops, "planning loop"),
+        allowed(check.max_loops),
         count(check.plan_updates, "plan update"),
         count(check.sessions.len() as u64, "session")
     )
@@ -67,56 +79,105 @@ pub(super) fn name(session: &SessionCheck) -> String {
     format!("Session {}{}", format::short(&session.session, 60), agent.unwrap_or_default())
 }
 
-pub(super) fn headline(session: &SessionCheck, found: &LoopDetail) -> String {
-    format!(
-        "{} without execution (max {}) at step {}. They took {}",
-        count(found.found.updates.into(), "plan update"),
-        session.max_plan_updates,
-        found.found.step,
-        took(found)
-    )
+/// The session that was judged when none was named, so that an old one is not taken for today's.
+pub fn chosen(session: &SessionCheck, now: Time) -> String {
+    let (age, at) =
+        (format::age(now - session.started_at), format::day_and_time(session.started_at));
+    format!("{}, the latest of this workspace, started {age} ({at})", name(session))
 }
 
-pub(super) fn took(found: &LoopDetail) -> String {
-    let mut took = format::duration(found.seconds);
-    took.extend(found.tokens.map(|tokens| format!(" and {}", count(tokens, "token"))));
-    took.extend(found.cost_usd.map(|cost| format!(" ({})", format::dollars(Some(cost)))));
-    took
+/// A loop or a stall, worded the same for every format.
+pub(super) struct Finding {
+    pub refusal: Refusal,
+    pub headline: String,
+    pub headers: [&'static str; 7],
+    pub rows: Vec<[String; 7]>,
+    /// A line about the rows that are left out.
+    pub more: Option<String>,
 }
 
-pub(super) const HEADERS: [&str; 7] = ["update", "step", "at", "took", "tokens", "verdict", "plan"];
-
-/// The rows of a loop's table, and a line about those that are left out.
-pub(super) fn rows(found: &LoopDetail) -> (impl Iterator<Item = [String; 7]>, Option<String>) {
-    let cells = |update: &Update| {
-        let plan = if update.summary.is_empty() { &update.tool } else { &update.summary };
-        [
-            update.update.to_string(),
-            update.step.to_string(),
-            format::time_of_day(update.at),
-            format::duration(update.seconds),
-            format::maybe(update.tokens),
-            format::word(update.verdict),
-            format::short(plan, 160),
-        ]
-    };
-    let more = found.steps.len().checked_sub(UPDATES_SHOWN).filter(|&more| more > 0);
-    let more = more.map(|more| format!("and {more} more, which `gov log` lists"));
-    (found.steps.iter().take(UPDATES_SHOWN).map(cells), more)
+/// The loops of a session, and then its stalls.
+pub(super) fn findings(session: &SessionCheck) -> impl Iterator<Item = Finding> {
+    let loops = session.loops.iter().map(|it| {
+        let what = format!(
+            "{} without execution (max {}) at step {}",
+            count(it.found.updates.into(), "plan update"),
+            session.max_plan_updates,
+            it.found.step,
+        );
+        let calls = it.steps.iter().map(|update| (update.update, &update.call));
+        Finding::new(Refusal::PlanningLoop, what, it.took, ["update", "plan"], calls)
+    });
+    let stalls = session.stalls.iter().map(|it| {
+        let calls = count(it.found.repeats.into(), "call");
+        let what =
+            format!("a stall of {calls} that brought nothing new, from step {}", it.found.step);
+        let calls = (1..it.found.repeats + 1).zip(&it.steps);
+        Finding::new(Refusal::NoProgress, what, it.took, ["repeat", "call"], calls)
+    });
+    loops.chain(stalls)
 }
 
-fn updates(out: &mut dyn Write, found: &LoopDetail, indent: &str) -> io::Result<()> {
-    let (mut table, (rows, more)) = (Table::new(">><>><<", &HEADERS), rows(found));
-    rows.for_each(|row| table.row(row));
-    table.write(out, indent)?;
-    more.into_iter().try_for_each(|more| writeln!(out, "{indent}{more}"))
-}
+impl Finding {
+    fn new<'a>(
+        refusal: Refusal,
+        what: String,
+        took: Took,
+        [first, last]: [&'static str; 2],
+        calls: impl ExactSizeIterator<Item = (u32, &'a Call)>,
+    ) -> Self {
+        let mut headline = format!("{what}. They took {}", format::duration(took.seconds));
+        headline.extend(took.tokens.map(|tokens| format!(" and {}", count(tokens, "token"))));
+        headline.extend(took.cost_usd.map(|cost| format!(" ({})", format::dollars(Some(cost)))));
+        let cells = |(number, call): (u32, &Call)| {
+            [
+                number.to_string(),
+                call.step.to_string(),
+                format::time_of_day(call.at),
+                format::duration(call.seconds),
+                format::maybe(call.tokens),
+                format::word(call.verdict),
+                format::short(
+                    if call.summary.is_empty() { &call.tool } else { &call.summary },
+                    160,
+                ),
+            ]
+        };
+        let more = calls.len().checked_sub(ROWS_SHOWN).filter(|&more| more > 0);
+        Self {
+            refusal,
+            headline,
+            headers: [first, "step", "at", "took", "tokens", "verdict", last],
+            rows: calls.take(ROWS_SHOWN).map(cells).collect(),
+            more: more.map(|more| format!("and {more} more, which `gov log` lists")),
+        }
+    }
 
-/// A loop with its updates, without colour.
-pub(super) fn described(session: &SessionCheck, found: &LoopDetail) -> String {
-    let mut table = Vec::new();
-    // Writing to memory cannot fail.
-    let _ = updates(&mut table, found, "");
-    let table = String::from_utf8_lossy(&table);
-    format!("{}\n{}", headline(session, found), anstream::adapter::strip_str(table.trim_end()))
+    pub fn code(&self) -> String {
+        format::code(self.refusal)
+    }
+
+    /// There are more of its sort than the check allows.
+    pub fn fails(&self, check: &Check) -> bool {
+        match self.refusal {
+            Refusal::NoProgress => check.has_too_many_stalls(),
+            _ => check.has_too_many_loops(),
+        }
+    }
+
+    fn table(&self, out: &mut dyn Write, indent: &str) -> io::Result<()> {
+        let mut table = Table::new(">><>><<", &self.headers);
+        self.rows.iter().for_each(|row| table.row(row.clone()));
+        table.write(out, indent)?;
+        self.more.iter().try_for_each(|more| writeln!(out, "{indent}{more}"))
+    }
+
+    /// The headline and the table, without colour.
+    pub fn described(&self) -> String {
+        let mut table = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = self.table(&mut table, "");
+        let table = String::from_utf8_lossy(&table);
+        format!("{}\n{}", self.headline, anstream::adapter::strip_str(table.trim_end()))
+    }
 }

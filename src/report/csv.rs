@@ -75,7 +75,11 @@ const FIGURES: &[Column<Figures>] = &[
 pub fn sessions(out: &mut dyn Write, sessions: &[Stats]) -> io::Result<()> {
     let headers = SESSION.iter().map(|(name, _)| (*name).to_owned()).collect();
     let row = |stats: &Stats| SESSION.iter().map(|(_, fill)| fill(stats)).collect();
-    with_figures(out, headers, sessions.iter().map(|stats| (row(stats), &stats.figures)))
+    with_figures(
+        out,
+        headers,
+        sessions.iter().map(|stats| (row(stats), &stats.figures, stats.sums.stalls)),
+    )
 }
 
 pub fn groups(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
@@ -85,20 +89,27 @@ pub fn groups(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
         vec![named(&group.key), whose, group.loops.to_string()]
     };
     let headers = vec![word(by), whose.into(), "loops".into()];
-    with_figures(out, headers, groups.iter().map(|group| (row(group), &group.figures)))
+    with_figures(
+        out,
+        headers,
+        groups.iter().map(|group| (row(group), &group.figures, group.stalls)),
+    )
 }
 
+/// A row is its first cells, its figures and its stalls. New columns go last, for readers that count columns.
 fn with_figures<'a>(
     out: &mut dyn Write,
     headers: Vec<String>,
-    rows: impl Iterator<Item = (Vec<String>, &'a Figures)>,
+    rows: impl Iterator<Item = (Vec<String>, &'a Figures, u64)>,
 ) -> io::Result<()> {
     // Through memory, since the csv crate would hide a closed pipe inside an error of its own.
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(headers.iter().map(String::as_str).chain(FIGURES.iter().map(|it| it.0)))?;
-    for (start, figures) in rows {
-        writer
-            .write_record(start.into_iter().chain(FIGURES.iter().map(|(_, fill)| fill(figures))))?;
+    let figure_names = FIGURES.iter().map(|it| it.0);
+    writer
+        .write_record(headers.iter().map(String::as_str).chain(figure_names).chain(["stalls"]))?;
+    for (start, figures, stalls) in rows {
+        let figures = FIGURES.iter().map(|(_, fill)| fill(figures));
+        writer.write_record(start.into_iter().chain(figures).chain([stalls.to_string()]))?;
     }
     writer.flush()?;
     out.write_all(writer.get_ref())
@@ -111,7 +122,7 @@ const STEP_HEADER: &str = "\
     starts_loop,turn,phase,actor,subagent,agent,model,\
     seconds,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,reasoning_tokens,total_tokens,\
     cost_usd,session_seconds,session_tokens,session_cost_usd,workspace,repo,branch,\
-    user\n";
+    user,failed,new,stall,starts_stall\n";
 
 pub fn step_header(out: &mut dyn Write) -> io::Result<()> {
     out.write_all(STEP_HEADER.as_bytes())

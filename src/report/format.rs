@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style};
 use chrono::Local;
 
 use crate::kind::Activity;
+use crate::rule::event::Refusal;
 use crate::rule::step::Time;
 use crate::stats::Tokens;
 use crate::stats::sums::{Figures, Steps};
@@ -36,6 +37,11 @@ pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
 /// A value as JSON spells it, without the quotes.
 pub fn word(value: impl serde::Serialize) -> String {
     serde_json::to_string(&value).unwrap_or_default().replace('"', "")
+}
+
+/// "PLANNING_LOOP".
+pub fn code(refusal: Refusal) -> String {
+    word(refusal).to_uppercase()
 }
 
 /// Text from an agent or a user, as one line with no terminal escapes or CI workflow commands.
@@ -79,6 +85,16 @@ pub fn duration(seconds: f64) -> String {
         _ if seconds < 59.95 => format!("{seconds:.1}s"),
         ..3600 => format!("{}m {:02}s", whole / 60, whole % 60),
         _ => format!("{}h {:02}m", number(whole / 3600), whole / 60 % 60),
+    }
+}
+
+/// "3 days ago".
+pub fn age(age: chrono::TimeDelta) -> String {
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let seconds = u64::try_from(age.num_seconds()).unwrap_or(0);
+    match units.into_iter().find(|(unit, _)| seconds >= *unit) {
+        Some((unit, name)) => format!("{} ago", count(seconds / unit, name)),
+        None => "less than a minute ago".into(),
     }
 }
 

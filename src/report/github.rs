@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::check::{self, HEADERS};
-use super::format;
+use super::{check, format};
 use crate::stats::check::Check;
 
 /// GitHub drops a step's whole summary if it passes 1 MiB.
@@ -14,7 +13,6 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         let message = message.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
         writeln!(out, "::{level} title={title}::{message}")
     };
-    let level = if check.has_too_many_loops() { "error" } else { "warning" };
     for problem in &check.problems {
         annotate("error", "gov cannot judge", format::plain(problem))?;
     }
@@ -23,9 +21,9 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         for problem in &session.problems {
             annotate("error", "gov cannot judge", format!("{name}: {}", format::plain(problem)))?;
         }
-        for found in &session.loops {
-            let described = check::described(session, found);
-            annotate(level, "PLANNING_LOOP", format!("{name}: {described}"))?;
+        for found in check::findings(session) {
+            let level = if found.fails(check) { "error" } else { "warning" };
+            annotate(level, &found.code(), format!("{name}: {}", found.described()))?;
         }
         for warning in &session.warnings {
             annotate("warning", warning.code, format!("{name}: {}", warning.message))?;
@@ -52,15 +50,15 @@ pub fn job_summary(check: &Check) -> String {
         lines.extend(problems.map(|it| format!("- **Cannot judge:** {}\n", escaped(it))));
         lines
             .extend(session.warnings.iter().map(|it| format!("- `{}`: {}\n", it.code, it.message)));
-        for found in &session.loops {
-            lines.push(format!("**`PLANNING_LOOP`**: {}\n", check::headline(session, found)));
-            lines.push(format!("| {} |\n|--:|--:|---|--:|--:|---|---|", HEADERS.join(" | ")));
-            let (rows, more) = check::rows(found);
-            lines.extend(rows.map(|mut row| {
-                row[HEADERS.len() - 1] = escaped(&row[HEADERS.len() - 1]);
-                format!("| {} |", row.join(" | "))
-            }));
-            lines.push(more.map(|more| format!("\n{more}\n")).unwrap_or_default());
+        for found in check::findings(session) {
+            lines.push(format!("**`{}`**: {}\n", found.code(), found.headline));
+            let headers = found.headers.join(" | ");
+            lines.push(format!("| {headers} |\n|--:|--:|---|--:|--:|---|---|"));
+            let row = |[figures @ .., what]: &[String; 7]| {
+                format!("| {} | {} |", figures.join(" | "), escaped(what))
+            };
+            lines.extend(found.rows.iter().map(row));
+            lines.push(found.more.map(|more| format!("\n{more}\n")).unwrap_or_default());
         }
     }
     let mut summary = String::new();

@@ -1,16 +1,17 @@
-//! `gov check` as JUnit XML: one test case a session. A loop is a failure, and what cannot be judged is an error.
+//! `gov check` as JUnit XML: one test case a session. Too many loops or stalls are a failure. What cannot be judged is an error.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{check, format};
+use super::check::{self, Finding};
+use super::format;
 use crate::stats::check::{Check, SessionCheck};
 
 pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     let mut suite = TestSuite::new("gov check");
-    suite.add_test_cases(check.sessions.iter().map(|it| case(it, check.has_too_many_loops())));
+    suite.add_test_cases(check.sessions.iter().map(|it| case(it, check)));
     if !check.problems.is_empty() {
         let mut case = TestCase::new("Every session can be read", error(&check.problems, &[]));
         case.set_classname("gov");
@@ -21,23 +22,23 @@ pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
 }
 
-fn case(session: &SessionCheck, loops_fail: bool) -> TestCase {
-    let loops: Vec<_> = session.loops.iter().map(|it| check::described(session, it)).collect();
+fn case(session: &SessionCheck, check: &Check) -> TestCase {
+    let (failing, tolerated): (Vec<_>, Vec<_>) =
+        check::findings(session).partition(|found| found.fails(check));
+    let described: Vec<_> = failing.iter().map(Finding::described).collect();
     let mut notes = vec![format::count(session.plan_updates, "plan update")];
     notes.extend(session.warnings.iter().map(|it| format!("{}: {}", it.code, it.message)));
-    let status = match session.loops.first() {
-        _ if !session.problems.is_empty() => error(&session.problems, &loops),
-        Some(first) if loops_fail => {
+    notes.extend(tolerated.iter().map(|it| format!("{}: {}", it.code(), it.described())));
+    let status = match failing.first() {
+        _ if !session.problems.is_empty() => error(&session.problems, &described),
+        Some(first) => {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            status.set_type("PLANNING_LOOP");
-            status.set_message(format!("PLANNING_LOOP: {}", check::headline(session, first)));
-            status.set_description(loops.join("\n\n"));
+            status.set_type(first.code());
+            status.set_message(format!("{}: {}", first.code(), first.headline));
+            status.set_description(described.join("\n\n"));
             status
         }
-        _ => {
-            notes.extend(loops);
-            TestCaseStatus::success()
-        }
+        None => TestCaseStatus::success(),
     };
     let mut case = TestCase::new(check::name(session), status);
     case.set_classname("gov").set_timestamp(session.started_at);
@@ -46,11 +47,11 @@ fn case(session: &SessionCheck, loops_fail: bool) -> TestCase {
     case
 }
 
-fn error(problems: &[String], loops: &[String]) -> TestCaseStatus {
+fn error(problems: &[String], findings: &[String]) -> TestCaseStatus {
     let mut lines: Vec<_> = problems.iter().map(|problem| format::plain(problem)).collect();
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
     status.set_type("CANNOT_JUDGE").set_message(lines.first().cloned().unwrap_or_default());
-    lines.extend_from_slice(loops);
+    lines.extend_from_slice(findings);
     status.set_description(lines.join("\n"));
     status
 }

@@ -27,14 +27,14 @@ pub fn step(out: &mut dyn Write, row: &Row<'_>) -> io::Result<()> {
         Verdict::Refused => paint(BAD, "refused"),
         Verdict::Stopped => paint(BAD, "stopped"),
     };
-    let code = match row.refusal {
-        Some(Refusal::ReadOnly) => Some("READ_ONLY".into()),
-        _ if row.over_limit || row.refusal.is_some() => Some("PLANNING_LOOP".to_owned()),
-        _ => None,
-    };
+    let found = row.stall.map(|_| Refusal::NoProgress);
+    let found = found.or(row.over_limit.then_some(Refusal::PlanningLoop));
+    let code = row.refusal.or(found).map(format::code);
+    let failed = (row.failed == Some(true)).then(|| "failed".into());
+    let old = (row.new == Some(false)).then(|| "nothing new".into());
     let update = row.plan_update.map(|update| format!("update {update}"));
     let reason = Some(format::plain(row.reason)).filter(|reason| !reason.is_empty());
-    let why: Vec<String> = [code, update, reason].into_iter().flatten().collect();
+    let why: Vec<String> = [code, update, failed, old, reason].into_iter().flatten().collect();
     let colon = if row.summary.is_empty() || row.tool.is_empty() { "" } else { ": " };
     writeln!(
         out,

@@ -14,19 +14,14 @@ const BAR_WIDTH: usize = 40;
 /// Each activity has its own shade, so that the bar can be read without colour.
 const SHADES: [&str; 3] = ["█", "░", "▒"];
 const SESSIONS_SHOWN: usize = 10;
-const LOOPS_SHOWN: usize = 3;
+const PLACES_SHOWN: usize = 3;
 
 pub fn one(out: &mut dyn Write, stats: &Stats, by: Option<By>) -> io::Result<()> {
     heading(out, stats)?;
-    let loops = stats.loops.iter().take(LOOPS_SHOWN);
-    let mut loops: Vec<_> =
-        loops.map(|it| format!("step {} ({} updates)", it.step, it.updates)).collect();
-    if stats.loops.len() > LOOPS_SHOWN {
-        loops.push("…".into());
-    }
+    let loops = stats.loops.iter().map(|it| format!("step {} ({} updates)", it.step, it.updates));
+    let stalls = stats.stalls.iter().map(|it| format!("step {} ({} repeats)", it.step, it.repeats));
     let totals = Totals::of([stats]);
-    let at = if loops.is_empty() { String::new() } else { format!(", at {}", loops.join(", ")) };
-    counts(out, &totals, &at)?;
+    counts(out, &totals, &places(loops), &places(stalls))?;
     let budget = stats.budget;
     let standing = format!(
         "{} of {} plan updates used since the last execution or prompt",
@@ -43,7 +38,11 @@ pub fn one(out: &mut dyn Write, stats: &Stats, by: Option<By>) -> io::Result<()>
     if !stats.phases.is_empty() {
         let mut table = figures_table("phase");
         for phase in &stats.phases {
-            table.row(cells(phase.phase.name().into(), phase.loops, &phase.figures));
+            table.row(cells(
+                phase.phase.name().into(),
+                [phase.loops, phase.stalls],
+                &phase.figures,
+            ));
         }
         writeln!(out)?;
         table.write(out, "")?;
@@ -66,9 +65,12 @@ pub fn many(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
     };
     let [from, to] = [first, last].map(|stats| format::day_and_time(stats.started_at));
     writeln!(out, "{}, {from} to {to}", paint(BOLD, count(listing.totals.sessions, "session")))?;
-    let looping = listing.sessions.iter().filter(|stats| !stats.loops.is_empty()).count() as u64;
-    let among = if looping > 0 { format!(", in {}", count(looping, "session")) } else { "".into() };
-    counts(out, &listing.totals, &among)?;
+    let among = |has: fn(&&Stats) -> bool| match listing.sessions.iter().filter(has).count() {
+        0 => String::new(),
+        sessions => format!(", in {}", count(sessions as u64, "session")),
+    };
+    let (loops, stalls) = (among(|it| !it.loops.is_empty()), among(|it| !it.stalls.is_empty()));
+    counts(out, &listing.totals, &loops, &stalls)?;
     let unseen = listing.sessions.iter().filter(|stats| !stats.gaps.is_empty()).count() as u64;
     if unseen > 0 {
         field(out, "Gaps", &format!("in {}. `gov check` names them", count(unseen, "session")))?;
@@ -77,12 +79,17 @@ pub fn many(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
     if let Some(by) = listing.by {
         return grouped(out, by, &listing.groups);
     }
-    let headers =
-        ["session", "started", "agent", "steps", "loops", "time", "plan", "tokens", "cost"];
-    let mut table = Table::new("<<<>>>>>>", &headers);
+    let headers = [
+        "session", "started", "agent", "steps", "loops", "stalls", "time", "plan", "tokens", "cost",
+    ];
+    let mut table = Table::new("<<<>>>>>>>", &headers);
     let earlier = listing.sessions.len().saturating_sub(SESSIONS_SHOWN);
     for stats in &listing.sessions[earlier..] {
-        let mut row = cells(format::id(&stats.session), stats.loops.len() as u64, &stats.figures);
+        let mut row = cells(
+            format::id(&stats.session),
+            [stats.sums.loops, stats.sums.stalls],
+            &stats.figures,
+        );
         let agent = stats.agent_or_program().unwrap_or(format::UNKNOWN);
         row.splice(1..1, [format::day_and_time(stats.started_at), format::short(agent, 12)]);
         table.row(row);
@@ -120,14 +127,27 @@ fn field(out: &mut dyn Write, name: &str, value: &str) -> io::Result<()> {
     writeln!(out, "{DIM}{name:<9}{DIM:#}{value}")
 }
 
-fn counts(out: &mut dyn Write, totals: &Totals, about_loops: &str) -> io::Result<()> {
+/// ", at step 3 (4 updates), step 9 (3 updates)".
+fn places(mut all: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<_> = all.by_ref().take(PLACES_SHOWN).collect();
+    shown.extend(all.next().map(|_| "…".into()));
+    if shown.is_empty() { String::new() } else { format!(", at {}", shown.join(", ")) }
+}
+
+fn counts(
+    out: &mut dyn Write,
+    totals: &Totals,
+    about_loops: &str,
+    about_stalls: &str,
+) -> io::Result<()> {
     let steps = &totals.figures.steps;
     let colon = if steps.total() > 0 { ": " } else { "" };
     field(out, "Steps", &format!("{}{colon}{}", number(steps.total()), format::step_kinds(steps)))?;
-    field(out, "Loops", &format!("{}{about_loops}", loops(totals.loops)))
+    field(out, "Loops", &format!("{}{about_loops}", flagged(totals.loops)))?;
+    field(out, "Stalls", &format!("{}{about_stalls}", flagged(totals.stalls)))
 }
 
-fn loops(n: u64) -> String {
+fn flagged(n: u64) -> String {
     if n > 0 { paint(BAD, number(n)) } else { number(n) }
 }
 
@@ -211,14 +231,15 @@ pub(super) fn omissions(totals: &Totals) -> Vec<String> {
 }
 
 fn figures_table(first: &str) -> Table {
-    Table::new("<>>>>>>", &[first, "steps", "loops", "time", "plan", "tokens", "cost"])
+    Table::new("<>>>>>>>", &[first, "steps", "loops", "stalls", "time", "plan", "tokens", "cost"])
 }
 
-fn cells(name: String, loop_count: u64, figures: &Figures) -> Vec<String> {
+fn cells(name: String, [loops, stalls]: [u64; 2], figures: &Figures) -> Vec<String> {
     vec![
         name,
         number(figures.steps.total()),
-        loops(loop_count),
+        flagged(loops),
+        flagged(stalls),
         duration(figures.seconds.wall),
         planning(figures.planning_share),
         format::tokens(figures),
@@ -234,7 +255,7 @@ fn grouped(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
         if let Some(session) = group.session.as_ref().filter(|_| several) {
             name = format!("{} {name}", format::id(session));
         }
-        table.row(cells(name, group.loops, &group.figures));
+        table.row(cells(name, [group.loops, group.stalls], &group.figures));
     }
     writeln!(out)?;
     table.write(out, "")

@@ -20,8 +20,12 @@ pub fn summary(ledger: &Ledger, settings: &Settings) -> String {
     if stats.governed {
         let kinds = format::step_kinds(&figures.steps);
         let kinds = if kinds.is_empty() { kinds } else { format!(" ({kinds})") };
+        let stalls = match stats.stalls.len() as u64 {
+            0 => String::new(),
+            stalls => format!(", {}", count(stalls, "stall")),
+        };
         lines.push(format!(
-            "{}{kinds}, {}, {}",
+            "{}{kinds}, {}{stalls}, {}",
             count(figures.steps.total(), "step"),
             count(stats.loops.len() as u64, "planning loop"),
             count(figures.cycles, "cycle")
@@ -49,7 +53,9 @@ pub fn summary(ledger: &Ledger, settings: &Settings) -> String {
 }
 
 pub fn status(status: &Status) -> String {
-    let advice = match (status.should_execute, status.planning_heavy) {
+    // The first plan of any run is all of its actions so far.
+    let heavy = status.planning_heavy && status.budget.plan_iterations > 1;
+    let advice = match (status.should_execute, heavy) {
         _ if status.outcome != Outcome::Running => "",
         (true, true) => ", planning heavy, should execute",
         (true, false) => ", should execute",

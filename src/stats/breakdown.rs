@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::tokens::PricedTokens;
 use crate::kind::Activity;
 use crate::ledger::Ledger;
-use crate::rule::record::{Actor, ActorNumber, Step};
+use crate::rule::record::{Actor, ActorNumber, Step, StepNumber};
 use crate::rule::step::{Phase, Time};
 
 pub struct Breakdown<'a> {
@@ -46,6 +46,12 @@ pub struct TimedStep<'a> {
     pub ended: u64,
     /// The agent's own permissions kept it from running.
     pub denied: bool,
+    /// What its result showed, where that was learned.
+    pub failed: Option<bool>,
+    pub new: Option<bool>,
+    /// The first step of the stall that it is part of.
+    pub stall: Option<StepNumber>,
+    pub starts_stall: bool,
     /// The first step past the limit in its streak.
     pub starts_loop: bool,
     /// The first execution after a plan update.
@@ -66,12 +72,30 @@ impl<'a> TimedStep<'a> {
             began: 0,
             ended: 0,
             denied: false,
+            failed: None,
+            new: None,
+            stall: step.stall,
+            starts_stall: false,
             starts_loop: false,
             closes_cycle: false,
             used: None,
             model: None,
             state: State::Over,
         }
+    }
+
+    /// Which plan update it is, or is a piece of. A write that failed is none, unless it may have written something.
+    pub fn update(&self) -> Option<u32> {
+        self.step.update.filter(|_| !self.changed_nothing())
+    }
+
+    /// It is a plan update past the limit.
+    pub fn is_over(&self) -> bool {
+        self.step.over && !self.changed_nothing()
+    }
+
+    pub(super) fn changed_nothing(&self) -> bool {
+        self.failed == Some(true) && self.new != Some(true)
     }
 
     pub fn activity(&self) -> Activity {

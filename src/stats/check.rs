@@ -1,15 +1,14 @@
-//! The result of `gov check`. It depends on loops, and on whether `gov` saw everything: never on time or tokens.
+//! The result of `gov check`. It depends on loops, on stalls, and on whether `gov` saw everything: never on time or tokens.
 
-use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::session::{Loop, Stats};
-use super::sums::{PLANNING_GUIDE, seconds};
-use super::tokens::PricedTokens;
-use super::{Breakdown, SCHEMA, TimedStep};
-use crate::rule::record::{Entry, Outcome, StepNumber};
-use crate::rule::step::{Time, Verdict};
+use super::findings::{LoopDetail, StallDetail};
+use super::session::Stats;
+use super::sums::PLANNING_GUIDE;
+use super::{Breakdown, SCHEMA};
+use crate::rule::record::{Entry, Outcome};
+use crate::rule::step::Time;
 use crate::{exit, text};
 
 /// What `gov check --format json` prints.
@@ -17,11 +16,14 @@ use crate::{exit, text};
 pub struct Check {
     pub schema: u32,
     pub passed: bool,
-    /// 0: passed. 1: too many loops. 2: something could not be judged, whatever the loops.
+    /// 0: passed. 1: too many loops or stalls. 2: something could not be judged, whatever the loops.
     pub exit_status: u8,
     /// In all the sessions together.
     pub loops: u64,
     pub max_loops: u64,
+    pub stalls: u64,
+    /// Null if stalls are only warned of.
+    pub max_stalls: Option<u64>,
     pub plan_updates: u64,
     pub sessions: Vec<SessionCheck>,
     /// Files that could not be read, damaged lines, or the lack of any session.
@@ -41,34 +43,11 @@ pub struct SessionCheck {
     pub max_plan_updates: u32,
     pub planning_share: Option<f64>,
     pub loops: Vec<LoopDetail>,
+    pub stalls: Vec<StallDetail>,
     /// Why the session cannot be judged.
     pub problems: Vec<String>,
     /// These never change the exit status.
     pub warnings: Vec<Warning>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct LoopDetail {
-    #[serde(flatten)]
-    pub found: Loop,
-    /// What the plan updates of the streak took.
-    pub seconds: f64,
-    pub tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
-    pub steps: Vec<Update>,
-}
-
-/// A plan update, with all of its pieces.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Update {
-    pub step: StepNumber,
-    pub at: Time,
-    pub update: u32,
-    pub verdict: Verdict,
-    pub tool: String,
-    pub summary: String,
-    pub seconds: f64,
-    pub tokens: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -78,7 +57,12 @@ pub struct Warning {
 }
 
 impl Check {
-    pub fn new(sessions: Vec<SessionCheck>, mut problems: Vec<String>, max_loops: u64) -> Self {
+    pub fn new(
+        sessions: Vec<SessionCheck>,
+        mut problems: Vec<String>,
+        max_loops: u64,
+        max_stalls: Option<u64>,
+    ) -> Self {
         if sessions.is_empty() && problems.is_empty() {
             problems.push(
                 "there is no session to judge. Start the agent with `gov run -- AGENT`, or name a ledger or transcript"
@@ -86,8 +70,10 @@ impl Check {
             );
         }
         let loops = sessions.iter().map(|session| session.loops.len() as u64).sum();
+        let stalls = sessions.iter().map(|session| session.stalls.len() as u64).sum();
+        let too_many = loops > max_loops || max_stalls.is_some_and(|most| stalls > most);
         let incomplete = !problems.is_empty() || sessions.iter().any(|it| !it.problems.is_empty());
-        let exit_status = match (incomplete, loops > max_loops) {
+        let exit_status = match (incomplete, too_many) {
             (true, _) => exit::BAD_INPUT,
             (false, true) => exit::FAILED,
             (false, false) => exit::OK,
@@ -98,6 +84,8 @@ impl Check {
             exit_status,
             loops,
             max_loops,
+            stalls,
+            max_stalls,
             plan_updates: sessions.iter().map(|session| session.plan_updates).sum(),
             sessions,
             problems,
@@ -106,6 +94,10 @@ impl Check {
 
     pub fn has_too_many_loops(&self) -> bool {
         self.loops > self.max_loops
+    }
+
+    pub fn has_too_many_stalls(&self) -> bool {
+        self.max_stalls.is_some_and(|most| self.stalls > most)
     }
 }
 
@@ -168,52 +160,8 @@ impl Breakdown<'_> {
             max_plan_updates: stats.budget.max_plan_updates,
             planning_share: share,
             loops: self.loop_details(),
+            stalls: self.stall_details(),
             warnings: warning.into_iter().collect(),
         }
     }
-
-    pub fn loop_details(&self) -> Vec<LoopDetail> {
-        let loops = self.loops();
-        let mut streaks: HashMap<_, Vec<&TimedStep<'_>>> =
-            loops.iter().map(|(streak, _)| (*streak, Vec::new())).collect();
-        for timed in self.steps.iter().filter(|timed| timed.step.update.is_some()) {
-            streaks.entry(timed.step.streak).and_modify(|steps| steps.push(timed));
-        }
-        let detail = |(streak, found)| {
-            let steps = streaks.remove(&streak).unwrap_or_default();
-            let (seconds, used) = total(&steps);
-            LoopDetail {
-                found,
-                seconds,
-                tokens: used.map(|used| used.tokens.total),
-                cost_usd: used.filter(|used| !used.unpriced).and_then(|used| used.cost()),
-                steps: steps.chunk_by(|_, next| next.step.piece).map(update).collect(),
-            }
-        };
-        loops.into_iter().map(detail).collect()
-    }
-}
-
-fn update(pieces: &[&TimedStep<'_>]) -> Update {
-    let (first, (seconds, used)) = (pieces[0], total(pieces));
-    let summaries: Vec<&str> = pieces.iter().map(|piece| piece.step.summary.as_str()).collect();
-    Update {
-        step: first.step.step,
-        at: first.position.at,
-        update: first.step.update.unwrap_or_default(),
-        verdict: pieces[pieces.len() - 1].step.verdict(),
-        tool: first.step.tool.clone(),
-        summary: summaries.join("; "),
-        seconds,
-        tokens: used.map(|used| used.tokens.total),
-    }
-}
-
-/// The total seconds and tokens. The tokens are unknown if those of any step are.
-fn total(steps: &[&TimedStep<'_>]) -> (f64, Option<PricedTokens>) {
-    let used = steps.iter().try_fold(PricedTokens::default(), |mut sum, timed| {
-        sum += timed.used?;
-        Some(sum)
-    });
-    (seconds(steps.iter().map(|timed| timed.millis).sum()), used)
 }

@@ -55,6 +55,7 @@ impl Aggregator {
             let used = PricedTokens::of(usage, tiers.and_then(|tiers| tiers.cost(usage)));
             fold.add_usage(at, usage, used);
         }
+        fold.mark_loops();
         let executions = fold.mark_cycles();
         let Fold { clock, actors, boundaries, shares, updates, .. } = fold;
         Breakdown {
@@ -88,7 +89,6 @@ struct Fold<'a> {
     actors: HashMap<ActorNumber, ActorState<'a>>,
     /// The steps that get an [`Entry::Done`].
     with_done: HashSet<StepNumber>,
-    looping: HashSet<Option<StepNumber>>,
     boundaries: Vec<(Position, u64)>,
     shares: Vec<TokenShare<'a>>,
     updates: u32,
@@ -124,7 +124,6 @@ impl<'a> Fold<'a> {
             clock,
             actors: HashMap::default(),
             with_done,
-            looping: HashSet::default(),
             shares: Vec::with_capacity(replies),
             updates: 0,
             last_actor: None,
@@ -140,6 +139,7 @@ impl<'a> Fold<'a> {
     fn apply(&mut self, record: &'a Record) {
         match record.entry {
             Entry::Usage(_) | Entry::Job { .. } | Entry::Other => return,
+            Entry::Stall { ref steps, .. } => return self.mark_stall(steps),
             // `gov revert` closes a session again, maybe days later. That changes only its outcome.
             Entry::End { .. } | Entry::Gap { .. } | Entry::UsageUnknown { .. } if self.closed => {
                 return;
@@ -156,9 +156,10 @@ impl<'a> Fold<'a> {
             }
             Entry::Prompt { actor } => self.prompt(*actor),
             Entry::Step(step) => self.step(step),
-            Entry::Done(Done { step, denied, ran_ms, .. }) => {
+            Entry::Done(Done { step, denied, ran_ms, failed, new, .. }) => {
                 if let Some(index) = self.index_of(*step) {
-                    self.clock.steps[index].denied = *denied;
+                    let timed = &mut self.clock.steps[index];
+                    (timed.denied, timed.failed, timed.new) = (*denied, *failed, *new);
                     // A denied step never ran, so the time until the denial was reported is not its own.
                     if *denied {
                         self.clock.abandon(index);
@@ -183,13 +184,7 @@ impl<'a> Fold<'a> {
                 // Only a person can resume a closed session, so any time until then is waiting.
                 self.clock.asking = true;
             }
-            Entry::Usage(_)
-            | Entry::Job { .. }
-            | Entry::Stall { .. }
-            | Entry::Compaction { .. }
-            | Entry::Gap { .. }
-            | Entry::UsageUnknown { .. }
-            | Entry::Other => {}
+            _ => {}
         }
     }
 
@@ -248,9 +243,7 @@ impl<'a> Fold<'a> {
         }
         self.resume();
         (self.last_actor, self.turn_has_begun) = (Some(step.actor), true);
-        let mut timed = TimedStep::new(step, self.clock.position);
-        timed.starts_loop = step.over && self.looping.insert(step.streak);
-        self.clock.begin(timed, runs);
+        self.clock.begin(TimedStep::new(step, self.clock.position), runs);
     }
 
     fn turn_end(&mut self, actor: ActorNumber) {
@@ -299,21 +292,37 @@ impl<'a> Fold<'a> {
         }
     }
 
+    fn mark_stall(&mut self, steps: &[StepNumber]) {
+        for step in steps {
+            if let Some(index) = self.index_of(*step) {
+                let timed = &mut self.clock.steps[index];
+                (timed.stall, timed.starts_stall) = (Some(steps[0]), *step == steps[0]);
+            }
+        }
+    }
+
+    fn mark_loops(&mut self) {
+        let mut streaks = HashSet::default();
+        for timed in self.clock.steps.iter_mut().filter(|timed| timed.is_over()) {
+            timed.starts_loop = streaks.insert(timed.step.streak);
+        }
+    }
+
     /// An actor and its ancestors.
     fn ancestry(&self, actor: ActorNumber) -> impl Iterator<Item = ActorNumber> {
         std::iter::successors(Some(actor), |actor| self.actors.get(actor)?.actor?.parent)
             .take(MAX_DEPTH)
     }
 
-    /// Marks each execution that follows a plan update, and counts the executions of the main agent and its subagents.
+    /// Marks each execution that follows a plan update and brought something new, and counts the executions of the main agent and its subagents.
     fn mark_cycles(&mut self) -> u64 {
         let named_main = self.actors.values().filter_map(|state| state.actor);
         let main = named_main.filter(|actor| actor.id == event::Actor::MAIN).map(|a| a.actor).min();
         let main = main.or_else(|| self.ancestry(self.last_actor?).last());
         let (mut executions, mut ancestry) = (0, Vec::new());
         for index in 0..self.clock.steps.len() {
-            let TimedStep { step, denied, .. } = self.clock.steps[index];
-            if step.kind == Kind::Plan {
+            let timed @ &TimedStep { step, denied, new, .. } = &self.clock.steps[index];
+            if step.kind == Kind::Plan && !timed.changed_nothing() {
                 self.actors.entry(step.actor).or_default().has_planned = true;
             } else if step.kind.activity() == Activity::Execution
                 && step.refused.is_none()
@@ -322,7 +331,7 @@ impl<'a> Fold<'a> {
                 ancestry.clear();
                 ancestry.extend(self.ancestry(step.actor));
                 executions += u64::from(main.is_some_and(|main| ancestry.contains(&main)));
-                for actor in &ancestry {
+                for actor in ancestry.iter().filter(|_| new != Some(false)) {
                     let planned = &mut self.actors.entry(*actor).or_default().has_planned;
                     self.clock.steps[index].closes_cycle |= std::mem::take(planned);
                 }

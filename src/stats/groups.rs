@@ -33,6 +33,7 @@ pub struct Group {
     /// How many sessions have a part in the group.
     pub sessions: u64,
     pub loops: u64,
+    pub stalls: u64,
     #[serde(flatten)]
     pub figures: Figures,
 }
@@ -140,6 +141,7 @@ pub fn merge(parts: impl IntoIterator<Item = Part>) -> Vec<Group> {
         session,
         sessions,
         loops: sums.loops,
+        stalls: sums.stalls,
         figures: sums.figures(),
     };
     for Part { key, session, sums } in parts {

@@ -28,6 +28,7 @@ pub struct Listing {
 pub struct Totals {
     pub sessions: u64,
     pub loops: u64,
+    pub stalls: u64,
     #[serde(flatten)]
     pub figures: Figures,
     /// The models whose tokens are left out of `cost_usd`.
@@ -61,6 +62,7 @@ impl Totals {
         Self {
             sessions: count,
             loops: sums.loops,
+            stalls: sums.stalls,
             figures: sums.figures(),
             unpriced_models: unpriced.into_iter().cloned().collect(),
             sums,

@@ -5,6 +5,7 @@
 mod breakdown;
 pub mod check;
 mod clock;
+pub mod findings;
 mod fold;
 pub mod groups;
 pub mod listing;

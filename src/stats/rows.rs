@@ -58,6 +58,14 @@ pub struct Row<'a> {
     pub repo: Option<&'a str>,
     pub branch: Option<&'a str>,
     pub user: Option<&'a str>,
+    /// The call failed. Null if its result was not learned.
+    pub failed: Option<bool>,
+    /// It brought something new. Null if its result was not learned.
+    pub new: Option<bool>,
+    /// The first step of the stall that it is part of.
+    pub stall: Option<StepNumber>,
+    /// True on one step of each stall: its first.
+    pub starts_stall: bool,
 }
 
 impl<'a> Breakdown<'a> {
@@ -79,8 +87,8 @@ impl<'a> Breakdown<'a> {
                 tool: &step.tool,
                 summary: &step.summary,
                 reason: &step.reason,
-                plan_update: step.update,
-                over_limit: step.over,
+                plan_update: timed.update(),
+                over_limit: timed.is_over(),
                 starts_loop: timed.starts_loop,
                 turn: timed.position.turn,
                 phase: timed.position.phase,
@@ -103,6 +111,10 @@ impl<'a> Breakdown<'a> {
                 repo: header.repo.as_deref(),
                 branch: header.branch.as_deref(),
                 user: header.user.as_deref(),
+                failed: timed.failed,
+                new: timed.new,
+                stall: timed.stall,
+                starts_stall: timed.starts_stall,
             }
         })
     }

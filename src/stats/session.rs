@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::findings::{Loop, Stall};
 use super::groups::Group;
 use super::sums::{Figures, Sums};
 use super::tokens::{PricedTokens, Tokens};
 use super::{Breakdown, SCHEMA};
-use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome, StepNumber};
+use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome};
 use crate::rule::step::{Phase, Time};
 
 /// One session.
@@ -27,6 +27,7 @@ pub struct Stats {
     /// `gov` heard from a hook or from `gov step`. A transcript is not governed.
     pub governed: bool,
     pub loops: Vec<Loop>,
+    pub stalls: Vec<Stall>,
     pub budget: Budget,
     #[serde(flatten)]
     pub figures: Figures,
@@ -67,16 +68,6 @@ pub enum Source {
     Transcript,
 }
 
-/// A streak of plan updates that passed the limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Loop {
-    /// The first step past the limit.
-    pub step: StepNumber,
-    pub at: Time,
-    /// How many updates the streak reached.
-    pub updates: u32,
-}
-
 /// The main agent's state at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Budget {
@@ -112,6 +103,7 @@ pub struct PhaseUse {
     /// The layers that kept the workspace read-only.
     pub guards: Vec<String>,
     pub loops: u64,
+    pub stalls: u64,
     #[serde(flatten)]
     pub figures: Figures,
 }
@@ -166,24 +158,6 @@ impl<'a> Breakdown<'a> {
         self.models().first().and_then(|(model, _)| *model)
     }
 
-    /// Each loop, with the first step of its streak.
-    pub(super) fn loops(&self) -> Vec<(Option<StepNumber>, Loop)> {
-        let (mut loops, mut indexes) = (Vec::new(), HashMap::default());
-        for timed in self.steps.iter().filter(|timed| timed.step.over) {
-            let step = timed.step;
-            let index = *indexes.entry(step.streak).or_insert_with(|| {
-                loops.push((
-                    step.streak,
-                    Loop { step: step.step, at: timed.position.at, updates: 0 },
-                ));
-                loops.len() - 1
-            });
-            let updates = &mut loops[index].1.updates;
-            *updates = step.update.unwrap_or_default().max(*updates);
-        }
-        loops
-    }
-
     fn budget(&self) -> Budget {
         let total_actions = u64::from(self.updates) + self.executions;
         Budget {
@@ -209,7 +183,13 @@ impl<'a> Breakdown<'a> {
             });
             let guards = guards.last()?.clone();
             let sums = by_phase.get(&(phase == Phase::Execute)).copied().unwrap_or_default();
-            Some(PhaseUse { phase, guards, loops: sums.loops, figures: sums.figures() })
+            Some(PhaseUse {
+                phase,
+                guards,
+                loops: sums.loops,
+                stalls: sums.stalls,
+                figures: sums.figures(),
+            })
         };
         [Phase::Gather, Phase::Execute].into_iter().filter_map(figures).collect()
     }
@@ -239,7 +219,8 @@ impl<'a> Breakdown<'a> {
             outcome,
             exit_status,
             governed: self.governed(),
-            loops: self.loops().into_iter().map(|(_, found)| found).collect(),
+            loops: self.loops().into_iter().map(|(found, _)| found).collect(),
+            stalls: self.stalls().into_iter().map(|(found, _)| found).collect(),
             budget: self.budget(),
             figures: sums.figures(),
             plan_updates: sums.updates,

@@ -97,6 +97,7 @@ const WAITING: usize = 4;
 pub struct Sums {
     pub steps: Steps,
     pub loops: u64,
+    pub stalls: u64,
     /// Plan updates, refused ones included. The pieces of one count once.
     pub updates: u64,
     cycles: u64,
@@ -117,7 +118,8 @@ impl Sums {
             Kind::Run => &mut self.steps.run,
         } += 1;
         self.loops += u64::from(timed.starts_loop);
-        self.updates += u64::from(timed.step.update.is_some() && !timed.step.piece);
+        self.stalls += u64::from(timed.starts_stall);
+        self.updates += u64::from(timed.update().is_some() && !timed.step.piece);
         self.cycles += u64::from(timed.closes_cycle);
         self.millis[timed.activity() as usize] += timed.millis;
     }
@@ -177,6 +179,7 @@ impl AddAssign<&Sums> for Sums {
         self.steps.run += other.steps.run;
         self.steps.refused += other.steps.refused;
         self.loops += other.loops;
+        self.stalls += other.stalls;
         self.updates += other.updates;
         self.cycles += other.cycles;
         for (ours, theirs) in self.millis.iter_mut().zip(other.millis) {

@@ -227,7 +227,7 @@ proptest! {
             }
         }
         let [before, after] = [&ledger, &slow].map(|ledger| {
-            let check = check::Check::new(vec![breakdown(ledger, false).check()], Vec::new(), 0);
+            let check = check::Check::new(vec![breakdown(ledger, false).check()], Vec::new(), 0, None);
             (check.exit_status, check.loops)
         });
         prop_assert_eq!(before, after);

@@ -8,7 +8,7 @@ use super::parts;
 use super::trend::trend;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, word};
 use crate::stats::Breakdown;
-use crate::stats::check::LoopDetail;
+use crate::stats::findings::Took;
 use crate::stats::groups::{self, By, Group, Part};
 use crate::stats::listing::Totals;
 use crate::stats::session::Stats;
@@ -20,7 +20,8 @@ const GROUPS_SHOWN: usize = 20;
 /// What the page needs of one session.
 pub struct SessionSummary {
     stats: Stats,
-    loops: Vec<LoopDetail>,
+    loops: Vec<Took>,
+    stalls: Vec<Took>,
     /// `gov` did not see all of it.
     incomplete: bool,
     /// By day, agent, model and repository.
@@ -31,11 +32,16 @@ impl SessionSummary {
     pub fn of(breakdown: &Breakdown<'_>) -> Self {
         let stats = breakdown.stats();
         Self {
-            loops: breakdown.loop_details(),
+            loops: breakdown.loop_details().iter().map(|it| it.took).collect(),
+            stalls: breakdown.stall_details().iter().map(|it| it.took).collect(),
             incomplete: !breakdown.problems(&stats).is_empty(),
             parts: [By::Day, By::Agent, By::Model, By::Repo].map(|by| breakdown.parts(by)),
             stats,
         }
+    }
+
+    fn findings(&self) -> usize {
+        self.loops.len() + self.stalls.len()
     }
 
     /// Seconds of planning beyond the guide.
@@ -49,7 +55,8 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
     let [days, agents, models, repos] = std::array::from_fn(|by| {
         groups::merge(sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.parts[by])))
     });
-    let loops: Vec<_> = sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.loops)).collect();
+    let loops: Vec<_> = sessions.iter().flat_map(|it| it.loops.clone()).collect();
+    let stalls: Vec<_> = sessions.iter().flat_map(|it| it.stalls.clone()).collect();
     let totals = Totals::of(sessions.iter().map(|it| &it.stats));
     let incomplete = sessions.iter().filter(|it| it.incomplete).count() as u64;
     let problems = Vec::from_iter((incomplete > 0).then(|| {
@@ -63,24 +70,27 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
     let mut ends = Vec::from_iter(ends.into_iter().flatten());
     ends.dedup();
     let looping = sessions.iter().filter(|it| !it.stats.loops.is_empty()).count() as u64;
-    let facts = [ends.join(" to "), format!("{} with a planning loop", number(looping))];
+    let stalled = sessions.iter().filter(|it| !it.stalls.is_empty()).count() as u64;
+    let facts = [
+        ends.join(" to "),
+        format!("{} with a planning loop", number(looping)),
+        format!("{} with a stall", number(stalled)),
+    ];
 
     let mut worst: Vec<_> =
-        sessions.iter().filter(|it| !it.stats.loops.is_empty() || it.excess() > 0.0).collect();
-    worst.sort_by(|a, b| {
-        let loops = b.stats.loops.len().cmp(&a.stats.loops.len());
-        loops.then(b.excess().total_cmp(&a.excess()))
-    });
+        sessions.iter().filter(|it| it.findings() > 0 || it.excess() > 0.0).collect();
+    worst.sort_by(|a, b| b.findings().cmp(&a.findings()).then(b.excess().total_cmp(&a.excess())));
     let filters = [
         ("", "All sessions"),
         ("looped", "With a loop"),
+        ("stalled", "With a stall"),
         ("heavy", "Above the guide"),
         ("blind", "Not fully seen"),
     ];
     let body = html! {
         (parts::heading(&title, &facts))
         (parts::notices(&problems, &totals, unread))
-        (parts::cards(&totals, &loops, incomplete == 0))
+        (parts::cards(&totals, &loops, &stalls, incomplete == 0))
         (trend(&days))
         section {
             h2 { "Agents and models" }
@@ -95,9 +105,9 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
         section {
             h2 { "Worst sessions" }
             @if worst.is_empty() {
-                p .note { "No session had a loop, or more planning than the guide." }
+                p .note { "No session had a loop, a stall, or more planning than the guide." }
             } @else {
-                p .note { "Most loops first, then most planning time beyond the guide." }
+                p .note { "Most loops and stalls first, then most planning time beyond the guide." }
                 table { thead { tr { (headers()) } } tbody { @for it in worst.into_iter().take(WORST_SHOWN) { (row(it)) } } }
             }
         }
@@ -111,7 +121,11 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
 fn compared(what: &str, mut groups: Vec<Group>) -> Markup {
     groups.sort_by(|a, b| parts::working(&b.figures).total_cmp(&parts::working(&a.figures)));
     let rows = groups.iter().take(GROUPS_SHOWN).map(|group| {
-        (format::short(group.key.as_deref().unwrap_or("unknown"), 60), group.loops, &group.figures)
+        (
+            format::short(group.key.as_deref().unwrap_or("unknown"), 60),
+            [group.loops, group.stalls],
+            &group.figures,
+        )
     });
     html! {
         (parts::comparison(what, rows))
@@ -121,7 +135,7 @@ fn compared(what: &str, mut groups: Vec<Group>) -> Markup {
 
 fn headers() -> Markup {
     html! {
-        th { "Session" } th .wide { "Started" } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Working time" }
+        th { "Session" } th .wide { "Started" } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
         th .grow {} th .n { "Planning" } th .n { "Cost" }
     }
 }
@@ -130,9 +144,9 @@ fn row(summary: &SessionSummary) -> Markup {
     let (stats, figures) = (&summary.stats, &summary.stats.figures);
     let about = [stats.agent_or_program(), stats.repo.as_deref()].into_iter().flatten();
     let about: Vec<_> = about.map(|name| format::short(name, 32)).collect();
-    let looped = !stats.loops.is_empty();
+    let (looped, stalled) = (!stats.loops.is_empty(), !stats.stalls.is_empty());
     html! {
-        tr data-is={ @if looped { "looped " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
+        tr data-is={ @if looped { "looped " } @if stalled { "stalled " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
             td .name {
                 code title=(format::plain(&stats.session)) { (format::id(&stats.session)) } " "
                 @if summary.incomplete { em { "not fully seen" } " " }
@@ -144,6 +158,7 @@ fn row(summary: &SessionSummary) -> Markup {
             td .wide.quiet { (format::day_and_time(stats.started_at)) }
             td .n.wide { (number(figures.steps.total())) }
             td .n.bad[looped] { (stats.loops.len()) }
+            td .n.wide.bad[stalled] { (stats.stalls.len()) }
             td .n.wide { (duration(parts::working(figures))) }
             td .grow { (parts::split(figures)) }
             (parts::share_cell(figures))

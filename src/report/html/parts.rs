@@ -4,15 +4,15 @@ use maud::{Markup, html};
 
 use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
 use crate::report::stats::omissions;
-use crate::stats::check::LoopDetail;
+use crate::stats::findings::Took;
 use crate::stats::listing::Totals;
 use crate::stats::sums::{Figures, PLANNING_GUIDE};
 
-/// The time and tokens that the plan updates of some loops took.
-fn loop_cost(loops: &[LoopDetail]) -> String {
-    let time = duration(loops.iter().map(|it| it.seconds).sum());
-    let more = if loops.iter().any(|it| it.tokens.is_none()) { "+" } else { "" };
-    match loops.iter().filter_map(|it| it.tokens).fold(0, u64::saturating_add) {
+/// The time and tokens that some loops or stalls took.
+fn total(took: &[Took]) -> String {
+    let time = duration(took.iter().map(|it| it.seconds).sum());
+    let more = if took.iter().any(|it| it.tokens.is_none()) { "+" } else { "" };
+    match took.iter().filter_map(|it| it.tokens).fold(0, u64::saturating_add) {
         0 => format!("took {time}"),
         tokens => format!("{time}, {}{more} tokens", compact(tokens)),
     }
@@ -61,22 +61,22 @@ pub fn notices(problems: &[String], totals: &Totals, unread: u64) -> Markup {
     }
 }
 
-fn sentence(words: &str) -> String {
+pub fn sentence(words: &str) -> String {
     let mut letters = words.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
-/// `complete` is whether every step was recorded. If not, a count of 0 loops is shown with a caveat.
-pub fn cards(totals: &Totals, loops: &[LoopDetail], complete: bool) -> Markup {
+/// `complete` is whether every step was recorded. If not, a count of 0 is shown with a caveat.
+pub fn cards(totals: &Totals, loops: &[Took], stalls: &[Took], complete: bool) -> Markup {
     let figures = &totals.figures;
     let heavy = figures.planning_share > Some(PLANNING_GUIDE);
     let card = |name: &str, class: &str, value: String, note: String| {
         html! { div .card { dt { (name) } dd class=(class) { (value) } dd .note { (note) } } }
     };
-    let (class, note) = match totals.loops {
-        0 if !complete => ("", "in what gov could see".into()),
-        0 => ("", format!("in {}", count(totals.sums.updates, "plan update"))),
-        _ => ("bad", loop_cost(loops)),
+    let found = |name: &str, took: &[Took], among: String| match took.len() as u64 {
+        0 if !complete => card(name, "", number(0), "in what gov could see".into()),
+        0 => card(name, "", number(0), format!("in {among}")),
+        found => card(name, "bad", number(found), total(took)),
     };
     let side = figures.planning_share.map(|_| if heavy { "above" } else { "within" });
     let guide = side.map_or("no working time".into(), |side| {
@@ -87,7 +87,8 @@ pub fn cards(totals: &Totals, loops: &[LoopDetail], complete: bool) -> Markup {
     let spent = figures.tokens.map_or("tokens unknown".into(), |_| tokens(figures) + " tokens");
     html! {
         dl .cards {
-            (card("Planning loops", class, number(totals.loops), note))
+            (found("Planning loops", loops, count(totals.sums.updates, "plan update")))
+            (found("Stalls", stalls, count(figures.steps.total(), "step")))
             (card("Planning share", if heavy { "warn" } else { "" }, percent(figures.planning_share), guide))
             (card("Working time", "", duration(working(figures)), format!("of {} in all", duration(figures.seconds.wall))))
             (card("Steps", "", number(figures.steps.total()), steps))
@@ -163,19 +164,20 @@ pub fn activities(totals: &Totals) -> Markup {
 /// One row for each of some phases, agents or models.
 pub fn comparison<'a>(
     what: &str,
-    rows: impl Iterator<Item = (String, u64, &'a Figures)>,
+    rows: impl Iterator<Item = (String, [u64; 2], &'a Figures)>,
 ) -> Markup {
     html! {
         table {
             thead { tr {
-                th { (what) } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Working time" }
+                th { (what) } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
                 th .grow {} th .n { "Planning" } th .n.wide { "Tokens" } th .n { "Cost" }
             } }
-            tbody { @for (name, loops, figures) in rows {
+            tbody { @for (name, [loops, stalls], figures) in rows {
                 tr {
                     td .name { (name) }
                     td .n.wide { (number(figures.steps.total())) }
                     td .n.bad[loops > 0] { (number(loops)) }
+                    td .n.wide.bad[stalls > 0] { (number(stalls)) }
                     td .n.wide { (duration(working(figures))) }
                     td .grow { (split(figures)) }
                     (share_cell(figures))

@@ -8,13 +8,14 @@ use super::parts;
 use super::timeline::Timeline;
 use crate::report::format::{self, plain, word};
 use crate::report::{check, stats};
+use crate::rule::event::Refusal;
 use crate::rule::step::Verdict;
 use crate::stats::check::SessionCheck;
 use crate::stats::listing::Totals;
 use crate::stats::{Breakdown, Row};
 
-/// Further loops appear only in the list of steps.
-const LOOPS_SHOWN: usize = 10;
+/// Further loops and stalls appear only in the list of steps.
+const FINDINGS_SHOWN: usize = 10;
 
 /// `unread` counts the files and lines that could not be read.
 pub fn session(breakdown: &Breakdown<'_>, unread: u64) -> String {
@@ -26,13 +27,15 @@ pub fn session(breakdown: &Breakdown<'_>, unread: u64) -> String {
     facts.extend(names.into_iter().flatten().map(|name| format::short(name, 60)));
     facts.extend(stats::description(&stats));
     let timeline = Timeline::of(breakdown);
-    let phases = stats.phases.iter().map(|it| (word(it.phase), it.loops, &it.figures));
+    let phases = stats.phases.iter().map(|it| (word(it.phase), [it.loops, it.stalls], &it.figures));
+    let loops: Vec<_> = checked.loops.iter().map(|it| it.took).collect();
+    let stalls: Vec<_> = checked.stalls.iter().map(|it| it.took).collect();
     let body = html! {
         (parts::heading(&title, &facts))
         (parts::notices(&checked.problems, &totals, unread))
-        (parts::cards(&totals, &checked.loops, checked.problems.is_empty()))
+        (parts::cards(&totals, &loops, &stalls, checked.problems.is_empty()))
         @if !breakdown.steps.is_empty() { (timeline.lanes()) (timeline.shares()) }
-        (loops(&checked))
+        (findings(&checked))
         (parts::activities(&totals))
         @if !stats.phases.is_empty() {
             section { h2 { "Phases" } (parts::comparison("Phase", phases)) }
@@ -42,30 +45,33 @@ pub fn session(breakdown: &Breakdown<'_>, unread: u64) -> String {
     page(&title, body)
 }
 
-fn loops(checked: &SessionCheck) -> Markup {
+fn findings(checked: &SessionCheck) -> Markup {
     html! {
-        @for found in checked.loops.iter().take(LOOPS_SHOWN) {
-            @let (rows, more) = check::rows(found);
+        @for found in check::findings(checked).take(FINDINGS_SHOWN) {
+            @let [mark, name, number, what] = match found.refusal {
+                Refusal::NoProgress => ["■ ", "Stall", "Repeat", "Call"],
+                _ => ["▼ ", "Planning loop", "Update", "Plan"],
+            };
             section {
-                h2 { span .bad { "▼ " } "Planning loop" }
-                p .note { (check::headline(checked, found)) "." }
+                h2 { span .bad { (mark) } (name) }
+                p .note { (parts::sentence(&found.headline)) }
                 table {
                     thead { tr {
-                        th .n { "Update" } th .n.wide { "Step" } th .wide { "At" } th .grow { "Plan" }
+                        th .n { (number) } th .n.wide { "Step" } th .wide { "At" } th .grow { (what) }
                         th { "Verdict" } th .n { "Took" } th .n.wide { "Tokens" }
                     } }
-                    tbody { @for [update, step, at, took, tokens, verdict, plan] in rows {
+                    tbody { @for [update, step, at, took, tokens, verdict, plan] in found.rows {
                         tr {
                             td .n { (update) } td .n.wide { (step) } td .wide { (at) } td .what { (plan) }
                             td .bad[verdict != word(Verdict::Allowed)] { (verdict) } td .n { (took) } td .n.wide { (tokens) }
                         }
                     } }
                 }
-                @if let Some(more) = more { p .note { (more) } }
+                @if let Some(more) = found.more { p .note { (more) } }
             }
         }
-        @if checked.loops.len() > LOOPS_SHOWN {
-            p .notice { "These are the first " (LOOPS_SHOWN) " loops. The steps below show all." }
+        @if checked.loops.len() + checked.stalls.len() > FINDINGS_SHOWN {
+            p .notice { "These are the first " (FINDINGS_SHOWN) " loops and stalls. The steps below show all." }
         }
     }
 }
@@ -77,7 +83,7 @@ fn steps(breakdown: &Breakdown<'_>) -> Markup {
     };
     let filters = [
         ("", "All steps"),
-        ("flagged", "Loops and refusals"),
+        ("flagged", "Loops, stalls and refusals"),
         ("planning", "Planning"),
         ("gathering", "Gathering"),
         ("execution", "Execution"),
@@ -88,6 +94,7 @@ fn steps(breakdown: &Breakdown<'_>) -> Markup {
 fn step(row: Row<'_>) -> Markup {
     let flag = match row.verdict {
         Verdict::Allowed if row.over_limit => Some("over the limit".into()),
+        Verdict::Allowed if row.stall.is_some() => Some("stalled".into()),
         Verdict::Allowed => row.denied.then(|| "denied".into()),
         verdict => Some(word(verdict)),
     };
@@ -100,7 +107,11 @@ fn step(row: Row<'_>) -> Markup {
             td .what {
                 @if let Some(flag) = flag { em { (flag) } " " }
                 @if row.subagent { "↳ " }
-                b { (plain(row.tool)) } " " (plain(row.summary)) " " small { (plain(row.reason)) }
+                b { (plain(row.tool)) } " " (plain(row.summary)) " " small {
+                    @if row.failed == Some(true) { "failed · " }
+                    @if row.new == Some(false) { "nothing new · " }
+                    (plain(row.reason))
+                }
             }
             td .n { (row.seconds.map(format::duration).unwrap_or_default()) }
             td .n.wide { (format::maybe(row.total_tokens)) }

@@ -99,6 +99,7 @@ impl<'a> Timeline<'a> {
                 h2 { "Timeline" }
                 p .legend {
                     span .key { span .bad { "▼" } " loop" }
+                    span .key { span .bad { "■" } " stall" }
                     span .key { span .bad { "✕" } " refused" }
                     @if self.shortened { span { "Long waits are shortened." } }
                 }
@@ -148,7 +149,7 @@ impl<'a> Timeline<'a> {
 
     /// A mark that would cover the one before it is left out.
     fn marks(&self) -> Markup {
-        // The x from which the next mark fits, for each lane and then for the row of loops.
+        // The x from which the next mark fits, for each lane and then for the row of loops and stalls.
         let mut free = [0.0; LANES.len() + 1];
         let mut fits = |row: usize, x: f64| {
             let fits = x >= free[row];
@@ -163,9 +164,12 @@ impl<'a> Timeline<'a> {
                 @if timed.starts_loop && fits(LANES.len(), x) {
                     span .loop style=(left(x)) title={ "Planning loop at step " (timed.step.step) } { "▼" }
                 }
+                @if timed.starts_stall && fits(LANES.len(), x) {
+                    span .loop style=(left(x)) title={ "Stall from step " (timed.step.step) } { "■" }
+                }
                 @if let Some(refusal) = timed.step.refused { @if fits(timed.activity() as usize, x) {
                     span .cross style={ (left(x)) ";top:" (timed.activity() as usize * 25) "%" }
-                        title={ "Step " (timed.step.step) " was refused: " (format::word(refusal).to_uppercase()) } { "✕" }
+                        title={ "Step " (timed.step.step) " was refused: " (format::code(refusal)) } { "✕" }
                 } }
             } }
         }

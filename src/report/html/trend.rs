@@ -31,7 +31,9 @@ pub fn trend(groups: &[Group]) -> Markup {
     let time = bars(&days, |group| {
         html! {
             @for (time, activity) in parts::times(&group.figures).into_iter().zip(ACTIVITIES) { (bar(&word(activity), time / top)) }
-            @if group.loops > 0 { span .bad { @if days.len() <= FEW_DAYS { (group.loops) br; } "▼" } }
+            @for (found, mark) in [(group.loops, "▼"), (group.stalls, "■")] {
+                @if found > 0 { span .bad { @if days.len() <= FEW_DAYS { (found) } (mark) } }
+            }
         }
     });
     let time =
@@ -56,6 +58,7 @@ pub fn trend(groups: &[Group]) -> Markup {
             p .legend {
                 @for activity in ACTIVITIES.map(word) { (parts::key(&activity, &activity)) }
                 span .key { span .bad { "▼" } " loops" }
+                span .key { span .bad { "■" } " stalls" }
             }
             (time)
         }
@@ -100,9 +103,10 @@ fn bars(days: &[Day<'_>], stack: impl Fn(&Group) -> Markup) -> Markup {
     let title = |day: &NaiveDate, group: &Group| {
         let figures = &group.figures;
         format!(
-            "{day}: {}, {}, {} of work, {} planning, {}",
+            "{day}: {}, {}, {}, {} of work, {} planning, {}",
             count(group.sessions, "session"),
             count(group.loops, "loop"),
+            count(group.stalls, "stall"),
             duration(parts::working(figures)),
             format::percent(figures.planning_share),
             format::cost(figures)

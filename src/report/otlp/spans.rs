@@ -6,7 +6,8 @@ use super::wire::{
     self, AnyValue, KeyValue, Request, Resource, ResourceSpans, Scope, ScopeSpans, Span, Value,
 };
 use super::{Variables, pairs};
-use crate::report::format::word;
+use crate::report::format::{code, word};
+use crate::rule::event::Refusal;
 use crate::rule::record::Outcome;
 use crate::stats::{Breakdown, Row, TimedStep};
 use crate::text;
@@ -71,7 +72,10 @@ impl Tracer {
         let name = stats.agent_or_program();
         let conversation = breakdown.actors.get(&0).filter(|actor| actor.agent.is_some());
         let error = match stats.outcome {
-            Outcome::Stopped => Some("PLANNING_LOOP".to_owned()),
+            Outcome::Stopped => {
+                let stop = breakdown.steps.iter().rfind(|timed| timed.step.stopped);
+                Some(code(stop.and_then(|it| it.step.refused).unwrap_or(Refusal::PlanningLoop)))
+            }
             Outcome::Finished => {
                 stats.exit_status.filter(|status| *status != 0).map(|it| it.to_string())
             }
@@ -99,6 +103,7 @@ impl Tracer {
             ("gov.steps", int(figures.steps.total())),
             ("gov.refused", int(figures.steps.refused)),
             ("gov.loops", int(stats.loops.len() as u64)),
+            ("gov.stalls", int(stats.stalls.len() as u64)),
             ("gov.cycles", int(figures.cycles)),
             ("gov.planning_share", figures.planning_share.map(Value::Double)),
             ("gov.seconds.planning", Some(Value::Double(figures.seconds.planning))),
@@ -130,7 +135,7 @@ impl Tracer {
 
 /// A step's tokens go under `gov.step`, because back ends sum `gen_ai.usage` over a trace and the root span has the total.
 fn step(template: &Span, timed: &TimedStep<'_>, row: &Row<'_>) -> Span {
-    let error = row.refusal.map(|refusal| word(refusal).to_uppercase());
+    let error = row.refusal.map(code);
     let tool = if row.tool.is_empty() { row.kind.name() } else { row.tool };
     Span {
         trace_id: template.trace_id.clone(),
@@ -156,6 +161,10 @@ fn step(template: &Span, timed: &TimedStep<'_>, row: &Row<'_>) -> Span {
             ("gov.step.phase", row.phase.and_then(|phase| text(phase.name()))),
             ("gov.step.plan_update", row.plan_update.and_then(|update| int(update.into()))),
             ("gov.step.starts_loop", row.starts_loop.then_some(Value::Bool(true))),
+            ("gov.step.starts_stall", row.starts_stall.then_some(Value::Bool(true))),
+            ("gov.step.stall", row.stall.and_then(|first| int(first.into()))),
+            ("gov.step.failed", row.failed.map(Value::Bool)),
+            ("gov.step.new", row.new.map(Value::Bool)),
             ("gov.step.seconds", row.seconds.map(Value::Double)),
             ("gov.step.tokens", row.total_tokens.and_then(int)),
             ("gov.step.cost_usd", row.cost_usd.map(Value::Double)),

@@ -45,7 +45,7 @@ fn status_from_another_terminal_prefers_the_live_session_to_a_later_one() {
     let run = paused_run(&sandbox, "gov step plan", "true");
     sandbox.run(&[], "gov step write").exits(0);
     let live = sandbox.gov(&["status"]).exits(0);
-    live.says("running: execute phase, 1 of 2 plan updates left, 0 executions, planning heavy, should execute");
+    live.says("running: execute phase, 1 of 2 plan updates left, 0 executions, should execute");
     finish(run);
     sandbox
         .gov(&["status"])
