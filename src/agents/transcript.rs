@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::json::Json;
-use super::tool_input::ToolInput;
+use super::tool_input::{ToolInput, title_from};
 use crate::ledger::Damage;
 use crate::rule::event::{Actor, Call, Done, Event, Refusal};
 use crate::rule::record::Usage;
@@ -147,6 +147,19 @@ pub enum CallEnd {
     Invalid(CallResult),
 }
 
+impl CallEnd {
+    /// `None` for a call that `gov` refused, which never began.
+    pub fn done(self, call: Option<String>) -> Option<Done> {
+        let result = match self {
+            Self::Refused(_) => return None,
+            Self::Ran(result) => result,
+            Self::Invalid(result) => Some(result),
+            Self::Denied => None,
+        };
+        Some(Done { call, denied: self == Self::Denied, ran_ms: None, result })
+    }
+}
+
 impl Transcript {
     pub fn of(source: &TranscriptSource) -> Self {
         Self { actors: vec![source.head.actor.clone()], ..Self::default() }
@@ -175,15 +188,25 @@ impl Transcript {
         let TranscriptEntry { actor, key, .. } = self.entries[index];
         let Some(call) = self.call_at(index) else { return };
         call.invalid = matches!(end, CallEnd::Invalid(_));
-        let result = match end {
-            CallEnd::Refused(refusal) => return call.recorded = Some(refusal),
-            CallEnd::Ran(result) => result,
-            CallEnd::Invalid(result) => Some(result),
-            CallEnd::Denied => None,
+        if let CallEnd::Refused(refusal) = end {
+            call.recorded = Some(refusal);
+        } else if let Some(done) = end.done(call.id.clone()) {
+            self.add(at, actor, key, EntryKind::Event(Event::Done(done)));
+        }
+    }
+
+    /// Takes back the call at `index`, which was never made.
+    pub fn discard(&mut self, index: usize) {
+        self.entries[index].kind = EntryKind::Activity;
+    }
+
+    /// Where the agent gave the conversation no title, the start of its first prompt is one.
+    pub fn title_from_prompt(&mut self) {
+        let from_prompt = |entry: &TranscriptEntry| match &entry.kind {
+            EntryKind::Event(Event::Prompt(text)) => title_from(text),
+            _ => None,
         };
-        let done =
-            Done { call: call.id.clone(), denied: end == CallEnd::Denied, ran_ms: None, result };
-        self.add(at, actor, key, EntryKind::Event(Event::Done(done)));
+        self.title = self.title.take().or_else(|| self.entries.iter().find_map(from_prompt));
     }
 
     /// Ends the transcript's turn at its last activity, unless it has already ended.

@@ -23,6 +23,7 @@ pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
     let mut trusted =
         hooks.remove("state").and_then(|state| state.try_into::<Table>().ok()).unwrap_or_default();
     for (event, key) in EVENTS {
+        let command = &command_for(event, command);
         let mut groups: Vec<Value> =
             hooks.remove(*event).and_then(|groups| groups.try_into().ok()).unwrap_or_default();
         let place = format!("/<session-flags>/config.toml:{key}:{}:0", groups.len());
@@ -35,6 +36,22 @@ pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
         ..0,
         hooks.iter().flat_map(|(key, value)| ["-c".into(), format!("hooks.{key}={value}").into()]),
     );
+}
+
+/// The shell command for one of the hooks.
+///
+/// Codex starts a hook in the user's shell, and ignores a reply that follows whatever that shell prints as it
+/// starts. So a refusal is turned into the other form that Codex takes: status 2, with the reason on stderr.
+pub fn command_for(event: &str, command: &str) -> String {
+    const REFUSE: &str = concat!(
+        "read -r reply; case $reply in *permissionDecisionReason*) ",
+        r#"reason=${reply#*permissionDecisionReason???}; printf %b "${reason%\"\}[,\}]*}" >&2; exit 2;; "#,
+        r#"esac; printf %s "$reply""#,
+    );
+    match event {
+        "PreToolUse" => format!("{command} | /bin/sh -c '{REFUSE}'"),
+        _ => command.into(),
+    }
 }
 
 fn table<const N: usize>(entries: [(&str, Value); N]) -> Value {

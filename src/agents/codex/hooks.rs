@@ -1,15 +1,12 @@
 //! Codex's hook payloads.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use foldhash::HashMap;
-use memchr::memmem;
-
-use super::tools;
-use crate::agents::{HookInput, HookParser, Json, hook};
-use crate::rule::event::Event;
+use super::tail::Tail;
+use super::{results, tools};
+use crate::agents::{HookInput, HookParser, Json};
+use crate::rule::event::{Action, Done, Event};
 
 /// Each hook, and its name in a key of `hooks.state`.
 pub const EVENTS: &[(&str, &str)] = &[
@@ -23,13 +20,12 @@ pub const EVENTS: &[(&str, &str)] = &[
     ("Stop", "stop"),
 ];
 
-const TRANSCRIPT_BYTES_READ: u64 = 4 << 20;
-const WATCHED_CALLS_KEPT: usize = 64;
+const MOST_ACTORS: usize = 64;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Hooks {
-    /// For each actor, the calls with no end yet, and how long the transcript was when each began.
-    watched: HashMap<String, Vec<(String, u64)>>,
+    /// By the actor's id. The one that acted last comes last.
+    tails: Vec<(String, Tail)>,
 }
 
 impl HookParser for Hooks {
@@ -38,71 +34,115 @@ impl HookParser for Hooks {
         let id = payload.get("tool_use_id").string();
         match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let tool = payload.get("tool_name").str()?;
-                self.find_denied(&mut parsed);
-                let file = parsed.transcript.as_ref().and_then(|path| path.metadata().ok());
-                let watched = self.watched.entry(parsed.actor.id.clone()).or_default();
-                watched.truncate(WATCHED_CALLS_KEPT);
-                watched.extend(id.clone().zip(file.map(|file| file.len())));
-                let action = tools::action(&tool, payload.get("tool_input"));
+                let (tool, input) = (payload.get("tool_name").str()?, payload.get("tool_input"));
                 let plan_mode = payload.get("permission_mode").is("plan");
-                parsed.events.push(hook::call(id, &tool, action, plan_mode));
+                let (tail, mut call) =
+                    (self.follow(&mut parsed), tools::new_call(id, &tool, input, plan_mode));
+                if let Some(id) = &call.id {
+                    tail.open(id, &tool);
+                    if let Action::Shell(command) = &call.action {
+                        call.folder = tail.take_folder(id, command).or(call.folder);
+                    }
+                }
+                parsed.events.push(Event::Call(call));
+                // A patch that fails has no later hook to tell of it.
+                parsed.takes_note = true;
             }
             "PostToolUse" => {
-                if let Some(watched) = self.watched.get_mut(&parsed.actor.id) {
-                    watched.retain(|(call, _)| Some(call) != id.as_ref());
-                }
-                parsed.events.push(hook::done(id, false));
+                // The transcript has usually ended the call by now. Of a command that was polled, this hook
+                // has only the last part of the output.
+                let (tail, response) = (self.follow(&mut parsed), payload.get("tool_response"));
+                let is_whole = id.as_ref().is_none_or(|id| tail.close(id)) && response.exists();
+                let result = is_whole.then(|| results::response(response));
+                parsed.events.push(Event::Done(Done { call: id, result, ..Done::default() }));
+                parsed.takes_note = true;
             }
             "PermissionRequest" => parsed.events.push(Event::Asking),
             // A subagent's prompt comes from its parent.
             "UserPromptSubmit" if parsed.actor.parent.is_none() => {
-                parsed.events.push(Event::Prompt(payload.get("prompt").text()));
+                self.follow(&mut parsed);
+                parsed.events.extend(results::prompt(payload.get("prompt").text()));
+                parsed.takes_briefing = true;
+            }
+            "SessionStart" if payload.get("source").is("compact") => {
+                self.follow(&mut parsed);
+                parsed.events.extend(parsed.transcript.is_none().then_some(Event::Compaction));
                 parsed.takes_briefing = true;
             }
             "SubagentStart" => parsed.takes_briefing = true,
             "Stop" | "SubagentStop" => {
                 let own = payload.get("agent_transcript_path").string();
                 parsed.transcript = own.map(Into::into).or(parsed.transcript);
-                self.find_denied(&mut parsed);
+                self.follow(&mut parsed).end_reply(&mut parsed.events);
                 parsed.events.push(Event::TurnEnd);
                 parsed.last_message = payload.get("last_assistant_message").string();
             }
+            "SessionEnd" => parsed.ends_session = true,
             _ => {}
         }
         Some(parsed)
     }
-}
 
-impl Hooks {
-    /// No hook follows a denied call, nor one that goes on in the background. Only the transcript tells them apart.
-    fn find_denied(&mut self, parsed: &mut HookInput) {
-        let (Some(watched), Some(transcript)) =
-            (self.watched.get_mut(&parsed.actor.id), &parsed.transcript)
-        else {
-            return;
-        };
-        watched.retain(|(call, offset)| {
-            let Some(denied) = was_denied(transcript, call, *offset) else { return true };
-            parsed.events.extend(denied.then(|| hook::done(Some(call.clone()), true)));
-            false
-        });
+    fn save(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
     }
 }
 
-/// `None` while the transcript has no result for the call.
-fn was_denied(transcript: &Path, call: &str, offset: u64) -> Option<bool> {
-    let mut file = File::open(transcript).ok()?;
-    let mut tail = Vec::new();
-    file.seek(SeekFrom::Start(offset))
-        .and_then(|_| file.take(TRANSCRIPT_BYTES_READ).read_to_end(&mut tail))
-        .ok()?;
-    let has = |line: &[u8], text: &str| memmem::find(line, text.as_bytes()).is_some();
-    // A call made by a script has no result of its own, only the script's.
-    let is_result = |line: &&[u8]| {
-        has(line, "_call_output\"") && (call.starts_with("exec-") || has(line, call))
-    };
-    let result = tail.split(|&byte| byte == b'\n').find(is_result);
-    let out_of_reach = (tail.len() as u64 == TRANSCRIPT_BYTES_READ).then_some(false);
-    result.map(|result| tools::is_denial(&String::from_utf8_lossy(result))).or(out_of_reach)
+impl Hooks {
+    /// Adds the events that the actor's transcript has gained.
+    fn follow(&mut self, parsed: &mut HookInput) -> &mut Tail {
+        let known = self.tails.extract_if(.., |(id, _)| *id == parsed.actor.id).next();
+        if self.tails.len() >= MOST_ACTORS {
+            self.tails.remove(0);
+        }
+        let last = self.tails.len();
+        self.tails.push(known.unwrap_or_else(|| (parsed.actor.id.clone(), Tail::default())));
+        let tail = &mut self.tails[last].1;
+        if let Some(Err(error)) =
+            parsed.transcript.as_ref().map(|path| tail.read(path, &mut parsed.events))
+        {
+            tracing::debug!(%error, "cannot read Codex's transcript");
+        }
+        tail
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::agents::Agent;
+    use crate::agents::codex::Codex;
+    use crate::rule::result::CallResult;
+
+    #[test]
+    fn a_restored_parser_goes_on_where_the_saved_one_stopped() {
+        let mut transcript = tempfile::NamedTempFile::new().unwrap();
+        let mut saved = json!({"tails": "of another release"});
+        let mut before_patch = |id: &str, lines: &[Value]| {
+            lines.iter().for_each(|line| writeln!(transcript, "{line}").unwrap());
+            let payload = json!({
+                "hook_event_name": "PreToolUse", "transcript_path": transcript.path(), "tool_use_id": id,
+                "tool_name": "apply_patch", "tool_input": {"command": "private"},
+            });
+            let mut parser = Codex.hook_parser(None, saved.take());
+            let events = parser.parse_text(&payload.to_string()).unwrap().events;
+            saved = parser.save();
+            assert!(!saved.to_string().contains("private"));
+            events[..events.len() - 1].to_vec()
+        };
+        let call = json!({"type": "response_item", "payload": {"type": "custom_tool_call"}});
+        let count = json!({"type": "token_usage_record"});
+        assert_eq!(before_patch("a", std::slice::from_ref(&call)), [Event::ReplyEnd]);
+        // The count of a reply may come before the hook of its last call.
+        assert_eq!(before_patch("b", &[call.clone(), count]), []);
+        let failed = |id: &str| {
+            let result = Some(CallResult::FAILED);
+            Event::Done(Done { call: Some(id.into()), result, ..Done::default() })
+        };
+        assert_eq!(before_patch("c", &[call]), [failed("a"), failed("b"), Event::ReplyEnd]);
+    }
 }

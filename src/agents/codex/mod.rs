@@ -4,14 +4,19 @@ pub mod args;
 mod flags;
 mod home;
 mod hooks;
+mod results;
+mod script;
+mod tail;
 mod tools;
 mod transcript;
 
 use std::ffi::OsString;
+use std::io;
 use std::path::Path;
 
 use super::files::read_text;
 use super::{Agent, Args, HookParser, Info, hook};
+use crate::config;
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
@@ -34,6 +39,13 @@ impl Agent for Codex {
             marks_replies: false,
             ends_turn: false,
         }
+    }
+
+    /// `codex-acp` starts the Codex that this variable names, and otherwise its own, past every shim.
+    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        let shim = run_dir.bin().join("codex");
+        let redirects = shim.exists() && config::path_variable("CODEX_PATH").is_none();
+        Ok(Vec::from_iter(redirects.then(|| ("CODEX_PATH", shim.into()))))
     }
 
     fn add_flags(&self, args: &mut Vec<OsString>, run_dir: &RunDir) {
@@ -71,9 +83,9 @@ impl Agent for Codex {
     fn hook_parser(
         &self,
         _run_dir: Option<&RunDir>,
-        _saved: serde_json::Value,
+        saved: serde_json::Value,
     ) -> Box<dyn HookParser> {
-        Box::<hooks::Hooks>::default()
+        Box::new(serde_json::from_value::<hooks::Hooks>(saved).unwrap_or_default())
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {

@@ -3,13 +3,15 @@
 use crate::agents::{Json, ToolInput};
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
+use crate::rule::step::fingerprint;
 use crate::shell::patch_changes;
 
 /// What Codex puts before a hook's refusal.
 pub const BLOCKED: &str = " blocked by PreToolUse hook: ";
 
 /// Hooks join these to a tool's name with nothing between.
-const NAMESPACES: &[&str] = &["collaboration", "multi_agent_v1", "clock", "functions", "web"];
+const NAMESPACES: &[&str] =
+    &["collaboration", "multi_agent_v1", "clock", "functions", "goals", "message_user", "web"];
 
 /// A patch is in the field `command` or `input`.
 pub fn action(tool: &str, input: Json<'_>) -> Action {
@@ -45,7 +47,7 @@ pub fn action(tool: &str, input: Json<'_>) -> Action {
         "request_permissions" | "request_user_input_async" => {
             Action::Aside("asks a person, and goes on")
         }
-        "send_message_to_user_async" => Action::Aside("narrates"),
+        "send_message_to_user_async" | "send_user_message_async" => Action::Aside("narrates"),
         "spawn_agent" => Action::Spawn(input.text(&["task_name", "agent_type"])),
         "followup_task" | "send_message" | "send_input" | "interrupt_agent" | "close_agent"
         | "resume_agent" | "list_agents" | "list_agent_models" => {
@@ -71,8 +73,13 @@ pub fn is_denial(result: &str) -> bool {
 }
 
 /// A call under the name that hooks give its tool, so that `[tools]` in the settings fits both.
-pub fn new_call(id: String, tool: &str, input: Json<'_>, plan_mode: bool) -> Call {
+pub fn new_call(id: Option<String>, tool: &str, input: Json<'_>, plan_mode: bool) -> Call {
     let is_shell = matches!(tool, "exec_command" | "shell_command" | "shell" | "local_shell");
     let action = action(tool, input);
-    Call { plan_mode, ..Call::new(Some(id), if is_shell { "Bash" } else { tool }, action) }
+    Call {
+        plan_mode,
+        input: fingerprint(input.raw()),
+        folder: input.get("workdir").string(),
+        ..Call::new(id, if is_shell { "Bash" } else { tool }, action)
+    }
 }

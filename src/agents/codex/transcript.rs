@@ -1,25 +1,27 @@
 //! Codex's rollout files.
 
 mod code_mode;
+mod counts;
 mod files;
 mod fork;
-mod script;
 
 use std::io;
 use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 
-use super::tools::{self, BLOCKED, new_call};
+use super::results::{self, Output};
+use super::tools::new_call;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::agents::{Document, Json, scan};
 use crate::rule::event::Event;
-use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
+use crate::rule::result::CallResult;
 use crate::rule::step::{Time, fingerprint};
 use code_mode::Scripts;
+use counts::Counts;
 use fork::Fork;
 
 pub const FORMAT: Format = Format {
@@ -44,6 +46,8 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         ControlFlow::Continue(())
     })?;
     reader.out.end_turn();
+    reader.out.title = files::thread_name(&source.head.actor.id).or(reader.out.title);
+    reader.out.title_from_prompt();
     reader.out.copy = reader.fork.and_then(|fork| fork.suspected_copy(&reader.out));
     Ok(reader.out)
 }
@@ -55,8 +59,13 @@ struct Reader {
     has_meta: bool,
     fork: Option<Fork>,
     model: Option<String>,
-    /// The entry of each call by its id.
-    calls: HashMap<String, usize>,
+    service_tier: Option<String>,
+    /// The entry of each call by its id, until it has ended.
+    calls: HashMap<String, Option<usize>>,
+    /// This version of Codex records the end of each command, also of one that runs in the background.
+    records_ends: bool,
+    /// The last turn is over, and no other has begun.
+    is_idle: bool,
     scripts: Scripts,
     /// The first entry whose reply has not been counted yet.
     uncounted: usize,
@@ -64,33 +73,6 @@ struct Reader {
     total: Counts,
     /// The last `token_usage_record`, which a `token_count` then repeats.
     recorded: Option<Counts>,
-}
-
-/// Tokens as Codex counts them: `input` includes both cache counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct Counts([u64; 5]);
-
-impl Counts {
-    fn of(usage: Json<'_>) -> Self {
-        let names = [
-            "input_tokens",
-            "cached_input_tokens",
-            "cache_write_input_tokens",
-            "output_tokens",
-            "reasoning_output_tokens",
-        ];
-        Self(names.map(|name| usage.get(name).count()))
-    }
-
-    fn since(self, before: Self) -> Self {
-        Self(std::array::from_fn(|kind| self.0[kind].saturating_sub(before.0[kind])))
-    }
-
-    fn usage(self, model: Option<String>) -> Usage {
-        let [input, cache_read, cache_write, output, reasoning] = self.0;
-        let (input, reasoning) = (input.saturating_sub(cache_read + cache_write), Some(reasoning));
-        Usage { model, input, cache_read, cache_write, output, reasoning, ..Usage::default() }
-    }
 }
 
 impl Reader {
@@ -102,6 +84,8 @@ impl Reader {
             return self.meta(payload);
         } else if kind.is("turn_context") || inner.is("task_started") {
             self.turn(payload);
+        } else if inner.is("thread_settings_applied") {
+            self.set_service_tier(payload.get("thread_settings"));
         }
         if self.fork.as_ref().is_some_and(|fork| fork.is_copy(record, self.now)) {
             if inner.is("token_count") && payload.get("info").exists() {
@@ -121,7 +105,13 @@ impl Reader {
             (b"event_msg", b"token_count") => self.token_count(payload.get("info")),
             (b"event_msg", b"user_message") => self.prompt(payload.get("message").text()),
             (b"event_msg", b"item_completed") => self.item(payload),
+            (b"event_msg", b"exec_command_end") => drop(self.end_as_recorded(payload)),
+            (b"event_msg", b"thread_name_updated") => {
+                self.out.title = payload.get("thread_name").string();
+            }
+            (b"compacted", _) => self.event(Event::Compaction),
             (b"event_msg", b"task_complete" | b"turn_aborted") => {
+                self.is_idle = true;
                 let key = self.out.entries.last().map_or(self.own_key(), |last| last.key);
                 self.out.event(self.now, key, Event::TurnEnd);
             }
@@ -131,6 +121,7 @@ impl Reader {
             (b"response_item", b"function_call_output" | b"custom_tool_call_output") => {
                 self.output(payload);
             }
+            (b"response_item", _) if results::is_report(payload) => self.event(Event::Report),
             _ => {}
         }
     }
@@ -145,7 +136,20 @@ impl Reader {
         }
     }
 
+    fn event(&mut self, event: Event) {
+        self.out.event(self.now, self.own_key(), event);
+    }
+
+    fn set_service_tier(&mut self, settings: Json<'_>) {
+        let is_special = |tier: &String| ["priority", "fast", "flex"].contains(&tier.as_str());
+        self.service_tier = settings.get("service_tier").string().filter(is_special);
+    }
+
     fn turn(&mut self, turn: Json<'_>) {
+        self.is_idle = false;
+        if turn.get("service_tier").exists() {
+            self.set_service_tier(turn);
+        }
         self.model = turn.get("model").string().or(self.model.take());
         let mode =
             turn.get("collaboration_mode_kind").or(turn.get("collaboration_mode").get("mode"));
@@ -187,6 +191,7 @@ impl Reader {
         let key = |source: &str| fingerprint((source, mark, &id));
         let own = key(&self.out.actors[0].id);
         let usage = counts.usage(model.or_else(|| self.model.clone()));
+        let usage = Usage { service_tier: self.service_tier.clone(), ..usage };
         for entry in &mut self.out.entries[self.uncounted..] {
             if let EntryKind::Event(Event::Call(_)) = entry.kind {
                 entry.key = own;
@@ -204,18 +209,34 @@ impl Reader {
         // Some versions record a prompt in both ways. A subagent's prompt comes from its parent.
         let is_repeat =
             matches!(last, Some(EntryKind::Event(Event::Prompt(last))) if *last == text);
-        if self.out.actors[0].parent.is_none() && !is_repeat {
-            self.uncounted = 1 + self.out.event(self.now, self.own_key(), Event::Prompt(text));
+        let is_own = self.out.actors[0].parent.is_none() && !is_repeat;
+        if let Some(event) = results::prompt(text).filter(|_| is_own) {
+            self.uncounted = 1 + self.out.event(self.now, self.own_key(), event);
         }
+    }
+
+    /// Ends a direct call by its record. Returns the end if it is that of some other call.
+    fn end_as_recorded(&mut self, payload: Json<'_>) -> Option<CallEnd> {
+        let (id, end) = results::recorded_end(payload)?;
+        self.records_ends = true;
+        let Some(entry) = self.calls.get_mut(&id) else { return Some(end) };
+        // A command that outlives its turn is killed, or ends unseen.
+        if let Some(index) = entry.take().filter(|_| !self.is_idle) {
+            self.out.end(self.now, index, end);
+        }
+        None
     }
 
     fn item(&mut self, payload: Json<'_>) {
         let item = payload.get("item");
         if item.get("type").is("UserMessage") {
+            (self.records_ends, self.scripts.leave_items) = (true, true);
             self.prompt(item.get("content").text());
-        } else if !item.get("id").str().is_some_and(|id| self.calls.contains_key(&*id)) {
+        } else if let Some(end) = self.end_as_recorded(payload) {
+            self.scripts.leave_items = true;
             let started_at = payload.get("started_at_ms").time().unwrap_or(self.now);
-            let added = self.scripts.item(&mut self.out, item, started_at, self.now);
+            let end = (!self.is_idle).then_some((self.now, end));
+            let added = self.scripts.item(&mut self.out, item, started_at, end);
             // A call that a script made late belongs to the reply that wrote the script.
             if added && self.scripts.is_counted() {
                 self.uncounted = self.out.entries.len();
@@ -243,37 +264,29 @@ impl Reader {
             None if free_form.exists() => format!("{{\"input\":{}}}", free_form.raw()).into(),
             None => call.get("arguments").or(call.get("action")).raw(),
         };
-        let call = new_call(id.clone(), &tool, Document::parse(&input).root(), self.out.plan_mode);
-        self.calls.insert(id, self.out.event(self.now, key, Event::Call(call)));
+        let input = Document::parse(&input);
+        let call = new_call(Some(id.clone()), &tool, input.root(), self.out.plan_mode);
+        self.calls.insert(id, Some(self.out.event(self.now, key, Event::Call(call))));
     }
 
     fn output(&mut self, payload: Json<'_>) {
         let Some(id) = payload.get("call_id").str() else { return };
         let output = payload.get("output");
-        if self.scripts.end(&mut self.out, self.now, &id, || output.text()) {
+        if self.scripts.end(&mut self.out, self.now, &id, output) {
             return;
         }
-        let Some(&index) = self.calls.get(&*id) else { return };
-        // What a command printed follows these, and may say anything.
-        let ran = ["Chunk ID", "Wall time", "Exit code"].map(str::as_bytes);
-        let text = if ran.iter().any(|it| output.word().starts_with(it)) {
-            String::new()
-        } else {
-            output.text()
-        };
-        let is_blocked = text.lines().next().is_some_and(|first| first.contains(BLOCKED));
-        let ending = match refusal_in(&text) {
-            Some(refusal) if is_blocked => CallEnd::Refused(refusal),
-            _ if is_blocked || tools::is_denial(&text) => CallEnd::Denied,
-            _ if is_invalid(&text) => CallEnd::Invalid(crate::rule::result::CallResult::FAILED),
-            _ => CallEnd::Ran(None),
-        };
-        self.out.end(self.now, index, ending);
+        let Some(entry) = self.calls.get_mut(&*id) else { return };
+        let Some(index) = entry.take() else { return };
+        let is_command = self.out.call_at(index).is_some_and(|call| call.tool == "Bash");
+        match results::output(output) {
+            Output::Ended(end) => self.out.end(self.now, index, end),
+            Output::Malformed => self.out.discard(index),
+            Output::Running if !is_command => {
+                let result = CallResult::masked(false, &output.raw());
+                self.out.end(self.now, index, CallEnd::Ran(Some(result)));
+            }
+            Output::Running if self.records_ends => *entry = Some(index),
+            Output::Running => self.out.end(self.now, index, CallEnd::Ran(None)),
+        }
     }
-}
-
-fn is_invalid(output: &str) -> bool {
-    ["unsupported call", "unsupported custom tool call", "failed to parse function arguments"]
-        .iter()
-        .any(|start| output.starts_with(start))
 }

@@ -1,8 +1,9 @@
 //! What `plugin.mjs` sends.
 
+use super::message::Prompt;
 use super::tools;
-use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
-use crate::rule::event::{Actor, Event};
+use crate::agents::{HookInput, HookParser, Json, ToolInput};
+use crate::rule::event::{Actor, Call, Event};
 
 pub struct Hooks;
 
@@ -10,24 +11,36 @@ impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
         let (id, parent) = (payload.get("session").string()?, payload.get("parent").string());
         let mut parsed = HookInput::new(Actor { id, parent });
+        parsed.hook = payload.get("event").string()?;
+        parsed.folder = payload.get("folder").string().map(Into::into);
         let (events, call) = (&mut parsed.events, payload.get("call").string());
-        match &*payload.get("event").str()? {
+        match parsed.hook.as_str() {
             "before" => {
                 let tool = payload.get("tool").str()?;
-                let action = tools::action(&tool, ToolInput::new(payload.get("args")));
-                events.push(hook::call(call, &tool, action, payload.get("mode").is("plan")));
+                let call = tools::new_call(call, &tool, ToolInput::new(payload.get("args")));
+                events
+                    .push(Event::Call(Call { plan_mode: payload.get("mode").is("plan"), ..call }));
             }
             "after" => {
-                events.push(hook::done(call, tools::is_denial(&payload.get("error").text())))
+                let end = tools::end(&payload.get("tool").text(), payload);
+                events.extend(end.done(call).map(Event::Done));
             }
             "message" => {
-                // A subagent's prompt comes from its parent, and one with no typed text from opencode itself.
-                let typed = payload.get("text").str().filter(|_| parsed.actor.parent.is_none());
-                events.extend(typed.map(|text| Event::Prompt(text.into())));
+                let mut prompt = Prompt::default();
+                payload.get("parts").items().for_each(|part| prompt.add(part));
+                events.extend(prompt.event(parsed.actor.parent.is_some()));
                 events.push(Event::ReplyEnd);
                 parsed.takes_briefing = true;
             }
-            "reply" => events.push(Event::ReplyEnd),
+            "reply" => {
+                events.push(Event::ReplyEnd);
+                parsed.takes_note = true;
+            }
+            "compacted" => {
+                events.push(Event::Compaction);
+                parsed.takes_briefing = true;
+            }
+            "end" => parsed.ends_session = true,
             "asking" => events.push(Event::Asking),
             "idle" => {
                 events.push(Event::TurnEnd);

@@ -1,7 +1,9 @@
 //! opencode. The hooks are a plugin, which talks to the run's socket itself.
 
 mod args;
+mod export;
 mod hooks;
+mod message;
 mod tools;
 mod transcript;
 
@@ -74,11 +76,12 @@ impl Agent for Opencode {
         Box::new(hooks::Hooks)
     }
 
-    fn render(&self, answer: &Answer, _hook: &str) -> Value {
+    fn render(&self, answer: &Answer, hook: &str) -> Value {
         let message = &answer.message;
         match answer.verdict {
             Verdict::Refused => json!({"refuse": message}),
             Verdict::Stopped => json!({"refuse": message, "stop": true}),
+            Verdict::Allowed if hook == "reply" => json!({"note": message}),
             Verdict::Allowed => json!({"briefing": message}),
         }
     }

@@ -1,17 +1,25 @@
-// gov's plugin for opencode. It lies in the folder of one run, beside that run's socket.
+// gov's plugin for opencode. It lies in the folder of one run, beside that run's socket, or is installed for good.
+import { execFile } from "node:child_process";
 import { appendFileSync, existsSync } from "node:fs";
 import { createConnection } from "node:net";
 import { fileURLToPath } from "node:url";
 
-/** @typedef {{ refuse?: string, stop?: boolean, briefing?: string }} Reply */
-/** @typedef {{ type: string, text?: string, synthetic?: boolean, sessionID: string, callID?: string,
- *   state?: { status: string, error?: string }, time?: { end?: number } }} Part */
+/** @typedef {{ refuse?: string, stop?: boolean, briefing?: string, note?: string, notice?: string }} Reply */
+/** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: object, sessionID: string,
+ *   tool?: string, callID?: string, state?: { status: string, output?: string, error?: string }, time?: { end?: number } }} Part */
 /** @typedef {{ type: string, properties?: { sessionID?: string, part?: Part, info?: { id: string, parentID?: string } } }} BusEvent */
 /** @typedef {{ tool: string, sessionID: string, callID: string }} ToolCall */
-/** @typedef {{ parent?: string, mode?: string, said?: string, briefing?: string }} Session */
-/** @typedef {{ session: { abort(request: { path: { id: string } }): Promise<unknown> } }} Client */
+/** @typedef {{ output?: string, content?: unknown, metadata?: { exit?: number, outputPath?: string } }} ToolResult */
+/** @typedef {{ parent?: string, mode?: string, said?: string, briefing?: string, lastCall?: string, heard?: boolean,
+ *   busy?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string> }} Session */
+/** @typedef {(request: { path?: { id: string }, body?: Record<string, any> }) => Promise<unknown>} Method */
+/** @typedef {{ session: Record<string, Method>, tui: Record<string, Method> }} Client */
 
+/** The path of gov, in an installed copy. @type {string | null} */
+const INSTALLED_GOV = null;
 const PATIENCE_MS = 3000;
+/** An installed hook may have to take a checkpoint. */
+const INSTALLED_PATIENCE_MS = 60_000;
 
 /** @param {string} name */
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
@@ -42,6 +50,33 @@ function exchange(payload) {
 }
 
 /**
+ * Asks an installed gov. If it is gone or fails, the call goes ahead.
+ * @param {string} program
+ * @param {object} payload
+ * @returns {Promise<Reply>}
+ */
+function askInstalled(program, payload) {
+  return new Promise((resolve) => {
+    const args = ["hook", "opencode", "--installed"];
+    const child = execFile(program, args, { timeout: INSTALLED_PATIENCE_MS }, (_error, answer) => resolve(answer));
+    child.stdin.on("error", () => {}).end(JSON.stringify(payload));
+  })
+    .then((answer) => JSON.parse(answer) ?? {})
+    .catch(() => ({}));
+}
+
+/**
+ * @param {object} payload
+ * @returns {Promise<Reply>}
+ */
+async function ask(payload) {
+  if (!INSTALLED_GOV) return exchange(payload).catch(missed);
+  // Under `gov run`, that run's own copy of the plugin asks.
+  const silent = !existsSync(INSTALLED_GOV) || existsSync(process.env.GOV_SOCKET ?? "");
+  return silent ? {} : askInstalled(INSTALLED_GOV, payload);
+}
+
+/**
  * Leaves word for the run. The call goes ahead, unless the run is gathering.
  * @param {unknown} error
  * @returns {Reply}
@@ -56,8 +91,8 @@ function missed(error) {
   return gathering ? { refuse: "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call." } : {};
 }
 
-/** @param {{ client: Client }} context */
-export const gov = async ({ client }) => {
+/** @param {{ client: Client, directory: string }} context */
+export const gov = async ({ client, directory }) => {
   /** @type {Map<string, Session>} */
   const sessions = new Map();
   /** @type {Promise<Reply>} */
@@ -65,10 +100,27 @@ export const gov = async ({ client }) => {
 
   /** @param {string} id */
   const session = (id) => {
-    const known = sessions.get(id) ?? {};
+    const known = sessions.get(id) ?? { notes: new Map() };
     sessions.set(id, known);
     return known;
   };
+
+  /** @param {string} message */
+  const toast = (message) => void client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+
+  /** Not awaited, since the abort waits for the hook that asks for it. @param {string} id */
+  const abort = (id) => void client.session.abort({ path: { id } }).catch(() => {});
+
+  // No hook says who sent a prompt, but all plugins send theirs through this one client.
+  for (const name of ["prompt", "promptAsync"]) {
+    const original = client.session[name];
+    if (!original) continue;
+    client.session[name] = (request, ...rest) => {
+      const text = request?.body?.parts?.find?.((/** @type {Part} */ part) => part?.type === "text")?.text;
+      if (request?.path?.id) session(request.path.id).pluginText = text;
+      return original.call(client.session, request, ...rest);
+    };
+  }
 
   /**
    * One at a time, so that gov hears things in the order in which they happened. It never rejects.
@@ -77,8 +129,16 @@ export const gov = async ({ client }) => {
    * @param {object} [more]
    */
   const send = (event, id, more) => {
-    const { parent, mode } = session(id);
-    queue = queue.then(() => exchange({ event, session: id, parent, mode, ...more })).catch(missed);
+    const known = Object.assign(session(id), { heard: true });
+    const payload = { event, session: id, parent: known.parent, mode: known.mode, folder: directory, ...more };
+    const lastCall = known.lastCall;
+    queue = queue.then(async () => {
+      const reply = await ask(payload);
+      known.briefing = reply.briefing ?? known.briefing;
+      if (reply.note) known.notes.set(lastCall, reply.note);
+      if (reply.notice) toast(reply.notice);
+      return reply;
+    });
     return queue;
   };
 
@@ -87,20 +147,52 @@ export const gov = async ({ client }) => {
     if (part.type === "text" && part.time?.end) session(part.sessionID).said = part.text;
     if (part.type === "step-finish") await send("reply", part.sessionID);
     if (part.type === "tool" && part.state?.status === "error") {
-      await send("after", part.sessionID, { call: part.callID, error: part.state.error?.slice(0, 200) });
+      await send("after", part.sessionID, { tool: part.tool, call: part.callID, error: part.state.error });
     }
   };
 
   return {
     /**
      * @param {{ sessionID: string }} input
-     * @param {{ message?: { agent?: string }, parts?: Part[] }} output
+     * @param {{ message?: { id: string, agent?: string }, parts?: Part[] }} output
      */
     "chat.message": async ({ sessionID }, { message, parts = [] }) => {
-      const typed = parts.filter((part) => part.type !== "text" || !part.synthetic);
-      const text = typed.length ? typed.map((part) => part.text ?? "").join("\n") : undefined;
-      Object.assign(session(sessionID), { mode: message?.agent, said: undefined });
-      session(sessionID).briefing = (await send("message", sessionID, { text })).briefing;
+      const known = session(sessionID);
+      const texts = parts.filter((part) => part.type === "text");
+      if (texts.some((part) => part.text === known.pluginText)) {
+        // The mark is stored with the part, so a replay knows it too.
+        for (const part of texts) part.metadata = { ...part.metadata, sentByPlugin: true };
+        known.pluginText = undefined;
+      }
+      Object.assign(known, { mode: message?.agent, said: undefined });
+      const { refuse, notice } = await send("message", sessionID, { parts: texts });
+      if (refuse) {
+        for (const part of texts) part.ignored = true;
+        if (!notice) toast(refuse);
+        // A turn that is under way goes on.
+        if (!known.busy) known.swallowed = message?.id;
+      }
+    },
+
+    /** @param {{ sessionID: string, message?: { id: string } }} input */
+    "chat.params": async ({ sessionID, message }) => {
+      const known = session(sessionID);
+      known.busy = true;
+      if (known.swallowed && known.swallowed === message?.id) await client.session.abort({ path: { id: sessionID } }).catch(() => {});
+    },
+
+    /**
+     * Adds each note to the result that it follows, in every request, since the change is not stored.
+     * @param {unknown} _input
+     * @param {{ messages: { parts: Part[] }[] }} output
+     */
+    "experimental.chat.messages.transform": async (_input, { messages }) => {
+      await queue;
+      for (const part of messages.flatMap(({ parts }) => parts)) {
+        const note = part.state && sessions.get(part.sessionID)?.notes.get(part.callID);
+        const field = part.state?.status === "error" ? "error" : "output";
+        if (note && !part.state[field]?.endsWith(note)) part.state = { ...part.state, [field]: `${part.state[field]}\n\n${note}` };
+      }
     },
 
     /**
@@ -117,15 +209,19 @@ export const gov = async ({ client }) => {
      * @param {{ args: unknown }} output
      */
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      session(sessionID).lastCall = callID;
       const { refuse, stop } = await send("before", sessionID, { tool, call: callID, args });
-      // Not awaited, since the abort waits for this very call to end.
-      if (stop) client.session.abort({ path: { id: session(sessionID).parent ?? sessionID } }).catch(() => {});
+      if (stop) abort(session(sessionID).parent ?? sessionID);
       if (refuse) throw new Error(refuse);
     },
 
-    /** @param {ToolCall} call */
-    "tool.execute.after": async ({ sessionID, callID }) => {
-      await send("after", sessionID, { call: callID });
+    /**
+     * @param {ToolCall} call
+     * @param {ToolResult} [result] An MCP tool's has `content` in place of `output`.
+     */
+    "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
+      const metadata = { exit: result?.metadata?.exit, outputPath: result?.metadata?.outputPath };
+      await send("after", sessionID, { tool, call: callID, output: result?.output ?? result?.content, metadata });
     },
 
     /** @param {{ event: BusEvent }} input */
@@ -133,10 +229,17 @@ export const gov = async ({ client }) => {
       if (info?.parentID && (type === "session.created" || type === "session.updated")) session(info.id).parent = info.parentID;
       if (part && type === "message.part.updated") await partChanged(part);
       if (sessionID && type === "permission.asked") await send("asking", sessionID);
-      if (sessionID && type === "session.idle") await send("idle", sessionID, { text: session(sessionID).said });
+      if (sessionID && type === "session.compacted") await send("compacted", sessionID);
+      if (sessionID && type === "session.idle") {
+        session(sessionID).busy = false;
+        await send("idle", sessionID, { text: session(sessionID).said });
+      }
     },
 
     // opencode does not wait for its event handlers before it exits.
-    dispose: async () => void (await queue),
+    dispose: async () => {
+      for (const [id, { heard, parent }] of sessions) if (heard && !parent) send("end", id);
+      await queue;
+    },
   };
 };

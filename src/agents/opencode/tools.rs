@@ -1,11 +1,42 @@
 //! What each of opencode's tools does, those of earlier versions included.
 
-use crate::agents::ToolInput;
+use crate::agents::transcript::CallEnd;
+use crate::agents::{Json, ToolInput};
 use crate::kind::Kind;
-use crate::rule::event::Action;
+use crate::rule::event::{Action, Call};
+use crate::rule::messages::refusal_in;
+use crate::rule::result::CallResult;
 use crate::shell::patch_changes;
 
-pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
+/// Tools whose output is a file's contents or the like, in which every number matters.
+const EXACT: [&str; 5] = ["read", "glob", "grep", "list", "lsp"];
+
+pub fn new_call(id: Option<String>, tool: &str, input: ToolInput<'_>) -> Call {
+    Call { folder: input.json.get("workdir").string(), ..input.call(id, tool.into(), action) }
+}
+
+/// How a call ended. `state` has its `error`, or its `output` and `metadata`.
+pub fn end(tool: &str, state: Json<'_>) -> CallEnd {
+    if let Some(error) = state.get("error").str() {
+        return match refusal_in(&error) {
+            Some(refusal) => CallEnd::Refused(refusal),
+            None if is_denial(&error) => CallEnd::Denied,
+            None if error == "Tool execution aborted" => CallEnd::Ran(None),
+            None => CallEnd::Ran(Some(CallResult::masked(true, &error))),
+        };
+    }
+    let (output, metadata) = (state.get("output"), state.get("metadata"));
+    let mut text = output.raw();
+    // A long output names the file that holds all of it, which is another each time.
+    if let Some(path) = metadata.get("outputPath").string() {
+        text = text.replace(&path, "").into();
+    }
+    let failed = metadata.get("exit").exists() && metadata.get("exit").number() != Some(0);
+    let hash = if EXACT.contains(&tool) { CallResult::exact } else { CallResult::masked };
+    CallEnd::Ran(output.exists().then(|| hash(failed, &text)))
+}
+
+fn action(tool: &str, input: ToolInput<'_>) -> Action {
     match tool {
         "bash" => input.shell(&["command"]),
 
@@ -37,6 +68,7 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
         "question" | "plan_enter" | "plan_exit" => Action::Ask,
 
         "task" => Action::Spawn(input.text(&["description", "subagent_type"])),
+        "task_status" | "background_output" => Action::Wait("polls a background task"),
         "invalid" => Action::Aside("stands in for a malformed call"),
         "StructuredOutput" => Action::Aside("narrates"),
         _ => input.unknown(),
@@ -44,7 +76,7 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
 }
 
 /// Whether a tool's error says that opencode's own permissions, or the user, kept it from running.
-pub fn is_denial(error: &str) -> bool {
+fn is_denial(error: &str) -> bool {
     ["The user has specified a rule", "The user rejected permission", "The user dismissed"]
         .iter()
         .any(|start| error.starts_with(start))

@@ -3,24 +3,21 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::tools;
+use super::export;
+use super::message::{Message, title};
 use crate::agents::files::{entries_in, file_url};
-use crate::agents::json::{Index, Json};
-use crate::agents::transcript::{
-    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
-};
+use crate::agents::json::Index;
+use crate::agents::transcript::{Format, Head, ReadOptions, Transcript, TranscriptSource};
 use crate::config;
 use crate::ledger::Damage;
-use crate::rule::event::{Actor, Call, Event};
-use crate::rule::messages::refusal_in;
-use crate::rule::record::Usage;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::event::Actor;
+use crate::rule::step::Time;
 
 pub const FORMAT: Format = Format {
     history,
-    recognise: |_, _| None,
+    recognise: export::recognise,
     other_output: |record| {
         record.get("type").is("step_start").then_some("the output of `opencode run --format json`")
     },
@@ -77,8 +74,14 @@ fn time(ms: i64) -> Option<Time> {
 
 fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
     let mut out = Transcript::of(source);
-    query(&mut out, source, options).map_err(io::Error::other)?;
+    match query(&mut out, source, options) {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
+            export::read(&mut out, source, options)?;
+        }
+        queried => queried.map_err(io::Error::other)?,
+    }
     out.end_turn();
+    out.title_from_prompt();
     Ok(out)
 }
 
@@ -91,9 +94,11 @@ fn query(
                             WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id";
     const PARTS: &str = "SELECT data, rowid FROM part WHERE message_id = ? ORDER BY id";
     let (database, id) = (open(&source.path)?, &source.head.actor.id);
-    let folder =
-        database.query_row("SELECT directory FROM session WHERE id = ?", [id], |row| row.get(0));
-    out.folder = folder.ok();
+    let column = |name: &str| {
+        let query = format!("SELECT {name} FROM session WHERE id = ?");
+        database.query_row(&query, [id], |row| row.get(0)).ok()
+    };
+    (out.folder, out.title) = (column("directory"), title(column("title")));
     let (mut messages, mut parts) = (database.prepare(MESSAGES)?, database.prepare(PARTS)?);
     let (mut message_index, mut part_index) = (Index::default(), Index::default());
     let damaged = |table: &str, row: i64| Damage {
@@ -125,112 +130,4 @@ fn query(
             Some("opencode keeps this session in the table `session_message`, an unknown format");
     }
     Ok(())
-}
-
-/// A prompt, or the replies that one message holds. Earlier versions put a whole turn's in one.
-struct Message<'a> {
-    info: Json<'a>,
-    at: Time,
-    replies: u32,
-    prompt: Option<String>,
-    endings: Vec<(Time, usize, CallEnd)>,
-}
-
-impl<'a> Message<'a> {
-    fn new(info: Json<'a>, at: Time) -> Self {
-        Self { info, at, replies: 0, prompt: None, endings: Vec::new() }
-    }
-
-    /// A fork gives its copies new ids, but keeps their times and counts.
-    fn key(&self, out: &Transcript) -> u64 {
-        let (times, tokens) = (self.info.get("time"), self.info.get("tokens"));
-        let times = ["created", "completed"].map(|name| times.get(name).number());
-        // Parallel subagents can be alike in all of that, and are never forked.
-        let subagent = out.actors[0].parent.as_ref().map(|_| &out.actors[0].id);
-        let counts = ["input", "output"].map(|name| tokens.get(name).count());
-        fingerprint((times, counts, self.replies, subagent, &self.prompt, self.at))
-    }
-
-    fn part(&mut self, out: &mut Transcript, part: Json<'_>, options: ReadOptions<'_>) {
-        match part.get("type").word() {
-            b"text" if self.info.get("role").is("user") && !part.get("synthetic").is_true() => {
-                self.prompt.get_or_insert_default().push_str(&part.get("text").text());
-            }
-            b"tool" => self.tool(out, part, options),
-            b"step-finish" => self.reply(out, part.get("tokens")),
-            _ => {}
-        }
-    }
-
-    fn tool(&mut self, out: &mut Transcript, part: Json<'_>, options: ReadOptions<'_>) {
-        let (state, tool) = (part.get("state"), part.get("tool").string().unwrap_or_default());
-        let (times, error) = (state.get("time"), state.get("error").text());
-        // The model is still writing its arguments.
-        if state.get("status").is("pending") {
-            return;
-        }
-        let action = tools::action(&tool, options.input(state.get("input")));
-        let plan_mode = self.info.get("agent").or(self.info.get("mode")).is("plan");
-        let call = Call { plan_mode, ..Call::new(part.get("callID").string(), tool, action) };
-        let at = times.get("start").time().unwrap_or(self.at);
-        let index = out.event(at, self.key(out), Event::Call(call));
-        let ending = match refusal_in(&error) {
-            Some(refusal) => CallEnd::Refused(refusal),
-            None if tools::is_denial(&error) => CallEnd::Denied,
-            None => CallEnd::Ran(None),
-        };
-        if !state.get("status").is("running") {
-            self.endings.push((times.get("end").time().unwrap_or(at), index, ending));
-        }
-    }
-
-    fn end_calls(&mut self, out: &mut Transcript) {
-        self.endings.sort_by_key(|(at, ..)| *at);
-        self.endings.drain(..).for_each(|(at, index, ending)| out.end(at, index, ending));
-    }
-
-    fn reply(&mut self, out: &mut Transcript, tokens: Json<'_>) {
-        let key = self.key(out);
-        let first_call = self.endings.first().map(|(_, index, _)| out.entries[*index].at);
-        let at = first_call.or(self.info.get("time").get("completed").time()).unwrap_or(self.at);
-        if let Some(usage) = usage(tokens, self.info.get("modelID").string()) {
-            out.add(at, 0, key, EntryKind::Reply(usage));
-        }
-        self.end_calls(out);
-        self.replies += 1;
-    }
-
-    fn finish(mut self, out: &mut Transcript) {
-        if self.info.get("role").is("assistant") && self.replies == 0 {
-            let tokens = self.info.get("tokens");
-            self.reply(out, tokens);
-        }
-        self.end_calls(out);
-        let key = self.key(out);
-        // A subagent's prompt comes from its parent.
-        if let Some(prompt) = self.prompt.filter(|_| out.actors[0].parent.is_none()) {
-            out.end_turn();
-            out.event(self.at, key, Event::Prompt(prompt));
-        }
-    }
-}
-
-/// `input` leaves out the cache. `output` leaves out `reasoning`, though earlier versions had it in.
-fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
-    let [input, output, reasoning, total] =
-        ["input", "output", "reasoning", "total"].map(|it| tokens.get(it).count());
-    let [cache_read, cache_write] =
-        ["read", "write"].map(|name| tokens.get("cache").get(name).count());
-    let sum = input + output + cache_read + cache_write;
-    let output = if total == sum && reasoning <= output { output } else { output + reasoning };
-    // A request that failed, or is under way, has only zeros.
-    (sum > 0).then(|| Usage {
-        model,
-        input,
-        cache_read,
-        cache_write,
-        output,
-        reasoning: Some(reasoning),
-        ..Usage::default()
-    })
 }

@@ -5,21 +5,26 @@
 
 use serde_json::json;
 
-use super::script;
+use crate::agents::codex::results::{self, PATCH_FAILED};
+use crate::agents::codex::script;
 use crate::agents::codex::tools::{self, BLOCKED, new_call};
 use crate::agents::transcript::{CallEnd, Transcript};
 use crate::agents::{Document, Json};
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call, Event};
-use crate::rule::messages::refusal_in;
-use crate::rule::step::Time;
+use crate::rule::result::CallResult;
+use crate::rule::step::{Time, fingerprint};
 use crate::shell::{Change, FileChange};
 
 /// Scripts whose commands may still end. Few run on after the next reply.
 const SCRIPTS_KEPT: usize = 16;
 
 #[derive(Default)]
-pub struct Scripts(Vec<Script>);
+pub struct Scripts {
+    scripts: Vec<Script>,
+    /// Earlier versions of Codex record no items, so that a script's text is all there is.
+    pub leave_items: bool,
+}
 
 struct Script {
     id: String,
@@ -53,7 +58,7 @@ impl Scripts {
                 input => json!(input).to_string(),
             };
             let (input, id) = (Document::parse(&input), format!("{id}/{number}"));
-            let mut call = new_call(id, found.tool, input.root(), out.plan_mode);
+            let mut call = new_call(Some(id), found.tool, input.root(), out.plan_mode);
             let is_literal = found.input.is_some();
             if !is_literal && found.tool == "update_plan" {
                 let reason = "sets a plan that its script computes";
@@ -64,39 +69,49 @@ impl Scripts {
             let entry = out.event(at, key, Event::Call(call));
             InnerCall { entry, tool, command, is_literal, conditional, ended: false }
         };
-        let calls = script::calls(text).into_iter().enumerate().map(inner).collect();
-        if self.0.len() >= SCRIPTS_KEPT {
-            self.0.iter().position(|script| script.over).map(|oldest| self.0.remove(oldest));
+        let mut found = script::calls(text);
+        if found.is_empty() && text.contains("exec_command") && text.contains("tools") {
+            // It reaches the tool by a variable.
+            found.push(script::Found { tool: "exec_command", input: None, conditional: true });
         }
-        self.0.push(Script { id, key, counted: false, over: false, calls });
+        let calls = found.into_iter().enumerate().map(inner).collect();
+        if self.scripts.len() >= SCRIPTS_KEPT {
+            self.scripts
+                .iter()
+                .position(|script| script.over)
+                .map(|oldest| self.scripts.remove(oldest));
+        }
+        self.scripts.push(Script { id, key, counted: false, over: false, calls });
     }
 
     /// The reply that wrote the latest scripts has been counted, under `key`.
     pub fn counted(&mut self, key: u64) {
-        for script in self.0.iter_mut().rev().take_while(|script| !script.counted) {
+        for script in self.scripts.iter_mut().rev().take_while(|script| !script.counted) {
             (script.key, script.counted) = (key, true);
         }
     }
 
     pub fn is_counted(&self) -> bool {
-        self.0.last().is_some_and(|script| script.counted)
+        self.scripts.last().is_some_and(|script| script.counted)
     }
 
     /// Handles an item that no direct call accounts for. Returns whether it became a call of its own.
+    /// There is no `end` for a command that outlived its turn.
     pub fn item(
         &mut self,
         out: &mut Transcript,
         item: Json<'_>,
         started_at: Time,
-        at: Time,
+        end: Option<(Time, CallEnd)>,
     ) -> bool {
         let Some((tool, action)) = action_of(item) else { return false };
-        let Some(key) = self.0.last().map(|script| script.key) else { return false };
+        let Some(key) = self.scripts.last().map(|script| script.key) else { return false };
         let command = if let Action::Shell(command) = &action { Some(command) } else { None };
-        let ending =
-            if item.get("status").is("declined") { CallEnd::Denied } else { CallEnd::Ran(None) };
+        let input = || fingerprint(item.get("changes").or(item.get("arguments")).raw());
+        let folder = item.get("cwd").string().map(|url| url.replacen("file://", "", 1));
+        let folder = folder.filter(|folder| Some(folder) != out.folder.as_ref());
         let mut open: Vec<&mut InnerCall> =
-            (self.0.iter_mut().rev().flat_map(|script| &mut script.calls))
+            (self.scripts.iter_mut().rev().flat_map(|script| &mut script.calls))
                 .filter(|call| !call.ended && call.tool == tool)
                 .collect();
         let same = open.iter().position(|call| call.is_literal && call.command.as_ref() == command);
@@ -104,33 +119,34 @@ impl Scripts {
             let inner = &mut open[found];
             inner.ended = true;
             if let Some(call) = out.call_at(inner.entry).filter(|_| !inner.is_literal) {
-                call.action = action;
+                (call.action, call.input, call.folder) = (action, input(), folder);
             }
-            out.end(at, inner.entry, ending);
+            end.inspect(|&(at, end)| out.end(at, inner.entry, end));
             return false;
         }
         let call = Call {
             plan_mode: out.plan_mode,
+            input: input(),
+            folder,
             ..Call::new(Some(item.get("id").text()), tool, action)
         };
         let entry = out.event(started_at, key, Event::Call(call));
-        out.end(at, entry, ending);
+        end.inspect(|&(at, end)| out.end(at, entry, end));
         true
     }
 
     /// Handles the output of the script `id`, if that is one.
-    pub fn end(
-        &mut self,
-        out: &mut Transcript,
-        at: Time,
-        id: &str,
-        output: impl Fn() -> String,
-    ) -> bool {
-        let Some(script) = self.0.iter_mut().find(|script| !script.over && script.id == id) else {
+    pub fn end(&mut self, out: &mut Transcript, at: Time, id: &str, output: Json<'_>) -> bool {
+        let Some(script) = self.scripts.iter_mut().find(|script| !script.over && script.id == id)
+        else {
             return false;
         };
         script.over = true;
-        let (output, calls) = (output(), &mut script.calls);
+        let (leave_items, calls) = (self.leave_items, &mut script.calls);
+        if calls.iter().all(|call| call.ended) {
+            return true;
+        }
+        let output = output.text();
         let error = output
             .strip_prefix("Script failed")
             .map(|rest| rest.rsplit("Script error:").next().unwrap_or(rest));
@@ -138,13 +154,13 @@ impl Scripts {
         let stuck = calls.iter().position(|call| call.leaves_item() && !call.ended);
         let mut reached = match error {
             Some(error) if error.contains("SyntaxError") => 0,
-            Some(_) => stuck.map_or(calls.len(), |stuck| stuck + 1),
-            None => calls.len(),
+            Some(_) if leave_items => stuck.map_or(calls.len(), |stuck| stuck + 1),
+            _ => calls.len(),
         };
         let mut refused = None;
         for (at_mark, _) in output.match_indices(BLOCKED) {
             let (before, message) = output.split_at(at_mark);
-            let Some(refusal) = refusal_in(message) else { continue };
+            let Some(refusal) = results::refusal(message) else { continue };
             let tool = message
                 .split_once(" Tool: ")
                 .map(|(_, tool)| tool)
@@ -167,22 +183,29 @@ impl Scripts {
         let unknown = |call: &InnerCall| {
             error.is_some_and(|error| error.contains(&format!("tools.{} is not", call.tool)))
         };
+        let may_run_on = output.starts_with("Script running") || output.contains("\"session_id\":");
+        let ran = |failed| CallEnd::Ran(Some(CallResult::masked(failed, &output)));
+        let is_alone = calls.len() == 1;
         for (number, call) in calls.iter_mut().enumerate().filter(|(_, call)| !call.ended) {
-            let ending = match call.leaves_item() {
-                _ if number >= reached || unknown(call) => {
-                    CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
-                }
-                true if tools::is_denial(&output) => CallEnd::Denied,
-                true if blames(call) => CallEnd::Ran(None),
+            let is_failed_patch = call.tool == "apply_patch"
+                && output.contains(PATCH_FAILED)
+                && (leave_items || is_alone);
+            let end = match call.leaves_item() {
+                _ if number >= reached || unknown(call) => None,
+                false => Some(ran(blames(call))),
+                true if tools::is_denial(&output) => Some(CallEnd::Denied),
+                true if is_failed_patch => Some(ran(true)),
+                true if !leave_items || blames(call) => Some(CallEnd::Ran(None)),
                 // If it did run, and is still running, its item will make it a step.
-                true if call.conditional || error.is_some() => {
-                    CallEnd::Invalid(crate::rule::result::CallResult::FAILED)
-                }
-                _ => CallEnd::Ran(None),
+                true if (call.conditional || error.is_some()) && !may_run_on => None,
+                // A command that runs on in the background leaves its item later.
+                true => continue,
             };
-            // A command that runs on in the background leaves its item later.
-            call.ended = ending != CallEnd::Ran(None) || !call.leaves_item() || error.is_some();
-            out.end(at, call.entry, ending);
+            call.ended = true;
+            match end {
+                Some(end) => out.end(at, call.entry, end),
+                None => out.discard(call.entry),
+            }
         }
         true
     }

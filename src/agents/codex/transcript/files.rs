@@ -1,13 +1,16 @@
 //! Where Codex keeps rollout files, and how one is recognised.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use chrono::Days;
+use foldhash::HashMap;
 
-use crate::agents::Json;
 use crate::agents::codex::home::home;
 use crate::agents::files::{entries_in, files_under, stem};
 use crate::agents::transcript::{Head, TranscriptSource};
+use crate::agents::{Json, scan};
 use crate::rule::event::Actor;
 use crate::rule::step::Time;
 
@@ -15,6 +18,21 @@ pub fn history() -> Vec<PathBuf> {
     let under =
         |home: PathBuf| ["sessions", "archived_sessions"].map(|it| files_under(&home.join(it)));
     home().map(under).unwrap_or_default().concat()
+}
+
+/// The name that Codex or the user gave a thread on this machine. The last in the index counts.
+pub fn thread_name(id: &str) -> Option<String> {
+    static NAMES: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+        let mut names = HashMap::default();
+        let add = |entry: Json<'_>| {
+            names.extend(entry.get("id").string().zip(entry.get("thread_name").string()));
+            ControlFlow::Continue(())
+        };
+        // There is no index until a thread is named.
+        let _ = home().map(|home| scan(&home.join("session_index.jsonl"), None, add));
+        names
+    });
+    NAMES.get(id).cloned()
 }
 
 pub fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
