@@ -15,6 +15,7 @@ on_each_agent!(
     rewriting_a_plan_file_is_planning,
     a_denied_execution_resets_nothing,
     a_subagent_has_its_own_count,
+    one_reply_is_one_refusal,
 );
 
 /// Claude Code then has one tool for the whole plan, as the others do.
@@ -141,7 +142,8 @@ fn a_denied_execution_resets_nothing(agent: Agent) {
 
 fn a_subagent_has_its_own_count(agent: Agent) {
     let rig = Rig::new(agent);
-    let draft = |name: &str| write(&format!("{name}.plan.md"), name);
+    // The first file is the plan that counts, and the second shows that the call ran.
+    let draft = |name: &str| shell(&format!("echo {name} > PLAN.md; echo {name} > {name}.plan.md"));
     let script = [
         draft("a"),
         draft("b"),
@@ -171,8 +173,6 @@ fn thirteen_tasks_one_a_reply_are_one_update(agent: Agent) {
     );
     assert_eq!(stats["budget"]["plan_iterations"], 1);
 }
-
-on_agents!(one_reply_is_one_refusal: claude, gemini, opencode);
 
 fn one_reply_is_one_refusal(agent: Agent) {
     let rig = with_whole_plans(agent);
