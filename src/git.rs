@@ -9,6 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub const STASH: &str = "refs/stash";
+
 pub struct Repository {
     root: PathBuf,
     /// Holds `HEAD` and the index.
@@ -73,6 +75,48 @@ impl Repository {
         self.run(&["for-each-ref", "--format=%(objectname) %(refname)"])
     }
 
+    /// The name and commit of each branch, tag and stash entry.
+    pub fn saved_commits(&self) -> Vec<(String, String)> {
+        let format = "--format=%(refname) %(objectname)";
+        let refs = self.run(&["for-each-ref", format, "refs/heads", "refs/tags", STASH]);
+        let mut listing = String::from_utf8_lossy(&refs.unwrap_or_default()).into_owned();
+        if listing.lines().any(|line| line.starts_with(STASH)) {
+            let older = self.run(&["rev-list", "--walk-reflogs", "--skip=1", STASH, "--"]);
+            let older = String::from_utf8_lossy(&older.unwrap_or_default()).into_owned();
+            listing.extend(older.lines().map(|commit| format!("{STASH} {commit}\n")));
+        }
+        let pairs = listing.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(name, commit)| (name.to_owned(), commit.to_owned())).collect()
+    }
+
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        self.run(&["merge-base", "--is-ancestor", "--end-of-options", older, newer]).is_some()
+    }
+
+    pub fn uses_sha256(&self) -> bool {
+        self.run(&["rev-parse", "--show-object-format"]).is_some_and(|name| name == b"sha256\n")
+    }
+
+    /// The files of ignore rules that apply to the whole repository, lowest precedence first, and
+    /// whether letter case is ignored.
+    pub fn ignore_settings(&self) -> (Vec<PathBuf>, bool) {
+        let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let config =
+            variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")));
+        let (mut global, mut fold_case) = (config.map(|folder| folder.join("git/ignore")), false);
+        let keys = r"^core\.(excludesfile|ignorecase)$";
+        let found = self.run(&["config", "-z", "--type=path", "--get-regexp", keys]);
+        for setting in found.unwrap_or_default().split(|&byte| byte == 0) {
+            if let Some(path) = setting.strip_prefix(b"core.excludesfile\n") {
+                global = Some(self.root.join(OsStr::from_bytes(path)));
+            } else if let Some(value) = setting.strip_prefix(b"core.ignorecase\n") {
+                fold_case =
+                    matches!(&value.to_ascii_lowercase()[..], b"true" | b"yes" | b"on" | b"1");
+            }
+        }
+        (global.into_iter().chain([self.common_dir.join("info/exclude")]).collect(), fold_case)
+    }
+
     fn run(&self, args: &[&str]) -> Option<Vec<u8>> {
         let mut git = Command::new("git");
         git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(args);
@@ -89,6 +133,33 @@ impl Repository {
 pub fn head(root: &Path) -> Option<String> {
     let commit = Repository::at(root)?.run(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
     Some(String::from_utf8_lossy(&commit).trim().to_owned())
+}
+
+/// A command that makes git work again in `folder`, a submodule or linked worktree whose `.git` file has
+/// been put back. `None` if it works. `top` is the repository that holds it.
+pub fn repair_command(top: &Path, folder: &Path) -> Option<String> {
+    let quote =
+        |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+    let (name, dot_git) = (quote(folder.strip_prefix(top).ok()?), folder.join(".git"));
+    let link = fs::read(&dot_git).ok().filter(|link| link.starts_with(b"gitdir:"))?;
+    let Some(repository) = Repository::at(folder) else {
+        return Some(match memchr::memmem::find(&link, b"/worktrees/") {
+            Some(_) => format!(
+                "git worktree add --no-checkout .repair BRANCH && mv .repair/.git {name}/.git && \
+                 rmdir .repair && git worktree repair {name} && git -C {name} reset -q"
+            ),
+            None => format!("mv {name} {name}.kept && git submodule update --init {name}"),
+        });
+    };
+    if repository.git_dir != repository.common_dir {
+        let back = linked_folder(&repository.git_dir.join("gitdir"), b"");
+        return (back != dot_git.canonicalize().ok())
+            .then(|| format!("git worktree repair {name}"));
+    }
+    let shown = repository.run(&["rev-parse", "--show-toplevel"]).unwrap_or_default();
+    let works = folder.canonicalize().ok()? == Path::new(OsStr::from_bytes(shown.trim_ascii_end()));
+    let config = quote(&repository.git_dir.join("config"));
+    (!works).then(|| format!("git config --file {config} core.worktree {}", quote(folder)))
 }
 
 /// The folder that a one-line file names after `prefix`.

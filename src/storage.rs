@@ -83,20 +83,29 @@ struct Versioned<'a, T> {
 }
 
 pub fn save<T: Serialize>(path: &Path, format: u32, value: &T) -> anyhow::Result<()> {
-    replace(path, &serde_json::to_vec(&Versioned { format, value })?)
+    replace(path, &encode(format, value)?)
+}
+
+/// The bytes that [`save`] writes.
+pub fn encode<T: Serialize>(format: u32, value: &T) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&Versioned { format, value })
 }
 
 /// Reads what [`save`] wrote, in `format` or an earlier one.
 pub fn load<T: DeserializeOwned>(path: &Path, format: u32) -> anyhow::Result<Option<T>> {
+    read(path)?.map(|bytes| parse(path, format, &bytes)).transpose()
+}
+
+/// As [`load`], for bytes that have been read from `path`.
+pub fn parse<T: DeserializeOwned>(path: &Path, format: u32, bytes: &[u8]) -> anyhow::Result<T> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
     }
-    let Some(bytes) = read(path)? else { return Ok(None) };
     let damaged = || format!("{} is damaged", path.display());
-    let found = serde_json::from_slice::<Version>(&bytes).with_context(damaged)?.format;
+    let found = serde_json::from_slice::<Version>(bytes).with_context(damaged)?.format;
     if found > format {
         bail!("{} has format {found}, and this gov reads {format}. Upgrade gov", path.display());
     }
-    serde_json::from_slice(&bytes).with_context(damaged)
+    serde_json::from_slice(bytes).with_context(damaged)
 }

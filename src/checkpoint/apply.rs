@@ -1,65 +1,136 @@
 //! Applies a revert's plan to the workspace. Each step is idempotent, so a revert that was killed is
 //! finished by running it again.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 
-use anyhow::Context;
-use rustix::fs::{self, AtFlags, Gid, OFlags, Uid};
+use anyhow::{Context, ensure};
+use foldhash::HashSet;
+use rustix::fs::{self, AtFlags, Gid, OFlags, RenameFlags, Uid};
 use rustix::io::Errno;
 
-use super::folder::{Folder, Metadata, mode};
+use super::folder::{Cursor, Folder, Metadata, mode};
+use super::plan::{Plan, TEMP_NAME};
+use super::record::Move;
 use super::store::Store;
 use super::tree::{Change, Node, RelPath};
 
-/// A file is written under this name and then renamed, so none is ever half written.
-pub const TEMP_NAME: &[u8] = b".gov-revert.tmp";
-
-/// Returns the folders that stay because something else is in them. `changes` are sorted by path.
-pub fn apply(root: &Folder, store: &Store, changes: &[Change]) -> anyhow::Result<Vec<RelPath>> {
-    let at = |path: &RelPath,
-              step: &mut dyn FnMut(&Folder, Option<Metadata>) -> anyhow::Result<()>| {
-        let mut run = || match root.descend(&path.parent())? {
-            Some(folder) => step(&folder, folder.lstat(path.name())?),
-            None => Ok(()),
-        };
-        run().with_context(|| format!("cannot restore {path}"))
-    };
-    let set_folder_mode = |path: &RelPath, bits: &dyn Fn(u32) -> u32| {
-        at(path, &mut |folder, meta| match meta {
-            Some(meta) if meta.kind.is_dir() && bits(meta.mode) != meta.mode => {
-                Ok(fs::chmodat(&folder.fd, path.name(), mode(bits(meta.mode)), AtFlags::empty())?)
-            }
-            _ => Ok(()),
-        })
-    };
-    for change in changes {
-        set_folder_mode(&change.path, &|bits| bits | 0o700)?;
+/// Returns the folders that stay because something else is in them.
+pub fn apply(root: &Folder, store: &Store, plan: &Plan) -> anyhow::Result<Vec<RelPath>> {
+    let Plan { changes, moves, copied, .. } = plan;
+    let mut cursor = Cursor::new(root);
+    let folders = || changes.iter().filter(|it| it.old.is_folder() || it.new.is_folder());
+    let above_moves: HashSet<_> =
+        moves.iter().flat_map(|it| it.from.ancestors().chain(it.to.ancestors())).collect();
+    for change in folders().filter(|change| above_moves.contains(&change.path)) {
+        set_folder_mode(&mut cursor, &change.path, |bits| bits | 0o700)?;
     }
-    for parent in changes.iter().map(|change| change.path.parent()).collect::<BTreeSet<_>>() {
-        at(&parent.join(TEMP_NAME), &mut |folder, meta| match meta {
+    for Move { from, via, to, inode } in moves {
+        if let Some((place, _)) = cursor.find_inode([via, from, to], *inode)?
+            && place != via
+        {
+            rename(root, place, via)?;
+        }
+    }
+    // The folder that it has open may have been moved.
+    cursor = Cursor::new(root);
+    for change in folders() {
+        set_folder_mode(&mut cursor, &change.path, |bits| bits | 0o700)?;
+    }
+    for parent in changes.iter().map(|change| change.path.parent()).collect::<HashSet<_>>() {
+        at(&mut cursor, &parent.join(TEMP_NAME), |folder, meta| match meta {
             Some(_) => Ok(fs::unlinkat(&folder.fd, TEMP_NAME, AtFlags::empty())?),
             None => Ok(()),
         })?;
     }
+    let ensure_copied = |path: &RelPath, now: Option<Metadata>| {
+        let Some(now) = now.filter(|now| now.kind.is_file()).map(|now| now.stat) else {
+            return Ok(());
+        };
+        let same = copied.get(path).is_some_and(|then| {
+            (then.inode, then.size, then.modified) == (now.inode, now.size, now.modified)
+        });
+        ensure!(same, "something else has just written to it");
+        Ok(())
+    };
     let mut kept_folders = Vec::new();
     for Change { path, new, .. } in changes.iter().rev() {
-        at(path, &mut |folder, meta| {
+        at(&mut cursor, path, |folder, meta| {
+            ensure_copied(path, meta)?;
             if !remove(folder, path.name(), meta, new)? {
                 kept_folders.push(path.clone());
             }
             Ok(())
         })?;
     }
-    for Change { path, new, .. } in changes {
-        at(path, &mut |folder, meta| create(folder, path.name(), meta, new, store))?;
+    for Change { path, new, .. } in changes.iter().filter(|change| change.new.is_stored()) {
+        at(&mut cursor, path, |folder, meta| {
+            ensure_copied(path, meta)?;
+            // On a full disk, what was half written would keep the space.
+            create(folder, path.name(), meta, new, store).inspect_err(|_| {
+                let _ = fs::unlinkat(&folder.fd, TEMP_NAME, AtFlags::empty());
+            })
+        })?;
     }
-    for Change { path, old, new } in changes.iter().rev() {
-        if let (Node::Folder { mode }, _) | (_, Node::Folder { mode }) = (new, old) {
-            set_folder_mode(path, &|_| *mode)?;
+    for Move { via, to, .. } in moves {
+        rename(root, via, to)?;
+    }
+    let arrived: HashSet<_> = moves.iter().map(|moved| &moved.to).collect();
+    for Change { path, old, new } in folders().rev() {
+        let was_moved = arrived.contains(path) || path.ancestors().any(|it| arrived.contains(&it));
+        if let (Node::Folder { mode }, _) | (_, Node::Folder { mode }) = (new, old)
+            && !was_moved
+        {
+            set_folder_mode(&mut cursor, path, |_| *mode)?;
         }
     }
     Ok(kept_folders)
+}
+
+/// Runs `step` with the folder that holds `path`, if there is one, and with what is at `path`.
+fn at(
+    cursor: &mut Cursor,
+    path: &RelPath,
+    step: impl FnOnce(&Folder, Option<Metadata>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let run = || match cursor.parent(path)? {
+        Some(folder) => step(folder, folder.lstat(path.name())?),
+        None => Ok(()),
+    };
+    run().with_context(|| format!("cannot restore {path}"))
+}
+
+fn set_folder_mode(
+    cursor: &mut Cursor,
+    path: &RelPath,
+    bits: impl Fn(u32) -> u32,
+) -> anyhow::Result<()> {
+    at(cursor, path, |folder, meta| match meta {
+        Some(meta) if meta.kind.is_dir() && bits(meta.mode) != meta.mode => {
+            Ok(fs::chmodat(&folder.fd, path.name(), mode(bits(meta.mode)), AtFlags::empty())?)
+        }
+        _ => Ok(()),
+    })
+}
+
+/// Never replaces what is at `to`.
+fn rename(root: &Folder, from: &RelPath, to: &RelPath) -> anyhow::Result<()> {
+    let run = || -> anyhow::Result<()> {
+        let parent = |path: &RelPath| root.descend(&path.parent())?.context("a folder is missing");
+        let (source, target) = (parent(from)?, parent(to)?);
+        let meta = source.lstat(from.name())?.context("it is missing")?;
+        ensure!(target.lstat(to.name())?.is_none(), "something else is there");
+        // A folder must be writable to get another parent.
+        let is_locked = meta.kind.is_dir() && meta.mode & 0o200 == 0;
+        if is_locked {
+            fs::chmodat(&source.fd, from.name(), mode(meta.mode | 0o200), AtFlags::empty())?;
+        }
+        fs::renameat(&source.fd, from.name(), &target.fd, to.name())?;
+        if is_locked {
+            fs::chmodat(&target.fd, to.name(), mode(meta.mode), AtFlags::empty())?;
+        }
+        Ok(())
+    };
+    run().with_context(|| format!("cannot move {from} to {to}"))
 }
 
 /// Removes what a rename cannot replace. False if that is a folder with something in it.
@@ -113,6 +184,13 @@ fn create(
             keep_owner(TEMP_NAME)?;
             fs::fchmod(&file, mode(*bits))?;
         }
+    }
+    // A rename over a file makes ext4 and btrfs write the new one to the disk at once. An exchange is as
+    // atomic and does not wait, and both contents are in the store.
+    let exchange =
+        || fs::renameat_with(&folder.fd, TEMP_NAME, &folder.fd, name, RenameFlags::EXCHANGE);
+    if meta.is_some() && exchange().is_ok() {
+        return Ok(fs::unlinkat(&folder.fd, TEMP_NAME, AtFlags::empty())?);
     }
     Ok(fs::renameat(&folder.fd, TEMP_NAME, &folder.fd, name)?)
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawMode, Stat};
 use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
 
 use super::snapshot::StatInfo;
 use super::tree::RelPath;
@@ -23,18 +24,21 @@ pub struct Metadata {
     pub kind: FileType,
     pub mode: u32,
     pub owner: (u32, u32),
+    pub device: u64,
+    /// The number of hard links.
+    pub links: u64,
     pub stat: StatInfo,
 }
 
 impl From<Stat> for Metadata {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types vary with the platform")]
     fn from(stat: Stat) -> Self {
-        let nanos =
-            |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
         Self {
             kind: FileType::from_raw_mode(stat.st_mode),
             mode: stat.st_mode as u32 & 0o7777,
             owner: (stat.st_uid, stat.st_gid),
+            device: stat.st_dev as u64,
+            links: stat.st_nlink as u64,
             stat: StatInfo {
                 inode: stat.st_ino as u64,
                 size: stat.st_size as u64,
@@ -42,6 +46,34 @@ impl From<Stat> for Metadata {
                 changed: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
             },
         }
+    }
+}
+
+fn nanos(seconds: i64, nanos: i64) -> i64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos)
+}
+
+/// What stays the same when a folder is renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FolderId {
+    device: u64,
+    pub inode: u64,
+    born: Option<i64>,
+}
+
+impl FolderId {
+    pub fn of(path: &Path) -> Option<Self> {
+        let folder = Folder::root(path).ok()?;
+        let meta = folder.metadata().ok()?;
+        Some(Self { device: meta.device, inode: meta.stat.inode, born: folder.born(b".") })
+    }
+
+    /// A device's number may change at a reboot, so it counts only where there is no birth time.
+    pub fn is(self, path: &Path) -> bool {
+        Self::of(path).is_some_and(|now| {
+            (now.inode, now.born) == (self.inode, self.born)
+                && (self.born.is_some() || now.device == self.device)
+        })
     }
 }
 
@@ -98,6 +130,25 @@ impl Folder {
         }
     }
 
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        Ok(fs::fstat(&self.fd)?.into())
+    }
+
+    /// When `name` was created, in nanoseconds since 1970, if the file system records that.
+    #[cfg(target_os = "linux")]
+    pub fn born(&self, name: &[u8]) -> Option<i64> {
+        let wanted = fs::StatxFlags::BTIME;
+        let found = fs::statx(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW, wanted).ok()?;
+        let born = nanos(found.stx_btime.tv_sec, found.stx_btime.tv_nsec.into());
+        (found.stx_mask & wanted.bits() != 0 && born > 0).then_some(born)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn born(&self, name: &[u8]) -> Option<i64> {
+        let found = fs::statat(&self.fd, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        Some(nanos(found.st_birthtime, found.st_birthtime_nsec)).filter(|born| *born > 0)
+    }
+
     /// The names in it, in byte order.
     pub fn names(&self) -> io::Result<Vec<Vec<u8>>> {
         let mut names = Vec::new();
@@ -144,5 +195,50 @@ impl Folder {
             && meta.mode & needed != needed
             && fs::chmodat(&self.fd, name, mode(meta.mode | needed), AtFlags::empty()).is_ok();
         changed.then_some(meta.mode)
+    }
+}
+
+/// Reaches paths below a folder. It keeps the last parent open, since sorted paths mostly share theirs.
+pub struct Cursor<'a> {
+    root: &'a Folder,
+    open: Option<(RelPath, Folder)>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(root: &'a Folder) -> Self {
+        Self { root, open: None }
+    }
+
+    /// The folder that holds `path`, if there is one.
+    pub fn parent(&mut self, path: &RelPath) -> io::Result<Option<&Folder>> {
+        let parent = path.parent();
+        if self.open.as_ref().is_none_or(|(open, _)| *open != parent) {
+            // Closing it first puts its mode back.
+            self.open = None;
+            self.open = self.root.descend(&parent)?.map(|folder| (parent, folder));
+        }
+        Ok(self.open.as_ref().map(|(_, folder)| folder))
+    }
+
+    /// What is at `path`, and the folder that holds it.
+    pub fn lstat(&mut self, path: &RelPath) -> io::Result<Option<(&Folder, Metadata)>> {
+        let Some(folder) = self.parent(path)? else { return Ok(None) };
+        Ok(folder.lstat(path.name())?.map(|meta| (folder, meta)))
+    }
+
+    /// The first of `places` that has this inode.
+    pub fn find_inode<'p>(
+        &mut self,
+        places: impl IntoIterator<Item = &'p RelPath>,
+        inode: u64,
+    ) -> io::Result<Option<(&'p RelPath, Metadata)>> {
+        // Folders may have been moved since the last call.
+        self.open = None;
+        for place in places {
+            if let Some((_, meta)) = self.lstat(place)?.filter(|(_, it)| it.stat.inode == inode) {
+                return Ok(Some((place, meta)));
+            }
+        }
+        Ok(None)
     }
 }

@@ -1,22 +1,21 @@
 //! Which paths git ignores. As in git, a tracked file is never ignored, and a nested repository
 //! starts with its own rules.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
+use super::pattern::{self, Pattern};
 use super::tree::RelPath;
 use crate::git::Repository;
-use crate::text;
 
 /// The rules in force in one folder.
 #[derive(Clone, Default)]
 pub struct Ignores {
     /// Lowest precedence first, each with the length of the path that it is relative to.
-    rules: Vec<(usize, Arc<Gitignore>)>,
+    rules: Vec<(usize, Arc<[Pattern]>)>,
+    /// `core.ignoreCase`.
+    fold_case: bool,
     tracked: Option<Arc<Tracked>>,
 }
 
@@ -35,13 +34,10 @@ impl Ignores {
     /// The rules at the top of the repository in `folder`, if there is one.
     pub fn of_repository(workspace: &Path, folder: &RelPath) -> Option<Self> {
         let repository = Repository::at(&workspace.join(folder.path()))?;
-        let files = [
-            ignore::gitignore::gitconfig_excludes_path(),
-            Some(repository.common_dir.join("info/exclude")),
-        ];
+        let (files, fold_case) = repository.ignore_settings();
         let tracked = Tracked { repository, base: base(folder), paths: OnceLock::new() };
-        let mut ignores = Self { rules: Vec::new(), tracked: Some(Arc::new(tracked)) };
-        for bytes in files.into_iter().flatten().filter_map(|file| std::fs::read(file).ok()) {
+        let mut ignores = Self { rules: Vec::new(), fold_case, tracked: Some(Arc::new(tracked)) };
+        for bytes in files.into_iter().filter_map(|file| std::fs::read(file).ok()) {
             ignores.add(folder, &bytes);
         }
         Some(ignores)
@@ -49,21 +45,22 @@ impl Ignores {
 
     /// Adds the text of the `.gitignore` in `folder`.
     pub fn add(&mut self, folder: &RelPath, bytes: &[u8]) {
-        let mut builder = GitignoreBuilder::new(".");
-        for line in text::decode_lossy(bytes).lines() {
-            // Git skips a bad pattern too.
-            let _ = builder.add_line(None, line);
-        }
-        if let Some(rules) = builder.build().ok().filter(|rules| !rules.is_empty()) {
-            self.rules.push((base(folder), Arc::new(rules)));
+        let patterns = pattern::parse(bytes, self.fold_case);
+        if !patterns.is_empty() {
+            self.rules.push((base(folder), patterns.into()));
         }
     }
 
     pub fn matches(&self, path: &RelPath, is_folder: bool) -> bool {
-        let mut matches = self.rules.iter().rev().map(|(base, rules)| {
-            rules.matched(OsStr::from_bytes(&path.bytes()[*base..]), is_folder)
+        let bytes = match self.fold_case {
+            true => Cow::Owned(path.bytes().to_ascii_lowercase()),
+            false => Cow::Borrowed(path.bytes()),
+        };
+        let name = &bytes[bytes.len() - path.name().len()..];
+        let last = self.rules.iter().rev().find_map(|(base, patterns)| {
+            patterns.iter().rfind(|pattern| pattern.matches(&bytes[*base..], name, is_folder))
         });
-        matches.find(|m| !m.is_none()).is_some_and(|m| m.is_ignore())
+        last.is_some_and(|pattern| !pattern.is_negated)
     }
 
     /// Whether git may track `path` or something in it. True if git failed, so that nothing is left out.

@@ -1,14 +1,19 @@
 //! Checkpoints: what the workspace held before a phase, what the phase changed, and how to revert it.
 //!
 //! Contents go into a store under `GOV_DIR/checkpoints` that the sessions of a workspace share. A
-//! session's own folder holds `checkpoint.json` and, until the phase ends, the snapshot from its start.
+//! session's own folder holds `checkpoint.json`, the snapshot from the phase's start, and past reverts.
 
 mod apply;
 mod baseline;
+mod effects;
 mod folder;
+mod foreign;
+mod history;
 mod ignores;
 mod patch;
+mod pattern;
 mod plan;
+mod record;
 mod revert;
 mod scan;
 mod scope;
@@ -17,95 +22,62 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod workspace;
 
-use std::fs;
+use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
 
 pub use self::baseline::{Baseline, changed_since};
-pub use self::revert::Restored;
+use self::effects::GitState;
+use self::folder::FolderId;
+pub use self::patch::Binary;
+pub use self::plan::Plan;
+pub use self::record::{Direction, Effects, Extent, GitRef, Journal, Summary};
+use self::record::{FORMAT, Record};
+pub use self::revert::{Request, Restored};
 use self::scan::{ScanMode, scan};
 use self::scope::STORES;
 pub use self::scope::Scope;
 use self::snapshot::Snapshot;
 use self::store::Store;
 pub use self::tree::{Change, LeftOutReason, Node, RelPath, changes_to_list};
-use crate::git::{self, Repository};
+pub use self::workspace::{Likeness, has_listed_files};
 use crate::storage::{self, OsText};
 
-const FORMAT: u32 = 1;
 const RECORD: &str = "checkpoint.json";
 const SNAPSHOT: &str = "checkpoint.snapshot";
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Record {
-    /// In nanoseconds since 1970.
-    taken_at: i64,
-    root: OsText,
-    #[serde(rename = "spared")]
-    excluded: Vec<OsText>,
-    store: RelPath,
-    /// The commit at the start.
-    head: Option<String>,
-    /// A hash of what was staged at the start.
-    staged: Option<tree::Digest>,
-    effects: Option<Effects>,
-    journal: Option<Journal>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Direction {
-    #[serde(rename = "back")]
-    Revert,
-    /// Undoes a revert.
-    #[serde(rename = "forth")]
-    Undo,
-}
-
-/// The latest revert or undo.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Journal {
-    direction: Direction,
-    finished: bool,
-    changes: Vec<Change>,
-}
-
-/// What a phase did.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Effects {
-    /// The changes that can be reverted, sorted by path.
-    pub changes: Vec<Change>,
-    /// Changes to paths that the checkpoint leaves out, which cannot be reverted.
-    pub left_out: Vec<Change>,
-    /// Nested repositories whose history changed.
-    pub committed_in: Vec<RelPath>,
-    /// The commits at the start and at the end, if they differ.
-    pub moved_head: Option<(Option<String>, Option<String>)>,
-    /// Whether the phase changed git's index.
-    pub staged: bool,
-}
 
 /// What a new checkpoint holds, and what it does not.
 pub struct Coverage {
     pub files: usize,
     pub left_out: Vec<(LeftOutReason, RelPath)>,
+    /// The number of entries in the session's history.
+    pub earlier: u32,
 }
 
 pub struct Checkpoint {
     gov_dir: PathBuf,
     folder: PathBuf,
     record: Record,
+    /// The hash of the record's file when it was last read or written.
+    saved: Option<blake3::Hash>,
 }
 
 impl Checkpoint {
-    /// Takes a checkpoint for the session that owns `folder`, replacing any earlier one.
+    /// Takes a checkpoint for the session that owns `folder`. An earlier one goes into its history.
     pub fn take(scope: &Scope, folder: &Path) -> anyhow::Result<(Self, Coverage)> {
-        let mut store = Store::open(&scope.store_folder())?;
-        let (snapshot, (head, staged)) = std::thread::scope(|threads| {
-            let git = threads.spawn(|| git_state(&scope.root));
+        let _lock = lock(folder)?;
+        let previous = Self::open(&scope.gov_dir, folder)?;
+        let earlier = previous.as_ref().map_or(Ok(0), Self::retire)?;
+        // The history needs the old store, even if the workspace has another path now.
+        let store_name = previous.map_or_else(|| scope.store_name(), |old| old.record.store);
+        let mut store = Store::open(&scope.gov_dir.join(STORES).join(store_name.path()))?;
+        let (snapshot, git) = std::thread::scope(|threads| {
+            let git = threads.spawn(|| GitState::of(&scope.root));
             let snapshot = scan(scope, ScanMode::Start(&store), &scope.latest())?;
             store.commit()?;
             snapshot.save(&folder.join(SNAPSHOT))?;
@@ -114,18 +86,24 @@ impl Checkpoint {
         scope.set_latest(&folder.join(SNAPSHOT));
         let record = Record {
             taken_at: snapshot.started,
+            finished_at: None,
             root: OsText::of(&scope.root),
+            root_id: FolderId::of(&scope.root),
             excluded: scope.excluded.iter().map(OsText::of).collect(),
-            store: scope.store_name(),
-            head,
-            staged,
+            store: store_name,
+            head: git.head,
+            staged: git.staged,
+            refs: git.refs,
             effects: None,
             journal: None,
+            earlier,
         };
-        let checkpoint = Self { gov_dir: scope.gov_dir.clone(), folder: folder.to_owned(), record };
+        let (gov_dir, folder) = (scope.gov_dir.clone(), folder.to_owned());
+        let mut checkpoint = Self { gov_dir, folder, record, saved: None };
         checkpoint.save()?;
-        let mut coverage = Coverage { files: 0, left_out: Vec::new() };
-        for entry in snapshot.entries {
+        snapshot.wait_for_next_tick();
+        let mut coverage = Coverage { files: 0, left_out: Vec::new(), earlier };
+        for entry in snapshot.entries.into_iter().filter(|entry| entry.path.bytes() != b".git") {
             match entry.node {
                 Node::LeftOut(why) => coverage.left_out.push((why, entry.path)),
                 Node::Folder { .. } => {}
@@ -136,20 +114,36 @@ impl Checkpoint {
     }
 
     pub fn open(gov_dir: &Path, folder: &Path) -> anyhow::Result<Option<Self>> {
-        let record = storage::load(&folder.join(RECORD), FORMAT)?;
-        Ok(record.map(|record| Self {
+        let file = folder.join(RECORD);
+        let Some(bytes) = storage::read(&file)? else { return Ok(None) };
+        Ok(Some(Self {
             gov_dir: gov_dir.to_owned(),
             folder: folder.to_owned(),
-            record,
+            record: storage::parse(&file, FORMAT, &bytes)?,
+            saved: Some(blake3::hash(&bytes)),
         }))
+    }
+
+    /// Much quicker than [`Self::open`] after a large phase.
+    pub fn summary(folder: &Path) -> anyhow::Result<Option<Summary>> {
+        storage::load(&folder.join(RECORD), FORMAT)
     }
 
     pub fn taken_at(&self) -> i64 {
         self.record.taken_at
     }
 
+    pub fn finished_at(&self) -> Option<i64> {
+        self.record.finished_at
+    }
+
     pub fn root(&self) -> &Path {
         self.record.root.path()
+    }
+
+    /// The folder of its session.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Whether the end of the phase was recorded. If not, it still runs, or `gov` was killed.
@@ -157,58 +151,46 @@ impl Checkpoint {
         self.record.effects.is_some()
     }
 
-    /// Records what the phase did, unless that is recorded already.
+    /// Records what the phase has done. Each further call extends the phase to the present.
     pub fn finish(&mut self) -> anyhow::Result<Effects> {
+        let _lock = self.lock()?;
+        let is_halfway = matches!(self.latest_restore(), Some((_, false)));
+        if !self.is_finished() || self.folder.join(SNAPSHOT).exists() && !is_halfway {
+            self.extend()?;
+        }
+        self.effects()
+    }
+
+    fn extend(&mut self) -> anyhow::Result<()> {
         // The store stays locked until the record is saved, or a prune could delete the new contents.
         let _store = Store::open(&self.store_folder())?;
-        let effects = self.effects()?;
-        if !self.is_finished() {
-            self.record.effects = Some(effects.clone());
-            self.save()?;
+        let effects = self.scan_effects()?;
+        if let Some(journal) = &self.record.journal {
+            if self.is_reverted() && effects.changes.is_empty() {
+                return Ok(());
+            }
+            self.archive(journal)?;
+        }
+        // An overlay file system gives a folder a new birth time when it is first written to.
+        let now = FolderId::of(self.root());
+        if now.zip(self.record.root_id).is_some_and(|(now, then)| now.inode == then.inode) {
+            self.record.root_id = now;
+        }
+        (self.record.effects, self.record.journal) = (Some(effects), None);
+        self.record.finished_at = Some(snapshot::now());
+        self.save()
+    }
+
+    /// Gives up extending a finished phase, so that only the contents of what it changed need be kept.
+    pub fn close(&self) {
+        if self.is_finished() {
             let _ = fs::remove_file(self.folder.join(SNAPSHOT));
         }
-        Ok(effects)
     }
 
     /// What the phase did, or has done so far.
     pub fn effects(&self) -> anyhow::Result<Effects> {
-        if let Some(effects) = &self.record.effects {
-            return Ok(effects.clone());
-        }
-        let before = self.snapshot()?;
-        let excluded = self.record.excluded.iter().map(|path| path.path().to_owned()).collect();
-        let scope = Scope { root: self.root().to_owned(), excluded, gov_dir: self.gov_dir.clone() };
-        let mut store = Store::open(&self.store_folder())?;
-        let after = scan(&scope, ScanMode::Finish(&store), &before)?;
-        store.commit()?;
-
-        let (start, (end, staged)) = (self.record.head.clone(), git_state(&scope.root));
-        let mut effects = Effects {
-            changes: Vec::new(),
-            left_out: Vec::new(),
-            committed_in: Vec::new(),
-            moved_head: (start != end).then_some((start, end)),
-            staged: staged != self.record.staged,
-        };
-        // A nested `.git` is reverted only if it was created or deleted as a whole.
-        let mut whole = HashSet::default();
-        for change in before.changes(&after) {
-            if change.path.name() == b".git" && change.old.is_folder() != change.new.is_folder() {
-                whole.insert(change.path.clone());
-            }
-            match change.path.git_folder().filter(|git| !whole.contains(git)) {
-                Some(git) if change.path.is_git_history() => {
-                    effects.committed_in.push(git.parent())
-                }
-                Some(_) => {}
-                None if change.old.is_stored() || change.new.is_stored() => {
-                    effects.changes.push(change)
-                }
-                None => effects.left_out.push(change),
-            }
-        }
-        effects.committed_in.dedup();
-        Ok(effects)
+        self.record.effects.clone().map_or_else(|| self.scan_effects(), Ok)
     }
 
     fn snapshot(&self) -> anyhow::Result<Snapshot> {
@@ -220,25 +202,45 @@ impl Checkpoint {
         self.gov_dir.join(STORES).join(self.record.store.path())
     }
 
-    fn save(&self) -> anyhow::Result<()> {
-        storage::save(&self.folder.join(RECORD), FORMAT, &self.record)
+    /// Keeps other processes from changing the record, and reads it again if one has.
+    fn lock(&mut self) -> anyhow::Result<File> {
+        let (lock, file) = (lock(&self.folder)?, self.folder.join(RECORD));
+        if let Some(bytes) = storage::read(&file)?
+            && let hash = Some(blake3::hash(&bytes))
+            && hash != self.saved
+        {
+            let root = self.root().to_owned();
+            (self.record, self.saved) = (storage::parse(&file, FORMAT, &bytes)?, hash);
+            self.set_root(&root);
+        }
+        Ok(lock)
+    }
+
+    fn save(&mut self) -> anyhow::Result<()> {
+        let bytes = storage::encode(FORMAT, &self.record)?;
+        storage::replace(&self.folder.join(RECORD), &bytes)?;
+        self.saved = Some(blake3::hash(&bytes));
+        Ok(())
     }
 
     /// The contents that a diff, a revert or an undo may ask for.
     fn needed_digests(&self) -> anyhow::Result<Vec<tree::Digest>> {
-        let Some(effects) = &self.record.effects else {
-            return Ok(self.snapshot()?.entries.iter().filter_map(|e| e.node.digest()).collect());
-        };
-        let journal = self.record.journal.iter().flat_map(|journal| &journal.changes);
-        let nodes = effects.changes.iter().chain(journal).flat_map(|c| [&c.old, &c.new]);
+        let (history, start) = (self.history()?, Snapshot::load(&self.folder.join(SNAPSHOT))?);
+        let effects = self.record.effects.iter();
+        let changes = effects.flat_map(|effects| effects.changes.iter().chain(&effects.displaced));
+        let changes = changes.chain(history.iter().flat_map(|journal| &journal.changes));
+        let at_start = start.iter().flat_map(|start| &start.entries).map(|entry| &entry.node);
+        let nodes = changes.flat_map(|change| [&change.old, &change.new]).chain(at_start);
         Ok(nodes.filter_map(Node::digest).collect())
     }
 }
 
-/// The commit, and a hash of what is staged.
-fn git_state(root: &Path) -> (Option<String>, Option<tree::Digest>) {
-    let staged = Repository::at(root).and_then(|repository| repository.staged());
-    (git::head(root), staged.map(|listing| blake3::hash(&listing).into()))
+fn lock(folder: &Path) -> anyhow::Result<File> {
+    storage::create_folder(folder)?;
+    let path = folder.join("checkpoint.lock");
+    let file = File::options().create(true).append(true).mode(0o600).open(&path);
+    let locked = file.and_then(|file| file.lock().map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", path.display()))
 }
 
 /// Deletes the stored contents that no session needs any more. Returns the number of bytes freed.

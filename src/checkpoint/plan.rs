@@ -3,63 +3,116 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
+use foldhash::{HashMap, HashSet};
 use rustix::fs::FileType;
 
-use super::apply::TEMP_NAME;
-use super::folder::{Folder, OnDenied};
+use super::folder::{Cursor, Folder, OnDenied};
+use super::record::{Foreign, Move};
+use super::snapshot::StatInfo;
 use super::store::Store;
 use super::tree::{Change, LeftOutReason, Node, RelPath};
 
+/// A file is written under this name and then renamed, so none is ever half written.
+pub const TEMP_NAME: &[u8] = b".gov-revert.tmp";
+
+#[derive(Default)]
+pub struct Wanted {
+    /// Sorted by path. They take no account of what is to be moved.
+    pub changes: Vec<Change>,
+    pub foreign: Vec<Foreign>,
+    /// Those of an earlier journal.
+    pub moves: Vec<Move>,
+    /// Some of the changes may be made already, or half made.
+    pub resuming: bool,
+}
+
+#[derive(Default)]
 pub struct Plan {
     /// From the current state to the wanted one. When resuming, from the state before the first attempt.
     pub changes: Vec<Change>,
+    pub moves: Vec<Move>,
+    /// What the phase did not create, and stays where it is.
+    pub staying: Vec<Foreign>,
     /// The paths that are neither as expected nor as wanted. `changes` would overwrite them.
     pub conflicts: Vec<RelPath>,
+    /// The files whose contents were copied into the store, as they were then.
+    pub(super) copied: HashMap<RelPath, StatInfo>,
 }
 
 impl Plan {
-    /// Looks at every path of `wanted`, and copies what is there into the store, so that nothing can be lost.
-    /// `resuming` says that some of the changes may be made already, or half made.
-    pub fn new(
-        root: &Folder,
-        store: &Store,
-        wanted: &[Change],
-        resuming: bool,
-    ) -> anyhow::Result<Self> {
-        let mut planner =
-            Planner { root, store, changes: BTreeMap::new(), conflicts: Vec::new(), resuming };
-        for change in wanted {
-            planner.add_wanted(change).with_context(|| format!("cannot read {}", change.path))?;
+    /// Looks at every wanted path, and copies what is there into the store, so that nothing can be lost.
+    pub(super) fn new(root: &Folder, store: &Store, wanted: &Wanted) -> anyhow::Result<Self> {
+        let mut planner = Planner {
+            cursor: Cursor::new(root),
+            store,
+            wanted,
+            plan: Self::default(),
+            changes: BTreeMap::new(),
+            vacated: HashSet::default(),
+            checked: HashSet::default(),
+        };
+        let unreadable = |path: &RelPath| format!("cannot read {path}");
+        let device = root.metadata()?.device;
+        for (number, found) in wanted.foreign.iter().enumerate() {
+            let via = format!(".gov-moving-{number}-{}", found.inode);
+            let via = RelPath::default().join(via.as_bytes());
+            planner.add_move(found, via, device).with_context(|| unreadable(&found.path))?;
         }
-        for change in planner.changes.values().cloned().collect::<Vec<_>>() {
-            planner
-                .remove_obstacles(&change)
-                .with_context(|| format!("cannot read {}", change.path))?;
+        for Move { from, via, to, inode } in wanted.moves.iter().cloned() {
+            let found = Foreign { path: from, inode, was: Some(to), move_back: true };
+            planner.add_move(&found, via, device).with_context(|| unreadable(&found.path))?;
         }
-        let Planner { changes, mut conflicts, .. } = planner;
-        conflicts.sort();
-        conflicts.dedup();
-        Ok(Self { changes: changes.into_values().collect(), conflicts })
+        for change in &wanted.changes {
+            planner.add_wanted(change).with_context(|| unreadable(&change.path))?;
+        }
+        for Change { path, new, .. } in planner.changes.values().cloned().collect::<Vec<_>>() {
+            planner.prepare_ancestors(&path, new.is_stored()).with_context(|| unreadable(&path))?;
+            if new.is_stored() && !new.is_folder() {
+                planner.empty_folder(&path).with_context(|| unreadable(&path))?;
+            }
+        }
+        for Move { from, to, .. } in planner.plan.moves.clone() {
+            planner.prepare_ancestors(&from, false).with_context(|| unreadable(&from))?;
+            planner.prepare_ancestors(&to, true).with_context(|| unreadable(&to))?;
+        }
+        let Planner { mut plan, changes, .. } = planner;
+        plan.changes = changes.into_values().collect();
+        plan.conflicts.sort();
+        plan.conflicts.dedup();
+        Ok(plan)
     }
 }
 
 struct Planner<'a> {
-    root: &'a Folder,
+    cursor: Cursor<'a>,
     store: &'a Store,
+    wanted: &'a Wanted,
+    plan: Plan,
     changes: BTreeMap<RelPath, Change>,
-    conflicts: Vec<RelPath>,
-    resuming: bool,
+    /// The paths that the moves free before any change is made.
+    vacated: HashSet<RelPath>,
+    /// The ancestors that have been seen to be folders.
+    checked: HashSet<RelPath>,
 }
 
 impl Planner<'_> {
-    fn read_node(&self, path: &RelPath) -> anyhow::Result<Node> {
-        let Some(folder) = self.root.descend(&path.parent())? else { return Ok(Node::Absent) };
-        let Some(meta) = folder.lstat(path.name())? else { return Ok(Node::Absent) };
+    fn is_vacated(&self, path: &RelPath) -> bool {
+        !self.vacated.is_empty()
+            && (self.vacated.contains(path)
+                || path.ancestors().any(|it| self.vacated.contains(&it)))
+    }
+
+    fn read_node(&mut self, path: &RelPath) -> anyhow::Result<Node> {
+        if self.is_vacated(path) {
+            return Ok(Node::Absent);
+        }
+        let Some((folder, meta)) = self.cursor.lstat(path)? else { return Ok(Node::Absent) };
         Ok(match meta.kind {
             FileType::Directory => Node::Folder { mode: meta.mode },
             FileType::Symlink => Node::Link(folder.link(path.name())?),
             FileType::RegularFile => {
                 let mut file = folder.file(path.name(), &meta, OnDenied::Chmod)?;
+                self.plan.copied.insert(path.clone(), meta.stat);
                 Node::File { mode: meta.mode, digest: self.store.put(&mut file, meta.stat.size)? }
             }
             _ => Node::LeftOut(LeftOutReason::Special),
@@ -68,6 +121,70 @@ impl Planner<'_> {
 
     fn add(&mut self, path: &RelPath, old: Node, new: Node) {
         self.changes.insert(path.clone(), Change { path: path.clone(), old, new });
+    }
+
+    fn wanted_at(&self, path: &RelPath) -> Option<&Node> {
+        let at = self.wanted.changes.binary_search_by(|change| change.path.cmp(path)).ok()?;
+        Some(&self.wanted.changes[at].new)
+    }
+
+    /// The path, at or above `path`, at which the wanted tree has no room for it.
+    fn blocked_at(&self, path: &RelPath) -> Option<RelPath> {
+        let is_file = |node: &Node| node.is_stored() && !node.is_folder();
+        let above = path.ancestors().find(|above| self.wanted_at(above).is_some_and(is_file));
+        above.or_else(|| self.wanted_at(path).is_some_and(Node::is_stored).then(|| path.clone()))
+    }
+
+    fn is_free(&mut self, path: &RelPath) -> anyhow::Result<bool> {
+        let loses_folder = path.ancestors().any(|it| self.wanted_at(&it) == Some(&Node::Absent));
+        let is_taken = self.plan.moves.iter().any(|other| other.to == *path);
+        if loses_folder || is_taken || self.blocked_at(path).is_some() {
+            return Ok(false);
+        }
+        Ok(self.wanted_at(path).is_some()
+            || self.is_vacated(path)
+            || self.cursor.lstat(path)?.is_none())
+    }
+
+    /// Moves `found` back if it should and can go there, and else aside if it is in the way.
+    fn add_move(&mut self, found: &Foreign, via: RelPath, device: u64) -> anyhow::Result<()> {
+        let Foreign { path, inode, was, move_back } = found;
+        let is_done = was.as_ref().filter(|_| self.wanted.resuming);
+        let places = [path, &via].into_iter().chain(is_done);
+        let Some((place, meta)) = self.cursor.find_inode(places, *inode)? else {
+            if self.blocked_at(path).is_none() && self.cursor.lstat(path)?.is_some() {
+                self.plan.staying.push(found.clone());
+            }
+            return Ok(());
+        };
+        let blocked = self.blocked_at(path).or_else(|| (*place == via).then(|| path.clone()));
+        let mut to = None;
+        if let Some(was) = was.as_ref().filter(|_| *move_back || blocked.is_some())
+            && (place == was || self.is_free(was)?)
+        {
+            to = Some(was.clone());
+        } else if let Some(blocked) = blocked {
+            let mut number = 0;
+            while to.is_none() {
+                number += 1;
+                let name = &path.name()[..path.name().len().min(200)];
+                let end = if number == 1 { ".kept".into() } else { format!(".kept{number}") };
+                let aside = blocked.parent().join(&[name, end.as_bytes()].concat());
+                let is_taken = self.plan.moves.iter().any(|other| other.to == aside);
+                let is_used =
+                    self.wanted_at(&aside).is_some() || self.cursor.lstat(&aside)?.is_some();
+                to = (!is_taken && !is_used).then_some(aside);
+            }
+        }
+        // Nothing can be renamed out of a file system that is mounted in the workspace.
+        match to.filter(|_| meta.device == device) {
+            Some(to) => {
+                self.vacated.insert(place.clone());
+                self.plan.moves.push(Move { from: path.clone(), via, to, inode: *inode });
+            }
+            None => self.plan.staying.push(found.clone()),
+        }
+        Ok(())
     }
 
     fn add_wanted(&mut self, Change { path, old, new }: &Change) -> anyhow::Result<()> {
@@ -79,20 +196,21 @@ impl Planner<'_> {
             Node::Folder { .. } => old.is_folder() || new.is_folder(),
             _ => false,
         };
-        if self.resuming && (now == *new || half_made) {
+        if self.wanted.resuming && (now == *new || half_made) {
             self.add(path, old.clone(), new.clone());
         } else if now != *new {
             if now != *old {
-                self.conflicts.push(path.clone());
+                self.plan.conflicts.push(path.clone());
             }
             self.add(path, now, new.clone());
         }
         Ok(())
     }
 
-    fn remove_obstacles(&mut self, change: &Change) -> anyhow::Result<()> {
-        for path in change.path.ancestors() {
-            if self.changes.contains_key(&path) {
+    /// `needed` says that they must be folders.
+    fn prepare_ancestors(&mut self, path: &RelPath, needed: bool) -> anyhow::Result<()> {
+        for path in path.ancestors() {
+            if self.checked.contains(&path) || self.changes.contains_key(&path) {
                 continue;
             }
             match self.read_node(&path)? {
@@ -100,27 +218,35 @@ impl Planner<'_> {
                 Node::Folder { mode } if mode & 0o700 != 0o700 => {
                     self.add(&path, Node::Folder { mode }, Node::Folder { mode });
                 }
-                now if !now.is_folder() && change.new.is_stored() => {
-                    self.conflicts.push(path.clone());
+                Node::Folder { .. } => drop(self.checked.insert(path)),
+                now if needed => {
+                    self.plan.conflicts.push(path.clone());
                     self.add(&path, now, Node::Folder { mode: 0o755 });
                 }
                 _ => {}
             }
-        }
-        if change.new.is_stored() && !change.new.is_folder() {
-            self.empty_folder(&change.path)?;
         }
         Ok(())
     }
 
     /// Plans to empty a folder that a file is to replace.
     fn empty_folder(&mut self, path: &RelPath) -> anyhow::Result<()> {
-        let Some(folder) = self.root.descend(path)? else { return Ok(()) };
-        for name in folder.names()?.iter().filter(|name| *name != TEMP_NAME) {
+        if self.plan.copied.contains_key(path) || self.is_vacated(path) {
+            return Ok(());
+        }
+        let names = match self.cursor.lstat(path)? {
+            Some((parent, meta)) if meta.kind.is_dir() => {
+                parent.folder(path.name(), &meta, OnDenied::Chmod)?.names()?
+            }
+            _ => return Ok(()),
+        };
+        for name in names.iter().filter(|name| *name != TEMP_NAME) {
             let path = path.join(name);
-            if self.changes.get(&path).is_none_or(|change| change.new != Node::Absent) {
-                self.conflicts.push(path.clone());
-                self.add(&path, self.read_node(&path)?, Node::Absent);
+            let is_planned = self.changes.get(&path).is_some_and(|it| it.new == Node::Absent);
+            if !is_planned && !self.is_vacated(&path) {
+                self.plan.conflicts.push(path.clone());
+                let now = self.read_node(&path)?;
+                self.add(&path, now, Node::Absent);
             }
             self.empty_folder(&path)?;
         }

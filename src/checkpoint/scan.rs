@@ -2,17 +2,17 @@
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Context;
-use foldhash::HashSet;
+use foldhash::HashMap;
 use rayon::prelude::*;
 use rustix::fs::FileType;
 
 use super::folder::{Folder, Metadata, OnDenied};
+use super::foreign::is_same;
 use super::ignores::Ignores;
 use super::scope::Scope;
-use super::snapshot::{Entry, Index, Snapshot, StatInfo};
+use super::snapshot::{self, Entry, Index, Snapshot, StatInfo};
 use super::store::{self, Store};
 use super::tree::{LeftOutReason, Node, RelPath};
 
@@ -38,15 +38,8 @@ struct Scan<'a> {
     known: &'a Snapshot,
     index: Index<'a>,
     excluded: Vec<RelPath>,
-    /// What `known` leaves out.
-    left_out: HashSet<Identity>,
-}
-
-/// What stays the same when a file or folder is renamed.
-type Identity = (u64, i64);
-
-fn identity(stat: &StatInfo) -> Identity {
-    (stat.inode, stat.modified)
+    /// What `known` leaves out, by inode.
+    left_out: HashMap<u64, &'a Entry>,
 }
 
 /// Which entries of a folder are stored.
@@ -63,9 +56,9 @@ enum Filter {
 
 /// `known` is an earlier snapshot, whose hashes are used again.
 pub fn scan(scope: &Scope, mode: ScanMode, known: &Snapshot) -> anyhow::Result<Snapshot> {
-    let started = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |t| t.as_nanos() as i64);
+    let started = snapshot::now();
     let left_out = known.entries.iter().filter(|entry| !entry.node.is_stored());
-    let left_out = left_out.map(|entry| identity(&entry.stat)).collect();
+    let left_out = left_out.map(|entry| (entry.stat.inode, entry)).collect();
     let excluded = scope.excluded_paths();
     let scan = Scan { scope, mode, known, index: known.index(), excluded, left_out };
     let walk = || {
@@ -133,7 +126,17 @@ impl Scan<'_> {
         filter: Filter,
         entries: &mut Vec<Entry>,
     ) -> anyhow::Result<()> {
-        if path.bytes() == b".git" || self.excluded.contains(&path) {
+        if self.excluded.contains(&path) {
+            return Ok(());
+        }
+        if path.bytes() == b".git" {
+            // Its inode is enough to find it again if the phase moves it.
+            if let ScanMode::Start(_) | ScanMode::Finish(_) = self.mode
+                && let Some(meta) = folder.lstat(path.name())?
+            {
+                let stat = StatInfo { inode: meta.stat.inode, ..StatInfo::default() };
+                entries.push(Entry { path, node: Node::LeftOut(LeftOutReason::Ignored), stat });
+            }
             return Ok(());
         }
         let (mut stat, mut inside) = (StatInfo::default(), Vec::new());
@@ -197,8 +200,10 @@ impl Scan<'_> {
         };
         let is_new = finishing && before.is_none() && filter != Filter::All;
         let in_baseline = is_folder && matches!(self.mode, ScanMode::Baseline);
-        // What was left out under another name has no copy, so a revert must not delete it.
-        let renamed = is_new && self.left_out.contains(&identity(&meta.stat));
+        // What was left out under another name is not copied now either.
+        let old = self.left_out.get(&meta.stat.inode).filter(|_| finishing && before.is_none());
+        let renamed =
+            old.is_some_and(|old| is_same(old, self.known.started, path, meta, folder.born(name)));
         if filter == Filter::LeftOut && !in_baseline || renamed {
             return Ok(Node::LeftOut(LeftOutReason::Ignored));
         }

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Context;
 use foldhash::HashMap;
@@ -39,7 +40,19 @@ pub struct Snapshot {
 
 pub type Index<'a> = HashMap<&'a RelPath, &'a Entry>;
 
+/// In nanoseconds since 1970.
+pub fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64)
+}
+
 impl Snapshot {
+    /// Waits until a new file's times are later than `started`. They lag by up to a tick of the kernel.
+    pub fn wait_for_next_tick(&self) {
+        const TWO_TICKS: i64 = 20_000_000;
+        let left = (self.started + TWO_TICKS - now()).clamp(0, TWO_TICKS);
+        std::thread::sleep(Duration::from_nanos(left as u64));
+    }
+
     pub fn index(&self) -> Index<'_> {
         self.entries.iter().map(|entry| (&entry.path, entry)).collect()
     }

@@ -46,6 +46,13 @@ fn edits(modes: &'static [u32]) -> impl Strategy<Value = Vec<(PathBuf, Edit)>> {
     prop::collection::vec((relative_path(), edit), 0..14)
 }
 
+impl Checkpoint {
+    fn restore(&mut self, direction: Direction, force: bool) -> anyhow::Result<()> {
+        let prepared = self.prepare(&Request::new(direction, force))?;
+        prepared.map_or(Ok(()), |prepared| self.apply(prepared).map(drop))
+    }
+}
+
 struct Fixture {
     scope: Scope,
     outside: PathBuf,
@@ -218,6 +225,7 @@ fn pruning_keeps_just_what_the_remaining_sessions_need() {
         let mut checkpoint = fixture.checkpoint(session);
         fixture.write("a", "new");
         checkpoint.finish().unwrap();
+        checkpoint.close();
         checkpoints.push(checkpoint);
     }
     let gov_dir = &fixture.scope.gov_dir;
@@ -240,4 +248,45 @@ fn a_stored_path_cannot_lead_out_of_the_workspace() {
     for path in ["\"../x\"", "\"/etc/x\"", "\"a/../../x\"", "\"\""] {
         assert!(serde_json::from_str::<RelPath>(path).is_err(), "{path}");
     }
+}
+
+#[test]
+fn each_finish_of_a_reopened_checkpoint_extends_the_phase() {
+    let fixture = Fixture::new();
+    fixture.write("a", "old");
+    fixture.write("b", "also old");
+    let (before, gov_dir) = (fixture.listing(), &fixture.scope.gov_dir);
+    fixture.checkpoint("one");
+    let reopen = || Checkpoint::open(gov_dir, &gov_dir.join("one")).unwrap().unwrap();
+    let turn = |path: &str, text: &str| {
+        fixture.write(path, text);
+        let changes = reopen().finish().unwrap().changes;
+        prune_stores(gov_dir, || Ok(vec![gov_dir.join("one")])).unwrap();
+        changes.iter().map(Change::to_string).collect::<Vec<_>>()
+    };
+    assert_eq!(turn("a", "new"), ["a (modified)"]);
+    assert_eq!(turn("b", "new"), ["a (modified)", "b (modified)"]);
+    reopen().restore(Direction::Revert, false).unwrap();
+    assert_eq!(fixture.listing(), before);
+
+    reopen().finish().unwrap();
+    assert!(reopen().is_reverted());
+    assert_eq!(turn("c", "later"), ["c (created)"]);
+    reopen().restore(Direction::Revert, false).unwrap();
+    assert_eq!((fixture.listing(), reopen().history().unwrap().len()), (before, 2));
+}
+
+#[test]
+fn a_phase_can_be_taken_back_after_its_checkpoint_was_replaced() {
+    let fixture = Fixture::new();
+    fixture.write("a", "old");
+    let before = fixture.listing();
+    let mut first = fixture.checkpoint("one");
+    fixture.write("a", "new");
+    first.finish().unwrap();
+    let mut second = fixture.checkpoint("one");
+    let request = Request { entry: Some(1), ..Request::new(Direction::Undo, false) };
+    let prepared = second.prepare(&request).unwrap().unwrap();
+    second.apply(prepared).unwrap();
+    assert_eq!(fixture.listing(), before);
 }

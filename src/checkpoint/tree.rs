@@ -45,6 +45,12 @@ impl RelPath {
         Self(self.0[..memchr::memrchr(b'/', &self.0).unwrap_or(0)].to_vec())
     }
 
+    /// Whether it is `above`, or inside it.
+    pub fn starts_with(&self, above: &Self) -> bool {
+        let rest = self.0.strip_prefix(above.bytes());
+        above.is_root() || rest.is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
+    }
+
     /// The folders above it, from the top down, without the workspace itself.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
         memchr::memchr_iter(b'/', &self.0).map(|end| Self(self.0[..end].to_vec()))
@@ -69,7 +75,9 @@ impl RelPath {
 
 impl Ord for RelPath {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.names().cmp(other.names())
+        let common = self.0.iter().zip(&other.0).take_while(|(a, b)| a == b).count();
+        let rank = |path: &Self| path.0.get(common).map(|&byte| (byte != b'/', byte));
+        rank(self).cmp(&rank(other))
     }
 }
 

@@ -5,9 +5,9 @@ use std::io::{IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::output;
-use crate::checkpoint::{Direction, changes_to_list};
+use crate::checkpoint::{Binary, Checkpoint, Effects, changes_to_list};
 use crate::exit::Exit;
-use crate::ledger::Store;
+use crate::ledger::{Store, origin};
 use crate::phases::{find, revert};
 use crate::text;
 
@@ -23,28 +23,62 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (_, checkpoint) = find::checkpoint(&Store::locate()?, args.session.as_deref())?;
+    let store = Store::locate()?;
+    let (session, mut checkpoint) = find::checkpoint(&store, args.session.as_deref())?;
+    if !checkpoint.is_finished() {
+        checkpoint.locate(&std::env::current_dir()?)?;
+    }
+    text::tell(format_args!(
+        "session {}, in {}",
+        session.header.session,
+        checkpoint.root().display()
+    ));
+    if args.session.is_none()
+        && let Some(later) =
+            find::later_session(&store, &session, Some(&checkpoint), &origin::workspace()?)?
+    {
+        text::tell(format_args!(
+            "a later session, {later}, has run in this workspace with no checkpoint"
+        ));
+    }
     let effects = checkpoint.effects()?;
     if args.names {
         output::print(|out| {
             let mut changes = changes_to_list(&effects.changes).into_iter();
             changes.try_for_each(|change| writeln!(out, "{:<8} {}", change.verb(), change.path))
         })?;
-    } else if std::io::stdout().is_terminal() {
-        checkpoint.patches(&effects.changes, |patch| output::print(|out| colour(out, patch)))?;
     } else {
-        checkpoint
-            .patches(&effects.changes, |patch| output::print_data(|out| out.write_all(patch)))?;
+        print_patch(&checkpoint, &effects)?;
+    }
+    let moved = text::short_list(effects.moved_in(), 100);
+    if !moved.is_empty() {
+        text::tell(format_args!(
+            "moved by the phase, with no earlier copy in the checkpoint: {moved}"
+        ));
     }
     if !checkpoint.is_finished() {
         text::tell("the phase has not ended, so this is all that has changed since its checkpoint");
     } else if effects.changes.is_empty() {
         text::tell("the phase changed no file");
-    } else if checkpoint.latest_restore() == Some((Direction::Revert, true)) {
+    } else if checkpoint.is_reverted() {
         text::tell("these changes have been reverted");
     }
     revert::warn_irreversible(&effects);
     Ok(Exit::OK)
+}
+
+fn print_patch(checkpoint: &Checkpoint, effects: &Effects) -> anyhow::Result<()> {
+    let missing = if std::io::stdout().is_terminal() {
+        checkpoint
+            .patches(effects, Binary::Name, |patch| output::print(|out| colour(out, patch)))?
+    } else {
+        let print = |patch: &[u8]| output::print_data(|out| out.write_all(patch));
+        checkpoint.patches(effects, Binary::Contents, print)?
+    };
+    if !missing.is_empty() {
+        text::tell(format_args!("a patch cannot carry: {}", text::short_list(missing, 100)));
+    }
+    Ok(())
 }
 
 fn colour(out: &mut dyn Write, patch: &[u8]) -> std::io::Result<()> {

@@ -1,8 +1,8 @@
 //! The folder in which sessions are kept: `GOV_DIR`.
 
 use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::read::{self, Ledger};
@@ -69,7 +69,28 @@ impl Store {
 
     pub fn create(&self, header: &Header) -> io::Result<Writer> {
         DirBuilder::new().recursive(true).mode(0o700).create(self.root.join("sessions"))?;
+        self.hide_from_git(header.workspace.as_deref());
         Writer::create(&self.ledger_path(&header.session), header)
+    }
+
+    /// In a repository, `git add -A` would commit the copies of files, and `git stash -u` take the ledger.
+    fn hide_from_git(&self, workspace: Option<&str>) {
+        const RULES: &str = "# Written by gov.\n*\n";
+        if fs::read(self.root.join(".gitignore")).is_ok_and(|rules| rules == RULES.as_bytes()) {
+            return;
+        }
+        let Ok(root) = self.root.canonicalize() else { return };
+        let mut entries = fs::read_dir(&root).into_iter().flatten().flatten();
+        // A folder that may hold the user's own files must not be ignored as a whole.
+        let is_shared = workspace.is_some_and(|workspace| Path::new(workspace).starts_with(&root))
+            || entries.any(|entry| entry.file_name() == ".git" || !entry.path().is_dir());
+        let folders: &[&str] = if is_shared { &["sessions", "checkpoints"] } else { &[""] };
+        for folder in folders.iter().map(|name| root.join(name)) {
+            let _ = DirBuilder::new().mode(0o700).create(&folder);
+            let mut new = fs::File::options();
+            let file = new.write(true).create_new(true).mode(0o600).open(folder.join(".gitignore"));
+            let _ = file.and_then(|mut file| file.write_all(RULES.as_bytes()));
+        }
     }
 
     /// Leaves a note in the temporary folder for a session whose ledger could not be kept here.

@@ -1,4 +1,4 @@
-//! A repeat checkpoint beside `git status`, in a repository of 50,000 files.
+//! A repeat checkpoint beside `git status`, and a revert beside `git checkout`, in a repository of 50,000 files.
 //!
 //! A checkpoint is timed from outside, between the lines that `gov run` prints before and after it.
 
@@ -12,25 +12,18 @@ use crate::timing::{GOV, median, quietly, row, time};
 
 const FILES: usize = 50_000;
 const ROUNDS: usize = 15;
+const REVERT_ROUNDS: usize = 3;
+const IDENTITY: [&str; 6] =
+    ["-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0"];
 
 pub fn run() {
     let top = tempfile::tempdir().unwrap();
     let (work, state) = (top.path().join("work"), top.path().join("state"));
-    let git = |args: &[&str]| quietly(isolated("git", &work).args(args));
+    let git = |args: &[&str]| quietly(isolated("git", &work).args(IDENTITY).args(args));
     fill(&work);
     git(&["init", "-q"]);
     git(&["add", "."]);
-    git(&[
-        "-c",
-        "user.name=a",
-        "-c",
-        "user.email=a@example.com",
-        "-c",
-        "gc.auto=0",
-        "commit",
-        "-qm",
-        "Start",
-    ]);
+    git(&["commit", "-qm", "Start"]);
     // Git reads again any file that is as new as its index.
     std::thread::sleep(Duration::from_secs(2));
     git(&["status"]);
@@ -48,6 +41,31 @@ pub fn run() {
     row("repeat checkpoint, one file changed", millis(checkpoint));
     row("repeat checkpoint / git status", format!("{:.2}", checkpoint.div_duration_f64(status)));
     row("whole two-phase run of a shell script (four scans)", millis(median(runs)));
+    reverts(&work, &state);
+}
+
+/// A phase changes every file. Git and `gov` then each take the workspace back and forth.
+fn reverts(work: &Path, state: &Path) {
+    let git = |args: &[&str]| quietly(isolated("git", work).args(IDENTITY).args(args));
+    let gov = |args: &[&str]| quietly(isolated(GOV, work).env("GOV_DIR", state).args(args));
+    git(&["commit", "-qam", "Before"]);
+    let edit = r#"for file in package*/*/*.py; do echo changed >> "$file"; done"#;
+    gov(&["run", "--verify", "true", "--", "sh", "-c", edit]);
+    git(&["commit", "-qam", "After"]);
+    let mut times = [const { Vec::new() }; 3];
+    for _ in 0..REVERT_ROUNDS {
+        times[1].push(time(|| gov(&["revert"])));
+        times[2].push(time(|| gov(&["revert", "--undo"])));
+        for commit in ["HEAD~", "HEAD"] {
+            times[0].push(time(|| git(&["checkout", commit, "--", "."])));
+        }
+    }
+    let [checkout, revert, undo] = times.map(median);
+    row("git checkout of 50,000 changed files", millis(checkout));
+    for (name, time) in [("revert", revert), ("undo", undo)] {
+        row(&format!("{name} of 50,000 changed files"), millis(time));
+        row(&format!("{name} / git checkout"), format!("{:.2}", time.div_duration_f64(checkout)));
+    }
 }
 
 fn millis(time: Duration) -> String {

@@ -71,6 +71,21 @@ fn prune_deletes_only_sessions_that_were_over_by_the_date() {
 }
 
 #[test]
+fn prune_spares_a_paused_session_unless_told_and_never_the_archive() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["--two-phase"], "gov step read a; echo Plan > \"$GOV_FINDINGS\"").exits(122);
+    let archived = sandbox.write(sandbox.state.join("archive/figures.jsonl"), "");
+    let prune =
+        |flags: &[&str]| sandbox.gov(&[&["prune", "--before", "2999-01-01"], flags].concat());
+    prune(&[]).exits(0).says("Deleted 0 sessions").says("--include-paused");
+    prune(&["--include-paused"])
+        .exits(0)
+        .says("Deleted 1 session.")
+        .says("`gov archive` saved are kept");
+    assert!(archived.exists());
+}
+
+#[test]
 fn completions_and_the_manual_page_cover_the_flags() {
     let sandbox = Sandbox::new();
     for shell in ["bash", "zsh", "fish"] {

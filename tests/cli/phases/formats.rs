@@ -44,3 +44,40 @@ fn a_later_or_damaged_file_is_named_and_nothing_is_touched() {
         assert_eq!(tree(&sandbox), before);
     }
 }
+
+#[test]
+fn an_old_record_deletes_nothing_that_its_phase_only_moved() {
+    let sandbox = repository();
+    shell(&sandbox, "mkdir build; echo rows > build/db; echo notes > ../notes; echo b > b");
+    execute(&sandbox, "mv build data; mv ../notes .; mv b c; echo new | tee app.py made");
+    // The first release stored only these fields.
+    let file = sandbox.state.join(format!("sessions/{}/checkpoint.json", session(&sandbox)));
+    let mut record: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    let sample = include_str!("../../formats/phases-1/sessions/db566fffa2711f59/checkpoint.json");
+    let sample: serde_json::Value = serde_json::from_str(sample).unwrap();
+    for part in ["", "/effects"] {
+        let fields = record.pointer_mut(part).unwrap().as_object_mut().unwrap();
+        fields.retain(|name, _| sample.pointer(part).unwrap().get(name).is_some());
+    }
+    fs::write(&file, record.to_string()).unwrap();
+    sandbox.gov(&["revert"]).exits(0).says("moved them there: notes");
+    assert_eq!(shell(&sandbox, "ls; cat app.py data/db"), "app.py\nb\ndata\nnotes\nold\nrows\n");
+}
+
+#[test]
+fn a_stored_history_of_reverts_can_be_listed_and_taken_back() {
+    let sandbox = Sandbox::new();
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/reverts-1");
+    shell(
+        &sandbox,
+        &format!(
+            r#"cp -R '{sample}' "$GOV_DIR"; umask 022; echo new | tee app.py made
+            for f in "$GOV_DIR"/sessions/*/*.json; do sed "s|/srv/app|$PWD|" "$f" > ../new; mv ../new "$f"; done"#
+        ),
+    );
+    sandbox.gov(&["revert", "--list"]).exits(0).says("app.py (modified), made (deleted)");
+    sandbox.gov(&["revert"]).exits(0);
+    assert_eq!(shell(&sandbox, "cat *"), "old\n");
+    sandbox.gov(&["revert", "--undo=1"]).exits(0);
+    assert_eq!(shell(&sandbox, "cat *"), "new\nmine\n");
+}
