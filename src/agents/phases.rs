@@ -3,8 +3,27 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::RwLock;
 
 use super::args::Args;
+
+/// Names the workspace to a process that is under the throwaway layer, and so to its shims.
+pub const LAYER_VARIABLE: &str = "GOV_LAYER";
+
+/// The same for `gov` itself, which stays outside the layer.
+static LAYER: RwLock<Option<PathBuf>> = RwLock::new(None);
+
+/// Says whether the agent that this process starts next will be under a throwaway layer.
+pub fn set_layered_workspace(workspace: Option<PathBuf>) {
+    if let Ok(mut layer) = LAYER.write() {
+        *layer = workspace;
+    }
+}
+
+/// The workspace, if an agent that this process starts has it under a throwaway layer.
+pub fn layered_workspace() -> Option<PathBuf> {
+    LAYER.read().ok()?.clone().or_else(|| crate::config::path_variable(LAYER_VARIABLE))
+}
 
 /// What the user's command line asks of the agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,7 +57,7 @@ pub struct Phases {
     pub again: fn(args: Args, Turn) -> Vec<OsString>,
     /// Where it keeps its own state, which it must be able to write at all times.
     pub state: fn() -> Vec<PathBuf>,
-    /// The name of its own sandbox, which its flags switch on while gathering, in place of `gov`'s.
+    /// The name of its own sandbox, which its flags make read-only where there is no throwaway layer.
     pub sandbox: Option<&'static str>,
 }
 

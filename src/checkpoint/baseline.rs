@@ -16,12 +16,14 @@ pub struct Baseline {
     scope: Scope,
     files: Snapshot,
     git: Vec<(&'static str, Option<Vec<u8>>)>,
+    /// The last comparison found a file or folder of which only the mode had changed.
+    pub mode_changed: bool,
 }
 
 impl Baseline {
     pub fn take(scope: Scope) -> anyhow::Result<Self> {
         let files = scan(&scope, ScanMode::Baseline, &scope.latest())?;
-        Ok(Self { git: git_state(&scope.root), scope, files })
+        Ok(Self { git: git_state(&scope.root), scope, files, mode_changed: false })
     }
 
     /// Describes each path that has changed. `now` may exclude more paths than were known at the start.
@@ -29,6 +31,10 @@ impl Baseline {
         let files = scan(&self.scope, ScanMode::Baseline, &self.files)?;
         let (mut changes, excluded) = (self.files.changes(&files), now.excluded_paths());
         changes.retain(|change| !excluded.contains(&change.path));
+        self.mode_changed = changes.iter().any(|change| match (&change.old, &change.new) {
+            (Node::File { digest: old, .. }, Node::File { digest: new, .. }) => old == new,
+            (old, new) => old.is_folder() && new.is_folder(),
+        });
         let mut changed = describe(&changes);
         let history = changes.iter().filter(|change| change.path.is_git_history());
         changed.extend(history.map(Change::to_string));

@@ -14,7 +14,7 @@ use crate::config::Settings;
 use crate::exit::Exit;
 use crate::ledger::{Store, origin};
 use crate::process::lookup;
-use crate::sandbox::Confinement;
+use crate::sandbox::{self, Confinement, Method};
 use crate::{report, text};
 
 /// Show which agents can be governed here, and why not
@@ -155,20 +155,32 @@ fn version_of(program: &Path) -> Option<String> {
 }
 
 fn confinement(workspace: &Path) -> Finding {
-    let (state, detail) = match Confinement::find(workspace, &[]) {
-        Ok(Ok(found)) => (
-            State::Ok,
-            format!("{} keeps the workspace read-only while gathering", found.method().name()),
-        ),
+    let (state, detail) = match Confinement::find(workspace, &[], |_| None) {
+        Ok(Ok(found)) if found.method() == Method::Overlay => {
+            (State::Ok, "overlay sends writes to a throwaway layer while gathering".to_owned())
+        }
+        Ok(Ok(found)) => {
+            let name = found.method().name();
+            let limit = "There is no throwaway layer, so a test that writes there fails";
+            let detail = format!("{name} keeps the workspace read-only while gathering\n{limit}");
+            match found.passed_over.as_str() {
+                "" => (State::Ok, detail),
+                why => (State::Warning, format!("{detail} ({why})")),
+            }
+        }
         Ok(Err(why)) => (
             State::Warning,
             format!(
-                "none ({why})\nWhile gathering, hooks and a comparison still guard the workspace, but tests cannot run\nOn Linux, install bubblewrap or use a kernel with Landlock, and unset GOV_CONFINE"
+                "none ({why})\nWhile gathering, hooks and a comparison still guard the workspace, but tests cannot run\nOn Linux, allow user namespaces, install bubblewrap or use a kernel with Landlock, and unset GOV_CONFINE"
             ),
         ),
         Err(error) => (State::Problem, format!("{error:#}")),
     };
-    finding("confinement", state, detail)
+    let sealing = match sandbox::try_works(workspace, None) {
+        true => "`gov try` works",
+        false => "`gov try` does not work here: `gov try -- true` says why",
+    };
+    finding("confinement", state, format!("{detail}\n{sealing}"))
 }
 
 fn settings(workspace: &Path) -> Finding {

@@ -1,11 +1,29 @@
 //! `gov try`.
 
+use std::ffi::OsString;
+
 use crate::exit::Exit;
+use crate::ledger::origin;
+use crate::sandbox;
 
+/// Run a command sealed, so that nothing it does lasts
+///
+/// Its writes to the workspace go to a throwaway layer, and the rest of the disk is read-only. It has a
+/// private /tmp, no network but its own loopback, and no way to the machine's sockets. gov ends with the
+/// command's own status, or with 125 if it cannot seal the command, which then does not run.
 #[derive(Debug, clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov try` is not available in this build")
+const EXAMPLES: &str = "\
+Examples:
+  gov try -- python3 reproduce.py
+  gov try -- sh -c 'git apply fix.patch && cargo test'";
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    sandbox::run_try(&origin::workspace()?, &args.command)
 }

@@ -183,6 +183,15 @@ impl Session {
             Phase::Gather => fs::write(mark, "")?,
             Phase::Execute => drop(fs::remove_file(mark)),
         }
+        // Codex runs commands in a login shell, and on Debian that resets `PATH`.
+        self.variables.retain(|(name, _)| *name != "BASH_ENV");
+        if matches!(access, Access::ReadOnly { offers_try: true, .. })
+            && std::env::var_os("BASH_ENV").is_none()
+        {
+            let file = self.run_dir().folder.join("bash-env");
+            fs::write(&file, "command -v gov > /dev/null || PATH=$PATH:${BASH_SOURCE%/*}/bin\n")?;
+            self.variables.push(("BASH_ENV", file.into()));
+        }
         let mut handler = self.handler.lock();
         (handler.judge.access, handler.briefing) = (access, briefing);
         handler.record(Entry::Phase { phase: self.phase, guards });

@@ -4,15 +4,58 @@
 use std::path::PathBuf;
 
 use super::flow::{Ending, Flow, Mode, NOT_APPROVED};
+use super::state::Stage;
 use super::work::{GatherContext, Gathered, ReusedFindings};
 use super::{revert, scope, state};
+use crate::agents::phases::set_layered_workspace;
 use crate::checkpoint::Baseline;
 use crate::exit::{self, Exit};
 use crate::rule::judge::Access;
 use crate::rule::record::Outcome;
-use crate::sandbox::{Confinement, Method};
+use crate::sandbox::{Agents, Confinement, Method};
 use crate::storage;
 use crate::text;
+
+const LAYER_BRIEFING: &str = "\n\nTests and checks may also write in the workspace here: \
+    that goes to a throwaway layer, which is gone when this phase ends.";
+
+/// What guards the workspace in one round.
+struct Guards {
+    hooked: bool,
+    confinement: Option<Confinement>,
+    /// The name of the kernel's layer, or why there is none.
+    kernel: Result<&'static str, String>,
+    offers_try: bool,
+}
+
+impl Guards {
+    fn method(&self) -> Option<Method> {
+        self.confinement.as_ref().map(Confinement::method)
+    }
+
+    fn is_layered(&self) -> bool {
+        self.method() == Some(Method::Overlay)
+    }
+
+    fn access(&self) -> Access {
+        let (confined, layered) = (self.kernel.is_ok(), self.is_layered());
+        Access::ReadOnly { confined, layered, offers_try: self.offers_try }
+    }
+
+    fn names(&self, kernel: impl Fn(&str) -> String) -> Vec<String> {
+        let kernel = self.kernel.as_ref().ok().map(|name| kernel(name));
+        let names = [self.hooked.then(|| "hook".into()), kernel, Some("comparison".into())];
+        names.into_iter().flatten().collect()
+    }
+
+    /// Whether the command could have made the changes that `baseline` has found. With no hook it can
+    /// have a container make them, and Landlock does not stop `chmod`.
+    fn may_have_let_through(&self, baseline: &Baseline) -> bool {
+        self.kernel.is_err()
+            || !self.hooked
+            || self.method() == Some(Method::Landlock) && baseline.mode_changed
+    }
+}
 
 impl Flow<'_> {
     /// The inner `Err` says how the session ends if gathering failed.
@@ -22,70 +65,38 @@ impl Flow<'_> {
         note: Option<&str>,
     ) -> anyhow::Result<Result<Gathered, Ending>> {
         self.prepare_folders()?;
-        let (workspace, writable) =
-            (&self.session.setup.workspace, scope::writable(&self.session, &self.store));
-        let (confinement, kernel) = match self.work.own_sandbox() {
-            Some(name) => (None, Ok(name)),
-            None => match Confinement::find(workspace, &writable)? {
-                Ok(found) => {
-                    let name = found.method().name();
-                    (Some(found), Ok(name))
-                }
-                Err(why) => (None, Err(why)),
-            },
-        };
-        let setup = &self.session.setup;
-        let hooked = setup.agent_in(&setup.command).is_none_or(|command| {
-            command.agent.hooks_off(&command.args(&setup.command), workspace).is_none()
-        });
-        let layers = |kernel: Option<String>| -> Vec<String> {
-            let layers = [hooked.then(|| "hook".into()), kernel, Some("comparison".into())];
-            layers.into_iter().flatten().collect()
-        };
-        let name = kernel.as_ref().ok().copied();
-        let named = layers(name.map(|name| format!("kernel ({name})"))).join(", ");
-        self.note(format_args!("gathering, with the workspace read-only by: {named}"));
-        if let Err(why) = &kernel {
-            text::tell(format_args!(
-                "there is no kernel layer ({why}), so tests and --allow commands are refused too"
-            ));
-        }
-
-        let temp_dir = self.temp_dir(confinement.as_ref())?;
-        let rejected = self.state.findings.clone().unwrap_or_default();
-        let round = GatherContext {
-            alone: self.options.mode == Mode::Gather,
-            confined: kernel.is_ok(),
-            replan: note.map(|note| (rejected.as_str(), note)),
-            earlier,
-            confinement: confinement.as_ref(),
-            temp_dir: temp_dir.as_deref(),
-        };
+        let guards = self.guards()?;
+        self.announce(&guards);
         let mut baseline = Baseline::take(self.scope())?;
-        let (access, guards) =
-            (Access::ReadOnly { confined: round.confined }, layers(name.map(Into::into)));
-        self.session.begin_phase(access, guards, self.work.gathering_briefing(&round))?;
-        let gathered = self.work.gather(&self.session, &round);
-        revert::tell_stopped(&self.session.stop_leftovers());
-        let gathered = gathered?;
+        let gathered = self.run_round(&guards, earlier, note)?;
 
         let changed = baseline.compare(&self.scope())?;
-        if !changed.is_empty() {
-            let hint = match kernel {
-                Ok(_) => {
-                    "The kernel guarded the command, so the writer is probably outside it, such as an editor"
-                }
-                Err(_) => "Nothing was put back",
-            };
+        let is_suspect = guards.may_have_let_through(&baseline)
+            && !changed.iter().all(|change| Agents::is_own_file(change));
+        let (ended, named) = (gathered.ended, text::short_list(&changed, 20));
+        let ended_well = ended.exit == Exit::OK && !ended.interrupted;
+        if ended_well {
+            self.check_stored(baseline.save(&state::snapshot_path(&self.folder())))?;
+        }
+        if is_suspect {
             text::tell(format_args!(
-                "the workspace changed while it was to be read-only: {}\n{hint}",
-                text::short_list(&changed, 20)
+                "the workspace changed while it was to be read-only: {named}\nNothing was put back"
             ));
+        } else if !changed.is_empty() {
+            text::tell(format_args!(
+                "changed meanwhile, by something else such as an editor: {named}"
+            ));
+        }
+        self.state.changed_meanwhile.extend(changed);
+        self.state.changed_meanwhile.sort();
+        self.state.changed_meanwhile.dedup();
+        if is_suspect {
+            if ended_well {
+                self.keep_plan(gathered)?;
+            }
             return Ok(Err((Outcome::Aborted, Exit::Status(exit::WORKSPACE_CHANGED))));
         }
-        let ended = gathered.ended;
-        if ended.exit == Exit::OK && !ended.interrupted {
-            self.check_stored(baseline.save(&state::snapshot_path(&self.folder())))?;
+        if ended_well {
             return Ok(Ok(gathered));
         }
         if self.options.mode == Mode::Gather {
@@ -98,6 +109,107 @@ impl Flow<'_> {
             NOT_APPROVED => (Outcome::Aborted, NOT_APPROVED),
             exit => (ended.outcome(), exit),
         }))
+    }
+
+    fn agents(&self) -> Agents<'_> {
+        let setup = &self.session.setup;
+        let command = setup.agent_in(&setup.command);
+        Agents { command, argv: &setup.command, workspace: &setup.workspace }
+    }
+
+    fn guards(&self) -> anyhow::Result<Guards> {
+        let (agents, own) = (self.agents(), self.work.own_sandbox());
+        let hooked = agents.command.is_none_or(|command| {
+            command.agent.hooks_off(&command.args(agents.argv), agents.workspace).is_none()
+        });
+        let objection = |method| match own {
+            Some(name) if method != Method::Overlay => Some(format!("{name} takes its place")),
+            _ => agents.objection(method),
+        };
+        let writable = scope::writable(&self.session, &self.store);
+        let found = Confinement::find(agents.workspace, &writable, objection)?;
+        let trial = found.as_ref().ok().and_then(|found| agents.trial(Some(found)));
+        let (kernel, confinement) = match (found, own) {
+            (Ok(found), _) if own.is_none() || trial.is_some() => {
+                (Ok(found.method().name()), Some(found))
+            }
+            (_, Some(name)) => (Ok(name), None),
+            (found, None) => {
+                (Err(found.err().map(|why| why.to_string()).unwrap_or_default()), None)
+            }
+        };
+        let trial = if confinement.is_some() { trial } else { agents.trial(None) };
+        Ok(Guards { hooked, confinement, kernel, offers_try: trial == Some(true) })
+    }
+
+    fn announce(&self, guards: &Guards) {
+        let names = guards.names(|name| format!("kernel ({name})")).join(", ");
+        self.note(format_args!("gathering, with the workspace read-only by: {names}"));
+        let passed_over = guards.confinement.as_ref().map(|it| it.passed_over.as_str());
+        let why = passed_over.filter(|why| !why.is_empty()).map(|why| format!(" ({why})"));
+        match &guards.kernel {
+            Err(why) => text::tell(format_args!(
+                "there is no kernel layer ({why}), so tests and --allow commands are refused too"
+            )),
+            Ok(_) if guards.is_layered() => {
+                self.note("what is written there goes to a throwaway layer, and does not last");
+            }
+            Ok(_) => self.note(format_args!(
+                "there is no throwaway layer{}, so a test that writes in the workspace fails",
+                why.unwrap_or_default()
+            )),
+        }
+    }
+
+    fn run_round(
+        &mut self,
+        guards: &Guards,
+        earlier: Option<&ReusedFindings>,
+        note: Option<&str>,
+    ) -> anyhow::Result<Gathered> {
+        let (confinement, layered) = (guards.confinement.as_ref(), guards.is_layered());
+        let temp_dir = self.temp_dir(confinement)?;
+        let rejected = self.state.findings.clone().unwrap_or_default();
+        let round = GatherContext {
+            alone: self.options.mode == Mode::Gather,
+            confined: guards.kernel.is_ok(),
+            replan: note.map(|note| (rejected.as_str(), note)),
+            earlier,
+            confinement,
+            temp_dir: temp_dir.as_deref(),
+        };
+        let briefing = self.work.gathering_briefing(&round);
+        let briefing = briefing.map(|text| if layered { text + LAYER_BRIEFING } else { text });
+        self.session.begin_phase(guards.access(), guards.names(str::to_owned), briefing)?;
+        let _placeholders = if layered { Vec::new() } else { self.agents().placeholders() };
+        // A playbook starts such an agent unconfined, so its own sandbox has to stay read-only there.
+        let is_direct = layered && self.work.own_sandbox().is_some();
+        set_layered_workspace(is_direct.then(|| self.session.setup.workspace.clone()));
+        let gathered = self.work.gather(&self.session, &round);
+        set_layered_workspace(None);
+        revert::tell_stopped(&self.session.stop_leftovers());
+        for output in self.work.outputs() {
+            let kept = confinement.map(|it| it.keep(&output));
+            if let Some(Err(error)) = kept {
+                text::tell(format_args!("cannot write {}: {error}", output.display()));
+            }
+        }
+        gathered
+    }
+
+    /// Keeps the findings of a round that may have changed the workspace.
+    fn keep_plan(&mut self, gathered: Gathered) -> anyhow::Result<()> {
+        let executes = self.options.mode == Mode::Both && !gathered.nothing_to_do;
+        self.state.findings = Some(gathered.findings);
+        (self.state.nothing_to_do, self.state.needs_force) = (gathered.nothing_to_do, true);
+        self.save(if executes { Stage::Paused } else { Stage::Gathered })?;
+        if executes {
+            let id = &self.session.id;
+            text::tell(format_args!(
+                "the plan is kept. To read it: gov show {id}. To go on: gov approve --force {id}"
+            ));
+        }
+        Ok(())
     }
 
     /// A folder that does not exist yet cannot be kept writable.

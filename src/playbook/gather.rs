@@ -100,8 +100,8 @@ impl Gathering {
 
 /// Makes an action's command start with the workspace read-only.
 ///
-/// An agent with its own sandbox cannot run commands inside another. So if the rest of the command only
-/// reads, that agent's sandbox is used in place of ours, as under `--read-only`.
+/// An agent's own sandbox works under the throwaway layer, but not under every other method. So with no
+/// layer, if the rest of the command only reads, that sandbox is used in place of ours.
 pub fn confine(round: &GatherContext, action: &Action, command: &mut Command) {
     let own = agents::ALL.iter().filter(|agent| agent.info().phases.sandbox.is_some());
     let commands: Vec<_> = own.map(|agent| (agent.info().name.to_owned(), Kind::Read)).collect();
@@ -110,9 +110,15 @@ pub fn confine(round: &GatherContext, action: &Action, command: &mut Command) {
     let only_the_agent = named
         && kind(Rules::default()) == Kind::Run
         && kind(Rules { commands, allow: Vec::new() }) == Kind::Read;
-    if only_the_agent {
+    if only_the_agent && !is_layered(round) {
         command.env("GIT_OPTIONAL_LOCKS", "0");
     } else {
         round.confine(command);
     }
+}
+
+fn is_layered(round: &GatherContext) -> bool {
+    let mut confined = Command::new("sh");
+    round.confine(&mut confined);
+    confined.get_envs().any(|(name, _)| name == agents::phases::LAYER_VARIABLE)
 }

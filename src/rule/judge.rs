@@ -37,8 +37,15 @@ pub struct Source<'a> {
 pub enum Access {
     #[default]
     Full,
-    /// The gathering phase. `confined` is whether the kernel keeps the workspace read-only too.
-    ReadOnly { confined: bool },
+    /// The gathering phase.
+    ReadOnly {
+        /// The kernel keeps the workspace as it is too.
+        confined: bool,
+        /// It does so with a throwaway layer, so that writes succeed.
+        layered: bool,
+        /// `gov try` works where the agent runs its commands.
+        offers_try: bool,
+    },
 }
 
 /// A verdict, with what the model is told: the reason for a refusal, or else a note.
@@ -296,10 +303,7 @@ impl Judge {
         let message = match ruling.refusal {
             None => String::new(),
             Some(Refusal::NoProgress) => messages::repeat_refused(&name),
-            Some(Refusal::ReadOnly) => messages::read_only(
-                &step.reason,
-                self.access == Access::ReadOnly { confined: true },
-            ),
+            Some(Refusal::ReadOnly) => self.read_only_message(&step.reason, &call.action),
             Some(Refusal::PlanningLoop) => messages::planning_loop(
                 step.update.unwrap_or_default(),
                 self.governor.limits.max_plan_updates,
@@ -319,8 +323,19 @@ impl Judge {
         Answer { verdict: ruling.verdict, message }
     }
 
+    fn read_only_message(&self, reason: &str, action: &Action) -> String {
+        let Access::ReadOnly { confined, layered, offers_try } = self.access else {
+            return messages::read_only(reason, false);
+        };
+        let message = messages::read_only(reason, confined);
+        match action {
+            Action::Shell(_) => message + &messages::read_only_shell(confined, layered, offers_try),
+            _ => message,
+        }
+    }
+
     fn forbids(&self, classified: &Classified) -> bool {
-        let Access::ReadOnly { confined } = self.access else { return false };
+        let Access::ReadOnly { confined, .. } = self.access else { return false };
         match classified.kind() {
             Kind::Write => true,
             Kind::Run => !(confined && classified.confinable),

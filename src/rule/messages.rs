@@ -60,6 +60,20 @@ pub fn read_only(reason: &str, confined: bool) -> String {
     )
 }
 
+/// What becomes of a test in this phase, and how any other shell command can be run.
+pub fn read_only_shell(confined: bool, layered: bool, offers_try: bool) -> String {
+    let tests = match (confined, layered) {
+        (_, true) => "Tests may write in the workspace: that goes to a throwaway layer.",
+        (true, _) => {
+            "There is no throwaway layer here, so a test that writes in the workspace fails."
+        }
+        (false, _) => "The kernel does not guard the workspace here, so tests are refused too.",
+    };
+    let offer = "\nTo try out any other command, run it sealed: `gov try -- sh -c 'COMMAND'`. \
+        It has no network, and all that it writes is gone when it ends.";
+    format!("\n{tests}{}", if offers_try { offer } else { "" })
+}
+
 /// The refusal that a tool's result holds, if the result is one of `gov`'s messages.
 ///
 /// Agents put a few words of their own before it. The caller must know that the call failed: a file that

@@ -1,22 +1,28 @@
-//! Makes the kernel keep the workspace read-only for a child and all that it starts.
+//! Makes the kernel keep the workspace as it is, for a child and all that it starts.
 //!
 //! The child enters its confinement between `fork` and `exec`. No process stands between it and `gov`,
 //! so signals, job control and exit statuses work as they do without it.
 
+mod agents;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod other;
 
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 
+pub use self::agents::Agents;
 #[cfg(target_os = "linux")]
-use self::linux::Sandbox;
+use self::linux::{Sandbox, run_sealed};
 #[cfg(not(target_os = "linux"))]
-use self::other::Sandbox;
+use self::other::{Sandbox, run_sealed};
+use crate::agents::phases::LAYER_VARIABLE;
+use crate::exit::Exit;
 use crate::git::Repository;
 
 /// The environment variable that names the one method to try, or `none`.
@@ -24,24 +30,27 @@ const VARIABLE: &str = "GOV_CONFINE";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
+    /// Writes succeed, and go to a throwaway layer.
+    Overlay,
     Bubblewrap,
     Landlock,
 }
 
 impl Method {
-    /// The better one first: Landlock also forbids new files in the folders above the workspace.
-    const ALL: [Self; 2] = [Self::Bubblewrap, Self::Landlock];
+    /// The best one first: Landlock also forbids new files in the folders above the workspace.
+    const ALL: [Self; 3] = [Self::Overlay, Self::Bubblewrap, Self::Landlock];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Overlay => "overlay",
             Self::Bubblewrap => "bubblewrap",
             Self::Landlock => "landlock",
         }
     }
 }
 
-/// What may not be written, and the exceptions within it. No path has a symbolic link in it.
-struct Policy {
+/// What may not be changed, and the exceptions within it. No path has a symbolic link in it.
+pub struct Policy {
     /// The workspace comes first.
     read_only: Vec<PathBuf>,
     writable: Vec<PathBuf>,
@@ -50,6 +59,9 @@ struct Policy {
 pub struct Confinement {
     method: Method,
     sandbox: Sandbox,
+    workspace: PathBuf,
+    /// Why each better method was not used.
+    pub passed_over: String,
 }
 
 /// Why no method works here.
@@ -58,11 +70,13 @@ pub struct Confinement {
 pub struct Unconfined(String);
 
 impl Confinement {
-    /// The first method under which a trial process really cannot write to `workspace`.
-    /// The paths in `writable` stay writable even inside it, if they exist.
+    /// The first method under which a trial process really cannot change `workspace`.
+    /// The paths in `writable` stay writable even inside it, if they exist. `objection` says why a
+    /// method must not be used.
     pub fn find(
         workspace: &Path,
         writable: &[PathBuf],
+        objection: impl Fn(Method) -> Option<String>,
     ) -> anyhow::Result<Result<Self, Unconfined>> {
         let choice = std::env::var(VARIABLE).unwrap_or_default().trim().to_lowercase();
         if choice == "none" {
@@ -71,13 +85,20 @@ impl Confinement {
         let mut methods = Method::ALL.to_vec();
         methods.retain(|method| choice.is_empty() || choice == method.name());
         if methods.is_empty() {
-            bail!("{VARIABLE} is `{choice}`. Set it to bubblewrap, landlock or none, or unset it");
+            bail!(
+                "{VARIABLE} is `{choice}`. Set it to overlay, bubblewrap, landlock or none, or unset it"
+            );
         }
         let policy = Policy::of(workspace, writable);
         let mut reasons = Vec::new();
         for method in methods {
-            match Sandbox::build(method, &policy) {
-                Ok(sandbox) => return Ok(Ok(Self { method, sandbox })),
+            let built = objection(method)
+                .map_or_else(|| Sandbox::build(method, &policy), |why| Err(anyhow!(why)));
+            match built {
+                Ok(sandbox) => {
+                    let (workspace, passed_over) = (workspace.to_owned(), reasons.join("; "));
+                    return Ok(Ok(Self { method, sandbox, workspace, passed_over }));
+                }
                 Err(error) => reasons.push(format!("{}: {error:#}", method.name())),
             }
         }
@@ -90,8 +111,45 @@ impl Confinement {
 
     /// Makes `command` start confined. If it cannot be, it does not start.
     pub fn apply(&self, command: &mut Command) {
+        if self.method == Method::Overlay {
+            command.env(LAYER_VARIABLE, &self.workspace);
+        }
         self.sandbox.apply(command);
     }
+
+    /// Copies a file that was written in the throwaway layer, if any, to the workspace.
+    pub fn keep(&self, file: &Path) -> io::Result<()> {
+        self.sandbox.keep(file)
+    }
+}
+
+/// Runs `argv` as `gov try` does. The caller must have no other thread.
+pub fn run_try(workspace: &Path, argv: &[OsString]) -> anyhow::Result<Exit> {
+    let Some((program, args)) = argv.split_first() else { bail!("there is no command to run") };
+    let mut command = Command::new(program);
+    command.args(args);
+    run_sealed(Policy::of(workspace, &[]), command).map_err(|error| anyhow!(cannot_seal(&error)))
+}
+
+fn cannot_seal(error: &anyhow::Error) -> String {
+    format!(
+        "cannot seal the command, so it was not run: {error:#}. \
+         `gov try` needs Linux 5.12 with unprivileged user namespaces"
+    )
+}
+
+/// Whether `gov try` works in `workspace`, for a child of this process under `confinement`.
+/// It finds out by running one, which takes a few milliseconds.
+pub fn try_works(workspace: &Path, confinement: Option<&Confinement>) -> bool {
+    let Ok(gov) = std::env::current_exe() else { return false };
+    let mut trial = Command::new(gov);
+    trial.args(["try", "--", "/bin/sh", "-c", ":"]).current_dir(workspace);
+    confinement.inspect(|confinement| confinement.apply(&mut trial));
+    silenced(&mut trial).status().is_ok_and(|status| status.success())
+}
+
+fn silenced(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
 }
 
 impl Policy {

@@ -1,9 +1,11 @@
 //! Sorting shell commands: everyday ones, and the largest and deepest that anybody could send.
+//! And what `gov try` adds to running one.
 
 use std::hint::black_box;
 
+use crate::sandbox::Sandbox;
 use crate::shell::{Rules, classify};
-use crate::timing::{median, race, row, time};
+use crate::timing::{median, quietly, race, row, time};
 
 const LISTS: [&str; 3] = [
     include_str!("../cli/classify/local_reads.txt"),
@@ -44,6 +46,24 @@ pub fn run() {
         "10,000 levels",
         &mut DEEP.into_iter().map(|(open, close)| (open, nested(open, close))),
     );
+    sealing();
+}
+
+fn sealing() {
+    for files in [1, 100_000] {
+        let sandbox = Sandbox::under("/var/tmp");
+        for number in 0..files {
+            sandbox.write(format!("src/{}/{number}.py", number / 100), "x = 1\n");
+        }
+        let mut sealed = sandbox.command(&["try", "--", "true"]);
+        let what = format!("`gov try` adds, in a workspace of {files} files");
+        if !sealed.output().unwrap().status.success() {
+            return row(&what, "skipped: it cannot seal here");
+        }
+        let mut bare = sandbox.program("true");
+        let [bare, sealed] = race(51, [&mut || quietly(&mut bare), &mut || quietly(&mut sealed)]);
+        row(&what, format!("{:.1?}", sealed.saturating_sub(bare)));
+    }
 }
 
 /// A start, what is repeated, and an end.

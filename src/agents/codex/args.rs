@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use super::home::home;
 use crate::agents::args::{Args, Argument, Grammar, join_words, list};
 use crate::agents::files::read_text;
-use crate::agents::phases::{Phases, Request, Turn};
+use crate::agents::phases::{Phases, Request, Turn, layered_workspace};
 use crate::config;
 
-/// Codex confines each shell command itself, which fails inside another sandbox.
+/// Codex confines each shell command itself, which fails under Landlock.
 pub const PHASES: Phases = Phases { request, again, state, sandbox: Some("codex-sandbox") };
 
 pub const GRAMMAR: Grammar = Grammar {
@@ -99,8 +99,19 @@ fn users_sandbox(args: &Args) -> Option<Vec<OsString>> {
     Some(list(["-s", mode]))
 }
 
-/// The arguments with the read-only sandbox switched on.
+/// Whether the throwaway layer takes what Codex writes in the folder that it works in.
+fn is_under_layer(args: &Args) -> bool {
+    let folder = std::fs::canonicalize(args.value("-C --cd").unwrap_or(".".as_ref()));
+    !args.has("--worktree --remote --cloud")
+        && layered_workspace().zip(folder.ok()).is_some_and(|(root, it)| it.starts_with(root))
+}
+
+/// The arguments for gathering. Under the throwaway layer the user's own sandbox mode stays, so that
+/// tests can write and Codex may do no more than it otherwise could. Elsewhere it is made read-only.
 pub fn read_only(args: &[OsString]) -> Vec<OsString> {
+    if is_under_layer(&GRAMMAR.parse(args)) {
+        return args.to_vec();
+    }
     let mut args = GRAMMAR.parse(args).without(SANDBOX_FLAGS);
     // A removed flag may have separated a list of images from the prompt, so each image gets its own flag.
     for argument in args.0.iter_mut().filter(|argument| argument.is(GRAMMAR.many)) {

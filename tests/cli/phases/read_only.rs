@@ -3,13 +3,13 @@
 use super::*;
 use crate::sandbox::skip_without_confinement;
 
-fn gather(sandbox: &Sandbox, confine: &str, flags: &[&str], script: &str) -> Ran {
+pub(super) fn gather(sandbox: &Sandbox, confine: &str, flags: &[&str], script: &str) -> Ran {
     let args = [&["run", "--read-only"], flags, &["--", "sh", "-c", script]].concat();
     Ran::of(sandbox.command(&args).env("GOV_CONFINE", confine))
 }
 
 /// The methods that work on this machine. A missing one is skipped aloud.
-fn methods() -> Vec<&'static str> {
+pub(super) fn methods() -> Vec<&'static str> {
     let works = |method: &&str| {
         let said = gather(&Sandbox::new(), method, &[], "true").exits(0).stderr;
         let works = said.contains(&format!("kernel ({method})"));
@@ -18,7 +18,7 @@ fn methods() -> Vec<&'static str> {
         }
         works
     };
-    ["bubblewrap", "landlock"].into_iter().filter(works).collect()
+    ["overlay", "bubblewrap", "landlock"].into_iter().filter(works).collect()
 }
 
 const VANDAL: &str = "echo x > app.py; echo x > new; rm .gitignore; mkdir d; mv app.py b; ln -s a l; \
@@ -40,7 +40,9 @@ fn the_kernel_lets_nothing_in_the_workspace_change() {
         let before = state(&mut sandbox);
         for work in [&main, &worktree] {
             sandbox.work = work.clone();
-            assert_eq!(gather(&sandbox, method, &[], VANDAL).exits(0).stdout, "Start\n");
+            let seen = gather(&sandbox, method, &[], VANDAL).exits(0).stdout;
+            assert!(seen.ends_with("Start\n"), "{seen}");
+            assert_eq!(seen.ends_with("x\nStart\n"), method == "overlay", "{method}: {seen}");
         }
         assert_eq!(state(&mut sandbox), before, "{method}");
     }
@@ -111,12 +113,15 @@ fn the_comparison_catches_what_gets_past_the_other_layers() {
 }
 
 #[test]
-fn a_changed_workspace_is_never_executed_on() {
+fn a_workspace_that_the_command_may_have_changed_is_executed_on_only_by_force() {
     let sandbox = repository();
     let mut run = sandbox.command(&["run", "--two-phase", "--approve", "yes", "--", "sh", "-c"]);
-    Ran::of(run.arg("echo $GOV_PHASE >> phases").env("GOV_CONFINE", "none")).exits(123);
-    sandbox.gov(&["approve"]).exits(125);
+    run.arg("echo $GOV_PHASE >> phases; echo The plan >> \"$GOV_FINDINGS\"");
+    Ran::of(run.env("GOV_CONFINE", "none")).exits(123).says("gov approve --force");
+    sandbox.gov(&["approve"]).exits(125).says("--force");
     assert_eq!(contents(&sandbox, "phases").unwrap(), "gather\n");
+    sandbox.gov(&["approve", "--force"]).exits(0);
+    assert_eq!(contents(&sandbox, "phases").unwrap(), "gather\nexecute\n");
 }
 
 #[test]

@@ -1,11 +1,16 @@
-//! Bubblewrap and Landlock, each reduced to file descriptors that a child can enter.
+//! An overlay, bubblewrap and Landlock, each reduced to file descriptors that a child can enter.
 
-use std::ffi::CString;
+mod layer;
+mod mount;
+mod namespaces;
+mod overlay;
+mod restrict;
+mod scratch;
+mod sealed;
+
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,9 +20,15 @@ use anyhow::{Context, bail, ensure};
 use landlock::{ABI, AccessFs, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use rustix::fs::{Mode, OFlags};
 
+use self::layer::Layer;
+use self::mount::{c_string, checked};
+pub use self::sealed::run as run_sealed;
 use super::{Method, Policy};
 
-pub struct Sandbox(Arc<Handle>);
+pub struct Sandbox {
+    handle: Arc<Handle>,
+    layer: Option<Layer>,
+}
 
 enum Handle {
     /// In the order in which they are entered.
@@ -27,32 +38,41 @@ enum Handle {
 
 impl Sandbox {
     pub fn build(method: Method, policy: &Policy) -> anyhow::Result<Self> {
-        let sandbox = Self(Arc::new(match method {
-            Method::Bubblewrap => Handle::Namespaces(namespaces(policy)?),
-            Method::Landlock => Handle::Ruleset(ruleset(policy)?),
-        }));
-        sandbox.probe(&policy.read_only[0])?;
+        let (handle, layer) = match method {
+            Method::Overlay => {
+                let (layer, namespaces) = Layer::mount(policy)?;
+                (Handle::Namespaces(namespaces), Some(layer))
+            }
+            Method::Bubblewrap => (Handle::Namespaces(namespaces::of_bubblewrap(policy)?), None),
+            Method::Landlock => (Handle::Ruleset(ruleset(policy)?), None),
+        };
+        let (sandbox, workspace) = (Self { handle: Arc::new(handle), layer }, &policy.read_only[0]);
+        match &sandbox.layer {
+            Some(layer) => sandbox.probe(layer.write_check(workspace)?)?,
+            None => sandbox.probe(read_only_check(workspace))?,
+        }
         Ok(sandbox)
     }
 
     pub fn apply(&self, command: &mut Command) {
-        let handle = Arc::clone(&self.0);
+        let handle = Arc::clone(&self.handle);
         // SAFETY: `enter` only makes system calls, and neither allocates nor locks.
         unsafe { command.pre_exec(move || handle.enter()) };
     }
 
-    /// Checks that a confined process cannot create a file. The file has no name, so nothing is left behind.
-    fn probe(&self, workspace: &Path) -> anyhow::Result<()> {
-        let folder = CString::new(workspace.as_os_str().as_bytes())?;
-        let write =
-            move || match rustix::fs::open(&folder, OFlags::TMPFILE | OFlags::WRONLY, Mode::WUSR) {
-                Ok(_) => Err(io::Error::from_raw_os_error(libc::EEXIST)),
-                Err(_) => Ok(()),
-            };
+    pub fn keep(&self, file: &Path) -> io::Result<()> {
+        self.layer.as_ref().map_or(Ok(()), |layer| layer.keep(file))
+    }
+
+    /// Runs `check` in a confined process. It fails with `EEXIST` if a write reached the workspace.
+    fn probe(
+        &self,
+        check: impl Fn() -> io::Result<()> + Send + Sync + 'static,
+    ) -> anyhow::Result<()> {
         let mut trial = Command::new("/bin/sh");
         self.apply(trial.args(["-c", ":"]).env_clear().stdin(Stdio::null()));
-        // SAFETY: `write` makes one system call, on a string that was made before the fork.
-        match unsafe { trial.pre_exec(write) }.status() {
+        // SAFETY: each check only makes system calls, on strings that were made before the fork.
+        match unsafe { trial.pre_exec(check) }.status() {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 bail!("a write got through")
             }
@@ -62,11 +82,17 @@ impl Sandbox {
     }
 }
 
+/// A check that no file can be created. The file has no name, so nothing is left behind.
+fn read_only_check(workspace: &Path) -> impl Fn() -> io::Result<()> + Send + Sync + use<> {
+    let folder = c_string(workspace);
+    move || match rustix::fs::open(&folder, OFlags::TMPFILE | OFlags::WRONLY, Mode::WUSR) {
+        Ok(_) => Err(io::Error::from_raw_os_error(libc::EEXIST)),
+        Err(_) => Ok(()),
+    }
+}
+
 impl Handle {
     fn enter(&self) -> io::Result<()> {
-        let checked = |result: libc::c_long| {
-            if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-        };
         match self {
             Self::Namespaces(namespaces) => {
                 // Entering resets the working folder, which must anyway be found again among the new mounts.
@@ -79,7 +105,7 @@ impl Handle {
                     rustix::thread::move_into_link_name_space(namespace.as_fd(), None)?;
                 }
                 // SAFETY: the kernel ended the path with a zero byte.
-                checked(unsafe { libc::chdir(folder.as_ptr().cast()) }.into())
+                checked(unsafe { libc::chdir(folder.as_ptr().cast()) }).map(drop)
             }
             Self::Ruleset(ruleset) => {
                 rustix::thread::set_no_new_privs(true)?;
@@ -87,48 +113,10 @@ impl Handle {
                 checked(unsafe {
                     libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)
                 })
+                .map(drop)
             }
         }
     }
-}
-
-/// Runs `bwrap` around a shell that only prints its process id, and keeps that shell's
-/// namespaces. Running the agent under `bwrap` itself does not work: it dies of Ctrl-C, passes on no
-/// signal, and turns death by a signal into an exit status.
-fn namespaces(policy: &Policy) -> anyhow::Result<Vec<File>> {
-    let mut bwrap = Command::new("bwrap");
-    bwrap.args(["--dev-bind", "/", "/"]);
-    for (flag, paths) in [("--ro-bind", &policy.read_only), ("--bind", &policy.writable)] {
-        for path in paths {
-            bwrap.arg(flag).args([path, path]);
-        }
-    }
-    bwrap.args(["/bin/sh", "-c", "echo $$; read -r end"]).env_remove("ENV").env_remove("BASH_ENV");
-    bwrap.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut shell = match bwrap.spawn() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("`bwrap` is not installed"),
-        shell => shell.context("cannot start `bwrap`")?,
-    };
-    let mut pid = String::new();
-    BufReader::new(shell.stdout.take().context("no pipe")?).read_line(&mut pid)?;
-    let namespaces = pid.trim().parse::<u32>().map(namespaces_of);
-    let stderr = shell.wait_with_output()?.stderr;
-    match namespaces {
-        Ok(namespaces) => namespaces.context("cannot open its namespaces"),
-        Err(_) => bail!("{}", String::from_utf8_lossy(&stderr).trim()),
-    }
-}
-
-fn namespaces_of(process: u32) -> io::Result<Vec<File>> {
-    let mut namespaces = Vec::new();
-    for kind in ["user", "mnt"] {
-        let theirs = File::open(format!("/proc/{process}/ns/{kind}"))?;
-        // For root, `bwrap` makes no user namespace.
-        if theirs.metadata()?.ino() != fs::metadata(format!("/proc/self/ns/{kind}"))?.ino() {
-            namespaces.push(theirs);
-        }
-    }
-    Ok(namespaces)
 }
 
 /// Landlock has only allow rules, and a rule covers everything below its path. So this allows the
