@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::json::{Document, Json};
-use crate::rule::event::{Action, Actor, Call, Done, Event};
+use crate::rule::event::{Actor, Done, Event};
 use crate::rule::messages;
 use crate::run_dir::RunDir;
 
@@ -81,10 +81,6 @@ impl HookInput {
             ..Self::new(actor)
         }
     }
-}
-
-pub(super) fn call(id: Option<String>, tool: &str, action: Action, plan_mode: bool) -> Event {
-    Event::Call(Call { plan_mode, ..Call::new(id, tool, action) })
 }
 
 pub(super) fn done(call: Option<String>, denied: bool) -> Event {

@@ -4,6 +4,8 @@ mod args;
 mod hooks;
 mod prompts;
 mod results;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod transcript;
 

@@ -3,6 +3,7 @@
 mod errors;
 mod files;
 mod line;
+mod replies;
 mod stream;
 mod tokens;
 
@@ -23,6 +24,7 @@ use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};
 use line::Line;
+use replies::Replies;
 use stream::Stream;
 
 pub const FORMAT: Format = Format {
@@ -39,10 +41,9 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         out: Transcript::of(source),
         now: source.head.started_at.unwrap_or(source.changed_at),
         options,
-        replies: HashMap::default(),
+        replies: Replies::default(),
         calls: HashMap::default(),
         subagents: HashMap::default(),
-        advisors: HashMap::default(),
         prompts: Prompts::default(),
         results: Results::default(),
         has_custom_title: false,
@@ -72,12 +73,10 @@ struct Reader<'a> {
     out: Transcript,
     /// The time of the latest record that had one.
     now: Time,
-    /// The entry of each reply by its key, and of each open call by the fingerprint of its id.
-    replies: HashMap<u64, usize>,
+    replies: Replies,
+    /// The entry of each open call by the fingerprint of its id.
     calls: HashMap<u64, usize>,
     subagents: HashMap<u64, usize>,
-    /// The entry of each request to an advisor model, by its key.
-    advisors: HashMap<u64, usize>,
     prompts: Prompts,
     results: Results,
     has_custom_title: bool,
@@ -134,18 +133,15 @@ impl Reader<'_> {
             b"result" => {
                 let ended_at = self.stream.turn_ended_at(record).max(self.now);
                 self.now = line.timestamp.time().unwrap_or(ended_at);
-                let last_reply = self.replies.values().max().copied();
+                let last_reply = self.replies.last();
+                self.stream.has_side_work |= self.replies.has_advisors();
                 let (models, running) =
                     self.stream.end_turn(&mut self.out, record, self.now, line.key(), last_reply);
                 self.total(models, running);
             }
             b"stream_event" if record.get("event").get("type").is("message_delta") => {
                 let key = fingerprint(record.get("api_message_id").word());
-                let usage = record.get("event").get("usage");
-                if let Some(&reply) = self.replies.get(&key) {
-                    self.update_usage(key, usage);
-                    self.count_advisors(self.now, self.out.entries[reply].actor, key, usage);
-                }
+                self.replies.update(&mut self.out, self.now, key, record.get("event").get("usage"));
             }
             b"cost-state" => self.total(tokens::by_model(record.get("modelUsage")), true),
             _ => {}
@@ -180,27 +176,16 @@ impl Reader<'_> {
         }
     }
 
-    /// One content block of a reply. Each repeats the reply's usage, as far as it has grown.
+    /// One content block of a reply.
     fn reply(&mut self, at: Time, line: Line<'_>, actor: usize) {
-        let (model, usage) = (line.message.get("model"), line.message.get("usage"));
         let key = fingerprint(line.message.get("id").or(line.uuid).or(line.timestamp).word());
         self.command = None;
         // Claude Code records its own errors as replies, which cost no tokens.
-        if model.is("<synthetic>") {
+        if line.message.get("model").is("<synthetic>") {
             return;
         }
-        let first = !self.update_usage(key, usage);
-        if first && usage.exists() {
-            let index = self.out.add(
-                at,
-                actor,
-                key,
-                EntryKind::Reply(tokens::usage(model.string(), usage)),
-            );
-            self.replies.insert(key, index);
-        }
-        self.count_advisors(at, actor, key, usage);
         let before = self.out.entries.len();
+        self.replies.count(&mut self.out, at, actor, key, line.message);
         for block in line.message.get("content").items().filter(|it| it.get("type").is("tool_use"))
         {
             let (id, tool) = (block.get("id"), block.get("name").string().unwrap_or_default());
@@ -222,35 +207,13 @@ impl Reader<'_> {
             self.calls
                 .extend([(fingerprint(id.word()), index), (fingerprint((key, id.word())), index)]);
         }
-        if self.out.entries.len() == before && !(first && usage.exists()) && self.is_latest(at) {
+        if self.out.entries.len() == before && self.is_latest(at) {
             self.out.add(at, actor, key, EntryKind::Activity);
-        }
-    }
-
-    fn count_advisors(&mut self, at: Time, actor: usize, reply: u64, counts: Json<'_>) {
-        for (number, usage) in tokens::advisors(counts).enumerate() {
-            self.stream.has_side_work = true;
-            let (key, kind) = (fingerprint((reply, number)), EntryKind::Reply(usage));
-            match self.advisors.get(&key) {
-                Some(&index) => self.out.entries[index].kind = kind,
-                None => _ = self.advisors.insert(key, self.out.add(at, actor, key, kind)),
-            }
         }
     }
 
     fn is_latest(&self, at: Time) -> bool {
         self.out.entries.last().is_none_or(|last| last.at < at)
-    }
-
-    /// Updates the token counts of a reply. Returns false if the reply is new.
-    fn update_usage(&mut self, key: u64, usage: Json<'_>) -> bool {
-        let Some(&index) = self.replies.get(&key) else { return false };
-        if let EntryKind::Reply(known) = &mut self.out.entries[index].kind
-            && usage.get("output_tokens").count() >= known.output
-        {
-            tokens::update(known, usage);
-        }
-        true
     }
 
     fn tool_result(&mut self, at: Time, line: Line<'_>, result: Json<'_>) {

@@ -170,9 +170,11 @@ impl Conversation {
         let content = error.get("message").or(content);
         let result = content.exists().then(|| results::of(tool, error.exists(), content, display));
         parsed.events.push(Event::Done(Done { call: Some(call.id), result, ..Done::default() }));
-        parsed.takes_note = true;
-        parsed.takes_briefing =
-            call.actor.parent.is_none() && std::mem::take(&mut self.needs_briefing);
+        // Of a call that failed the model reads only the error, so anything to tell it must wait.
+        parsed.takes_note = !error.exists();
+        parsed.takes_briefing = parsed.takes_note
+            && call.actor.parent.is_none()
+            && std::mem::take(&mut self.needs_briefing);
         parsed.actor = call.actor;
     }
 

@@ -7,10 +7,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde_json::Value;
-
-use super::settings;
 use crate::agents::files::read_text;
+use crate::agents::{Document, Json};
 use crate::rule::plan_files::normalise;
 
 const MEMORY: &str = "GEMINI.md";
@@ -28,7 +26,7 @@ pub struct Imported {
 pub fn find(home: &Path) -> Imported {
     let (folder, mut found) = (home.join(".gemini"), Imported::default());
     let mut files: Vec<_> =
-        memory_names(home).iter().map(|name| (folder.join(name), true)).collect();
+        memory_names(&folder).iter().map(|name| (folder.join(name), true)).collect();
     let root = std::cell::LazyCell::new(|| {
         folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&folder).canonicalize()
     });
@@ -53,12 +51,11 @@ pub fn find(home: &Path) -> Imported {
     found
 }
 
-fn memory_names(home: &Path) -> Vec<String> {
-    let chosen = settings::find(home, &["context", "fileName"]);
-    let chosen = chosen.and_then(|(json, _)| serde_json::from_str::<Value>(&json).ok());
-    let names =
-        chosen.iter().flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-    names.filter_map(Value::as_str).chain([MEMORY]).map(String::from).collect()
+fn memory_names(folder: &Path) -> Vec<String> {
+    let settings = read_text(&folder.join("settings.json"));
+    let settings = Document::parse(&settings);
+    let chosen = settings.root().get("context").get("fileName");
+    chosen.items().chain([chosen]).filter_map(Json::string).chain([MEMORY.into()]).collect()
 }
 
 /// The words that start with `@`, outside code.

@@ -5,6 +5,8 @@ use crate::rule::result::CallResult;
 
 /// A command's exit code is within so many bytes of the end of its result.
 const TRAILER_BYTES: usize = 200;
+/// How the JSON string of a long output starts in a transcript.
+const CUT: &str = "\"Output too large.";
 
 /// `content` is what the model reads, and `display` is what the screen shows.
 pub fn of(tool: &str, failed: bool, content: Json<'_>, display: Json<'_>) -> CallResult {
@@ -24,6 +26,10 @@ pub fn of(tool: &str, failed: bool, content: Json<'_>, display: Json<'_>) -> Cal
         | "grep_search"
         | "glob"
         | "search_file_content" => CallResult::exact(failed, text),
+        // Where a long output is cut depends on the length of the process id and of any note.
+        "run_shell_command" if raw.starts_with(CUT) && !display.word().is_empty() => {
+            CallResult::masked(failed || has_failed(text), &display.raw())
+        }
         "run_shell_command" => CallResult::masked(failed || has_failed(text), text),
         _ => CallResult::masked(failed, text),
     };
@@ -42,6 +48,6 @@ fn without_additions(json: &str) -> &str {
     let text = json.strip_suffix('"').unwrap_or(json);
     let noted = text.strip_suffix("</hook_context>");
     let text = noted.and_then(|it| it.rsplit_once("\\n\\n<hook_context>")).map_or(text, |it| it.0);
-    let cut = text.strip_prefix("\"Output too large.").and_then(|it| it.split_once("\\n"));
+    let cut = text.strip_prefix(CUT).and_then(|it| it.split_once("\\n"));
     cut.map_or(text, |(_, output)| output)
 }

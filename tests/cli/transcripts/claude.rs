@@ -263,3 +263,84 @@ fn output_that_lacks_its_steps_or_its_result_says_so() {
     sandbox.write("cut.json", jsonl(&lines));
     sandbox.gov(&["stats", "cut.json"]).exits(0).says("ends before its result");
 }
+
+fn stalls(chat: &Chat) -> usize {
+    let sandbox = Sandbox::new();
+    stats(&sandbox, &[&chat.save(&sandbox)])["stalls"].as_array().unwrap().len()
+}
+
+/// A chat that reads one file, with these results. `between` comes before the last.
+fn reads(results: [&str; 4], between: Option<Value>) -> Chat {
+    let mut chat = Chat::new("one", 0);
+    chat.prompt("Fix it");
+    for (number, result) in results.into_iter().enumerate() {
+        between.iter().filter(|_| number == 3).for_each(|line| _ = chat.add(line.clone()));
+        chat.attempt("Read", json!({"file_path": "a.py"}), None);
+        chat.lines.last_mut().unwrap()["message"]["content"][0]["content"] = result.into();
+    }
+    chat
+}
+
+#[test]
+fn a_stub_or_a_reminder_makes_no_result_new() {
+    let stub = "File unchanged since last read. Refer to the earlier result.";
+    let reminded = "a\n\n<system-reminder>\nUse the task tools.\n</system-reminder>\n";
+    assert_eq!(stalls(&reads(["a", stub, reminded, stub], None)), 1);
+    assert_eq!(stalls(&reads(["a", stub, "b", stub], None)), 0);
+    assert_eq!(stalls(&reads(["1 ms", "2 ms", "3 ms", "4 ms"], None)), 0);
+}
+
+#[test]
+fn a_compaction_a_report_or_a_schedule_ends_a_run_of_repeats() {
+    let after = |line| stalls(&reads(["a"; 4], Some(line)));
+    let report = json!({"type": "queued_command", "prompt": "<task-notification>done"});
+    assert_eq!(after(json!({"type": "system", "subtype": "compact_boundary"})), 0);
+    assert_eq!(after(json!({"type": "attachment", "attachment": report})), 0);
+    let mut prompt = json!({"type": "user", "message": {"content": "Look"}, "isMeta": true});
+    assert_eq!(after(prompt.clone()), 1);
+    prompt["turnOrigin"] = "scheduled".into();
+    assert_eq!(after(prompt), 0);
+}
+
+#[test]
+fn a_scheduled_prompt_is_no_person_s() {
+    let mut chat = Chat::new("one", 0);
+    chat.prompt("Fix it")
+        .attempt("CronCreate", json!({"prompt": "Go on"}), None)
+        .plan("a")
+        .plan("b");
+    assert_eq!(loops(chat.clone().prompt("Go on").plan("c")), 1);
+    assert_eq!(loops(chat.prompt("Go on, please").plan("c")), 0);
+}
+
+#[test]
+fn a_workflow_s_journal_is_no_transcript() {
+    let (sandbox, mut chat) = (Sandbox::new(), Chat::new("one", 0));
+    let path = chat.prompt("Fix it").shell("touch x").save(&sandbox);
+    let folder = path.replace(".jsonl", "/subagents/workflows/wf_1");
+    sandbox.write(
+        format!("{folder}/journal.jsonl"),
+        jsonl(&[json!({"type": "started", "agentId": "a1"})]),
+    );
+    sandbox
+        .write(format!("{folder}/agent-a1.jsonl"), jsonl(&chat.subagent("a1").shell("ls").lines));
+    sandbox.gov(&["check", &path]).exits(0);
+    assert_eq!(outputs(&stats(&sandbox, &["--history"])), [("one", 20)]);
+}
+
+#[test]
+fn an_advisor_s_tokens_count_once_as_its_own_model_s() {
+    let (sandbox, mut chat) = (Sandbox::new(), Chat::new("one", 0));
+    chat.prompt("Fix it").shell("ls");
+    for line in &mut chat.lines[1..3] {
+        line["message"]["usage"]["iterations"] = json!([
+            {"type": "message", "input_tokens": 1, "output_tokens": 10},
+            {"type": "advisor_message", "model": "claude-haiku-4-5", "input_tokens": 500, "output_tokens": 70},
+        ]);
+    }
+    let stats = stats(&sandbox, &[&chat.save(&sandbox)]);
+    assert_eq!(tokens(&stats), [501, 1000, 100, 80]);
+    assert!(stats.to_string().contains("claude-haiku-4-5"));
+    chat.copy("two").prompt("More").shell("ls").save(&sandbox);
+    assert_eq!(outputs(&super::stats(&sandbox, &["--history"])), [("one", 80), ("two", 10)]);
+}
