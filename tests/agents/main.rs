@@ -34,5 +34,6 @@ mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod stalls;
 mod tokens;
 mod tools;

@@ -99,6 +99,14 @@ impl Rig {
         self.sandbox.write(self.sandbox.home.join(path), text);
     }
 
+    /// Sets the top-level keys of `more` in a JSON file under the home folder.
+    pub fn merge_json(&self, path: &str, more: Value) {
+        let text = fs::read_to_string(self.sandbox.home.join(path)).unwrap();
+        let mut settings: serde_json::Map<String, Value> = serde_json::from_str(&text).unwrap();
+        settings.extend(more.as_object().unwrap().clone());
+        self.write_home(path, &Value::from(settings).to_string());
+    }
+
     /// A file of the workspace, if it exists.
     pub fn file(&self, path: &str) -> Option<String> {
         fs::read_to_string(self.sandbox.work.join(path)).ok()
@@ -144,5 +152,20 @@ impl Rig {
 
     pub fn stats(&self) -> Value {
         self.gov(&["stats", "--json"]).exits(0).json()
+    }
+
+    /// How many of each the only run had. A replay of its transcript must find as many, and as long.
+    #[track_caller]
+    pub fn loops_and_stalls(&self) -> [usize; 2] {
+        let lengths = |stats: &Value| {
+            [("loops", "updates"), ("stalls", "repeats")].map(|(list, length)| {
+                Vec::from_iter(stats[list].as_array().unwrap().iter().map(|it| it[length].clone()))
+            })
+        };
+        let (live, no_ledgers) = (lengths(&self.stats()), self.sandbox.root.join("no-ledgers"));
+        let mut replay = self.command(&["gov", "stats", "--history", "--json"]);
+        let replayed = Ran::of(replay.env("GOV_DIR", no_ledgers)).exits(0).json();
+        assert_eq!(lengths(&replayed["sessions"][0]), live, "replayed, and live");
+        live.map(|found| found.len())
     }
 }

@@ -191,3 +191,80 @@ fn a_script_is_the_calls_that_it_makes() {
     assert_eq!(steps(&stats(&sandbox, &["rollout"])), [1, 0, 2, 0, 0, 0]);
     sandbox.gov(&["log", "rollout"]).exits(0).says("Look").says("cat a").says("cat b");
 }
+
+/// The numbers of loops and stalls in a transcript in which each list is one reply.
+fn findings(replies: Vec<Vec<Value>>) -> [usize; 2] {
+    let (sandbox, mut lines) = (Sandbox::new(), vec![meta(0, "one", json!({}))]);
+    for (number, reply) in (1..).zip(replies) {
+        lines.extend(reply.into_iter().chain([count(100, number, 1)]));
+    }
+    sandbox.write("rollout", jsonl(&lines));
+    let stats = stats(&sandbox, &["rollout"]);
+    ["loops", "stalls"].map(|list| stats[list].as_array().unwrap().len())
+}
+
+#[test]
+fn only_the_same_result_with_nothing_between_is_a_stall() {
+    let test = |second, status: &str, text: &str| {
+        let output = format!(
+            "Chunk ID: a{second}\nWall time: {second} seconds\nProcess {status}\nOutput:\n{text}"
+        );
+        call(second, "exec_command", json!({"cmd": "npm test"}), &output).to_vec()
+    };
+    let four = |reply: &dyn Fn(i64) -> Vec<Value>| findings((1..5).map(reply).collect());
+    let failure = |n| test(n, "exited with code 1", "1 failed");
+    assert_eq!(four(&failure), [0, 1]);
+    assert_eq!(four(&|n| test(n, "exited with code 1", &format!("{n} failed"))), [0, 0]);
+    assert_eq!(four(&|n| test(n, "exited with code 0", "passed")), [0, 0]);
+    assert_eq!(four(&|n| test(n, "running with session ID 7", "")), [0, 0]);
+    let prompt = |text| json!({"type": "user_message", "message": text});
+    for (kind, payload, stalls) in [
+        ("compacted", json!({}), 0),
+        ("response_item", json!({"type": "agent_message"}), 0),
+        ("event_msg", prompt("Try again"), 0),
+        ("event_msg", prompt("<heartbeat>Look again</heartbeat>"), 0),
+        ("event_msg", prompt("<goal_context>Go on</goal_context>"), 1),
+    ] {
+        let reply = |n| [vec![line(n, kind, payload.clone())], failure(n)].concat();
+        assert_eq!(four(&reply), [0, stalls], "{payload}");
+    }
+}
+
+#[test]
+fn a_computed_command_is_an_execution_where_codex_records_no_items() {
+    let script = |n: i64, text: &str| {
+        let id = format!("script-{n}");
+        let call =
+            json!({"type": "custom_tool_call", "name": "exec", "call_id": id, "input": text});
+        let output =
+            json!({"type": "custom_tool_call_output", "call_id": id, "output": "Script completed"});
+        [call, output].map(|payload| line(n, "response_item", payload)).to_vec()
+    };
+    let plan = |n| script(n, &format!("tools.update_plan({{plan: [{{step: 'Try {n}'}}]}})"));
+    for (text, loops) in [
+        ("await Promise.all(all.map((cmd) => tools.exec_command({cmd})))", 0),
+        ("const {exec_command: run} = tools; await run({cmd})", 0),
+        ("text(1)", 1),
+    ] {
+        assert_eq!(
+            findings(vec![plan(1), plan(2), script(3, text), plan(4)]),
+            [loops, 0],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn goals_and_messages_to_the_user_are_no_executions() {
+    let sandbox = Sandbox::new();
+    let mut lines = vec![meta(0, "one", json!({}))];
+    for (n, space, name) in
+        [(1, "goals", "update_goal"), (2, "message_user", "send_message_to_user_async")]
+    {
+        let [mut made, output] = call(n, name, json!({}), "{}");
+        made["payload"]["namespace"] = space.into();
+        lines.extend([made, output]);
+    }
+    sandbox.write("rollout", jsonl(&lines));
+    assert_eq!(steps(&stats(&sandbox, &["rollout"])), [0, 0, 2, 0, 0, 0]);
+}

@@ -84,3 +84,31 @@ fn another_programs_database_is_named_as_unknown() {
         .unwrap();
     sandbox.gov(&["stats", "app.db"]).exits(2).says("unknown format");
 }
+
+#[test]
+fn an_export_is_read_as_the_database_is() {
+    let sandbox = Sandbox::new();
+    let reply = |n: i64| {
+        let saved = format!("/data/tool-output/tool_{n}");
+        let state = json!({
+            "status": "completed", "input": {"command": "npm test"},
+            "output": format!("Saved to {saved}\n1 failed"), "metadata": {"exit": 1, "outputPath": saved},
+        });
+        let tokens = json!({"input": 100, "output": 10, "cache": {"read": 600, "write": 7}});
+        json!({
+            "info": {"role": "assistant", "time": {"created": NOON_MS + 1000 * n}, "tokens": tokens},
+            "parts": [{"type": "tool", "tool": "bash", "callID": format!("c{n}"), "state": state}],
+        })
+    };
+    let info = json!({"id": "ses_1", "directory": "/src/app", "time": {"created": NOON_MS}});
+    let export = json!({"info": info, "messages": Vec::from_iter((1..5).map(reply))});
+    for text in [format!("{export:#}"), export.to_string()] {
+        sandbox.write("export.json", text);
+        let stats = stats(&sandbox, &["export.json"]);
+        assert_eq!((tokens(&stats), steps(&stats)), ([400, 2400, 28, 40], [0, 0, 0, 0, 4, 0]));
+        assert_eq!(
+            (&stats["session"], &stats["stalls"][0]["repeats"]),
+            (&json!("ses_1"), &json!(3))
+        );
+    }
+}
