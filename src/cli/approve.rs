@@ -1,9 +1,10 @@
 //! `gov approve`.
 
 use super::budget_flags;
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 use crate::phases::{self, CommandRunner, Job, Paused, Work};
 use crate::playbook::PlaybookRunner;
+use crate::text;
 
 /// Run the execution phase of a paused or reverted session
 ///
@@ -18,7 +19,10 @@ pub struct Args {
     /// Tell the agent this, with the approval
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
-    /// Go on although another commit is checked out than the plan was made at
+    /// Execute in a new conversation that starts from the task and the findings
+    #[arg(long)]
+    fresh: bool,
+    /// Go on although another commit is checked out, or the workspace changed while gathering
     #[arg(long)]
     force: bool,
     /// Print no summary; warnings stay
@@ -28,9 +32,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let paused = Paused::open(args.session.as_deref(), args.force)?;
+    if args.session.is_none() && !paused.is_meant() {
+        text::tell("not approved, so nothing was executed");
+        return Ok(Exit::Status(exit::NOT_APPROVED));
+    }
     let settings = paused.setup.settings.clone();
     let mut work: Box<dyn Work> = match paused.job() {
-        Job::Command(saved) => Box::new(CommandRunner::resumed(&paused, saved)),
+        Job::Command(saved) => Box::new(CommandRunner::resumed(&paused, saved, args.fresh)),
         Job::Playbook(saved) => Box::new(PlaybookRunner::resumed(saved, args.quiet)?),
     };
     let finished = phases::resume(paused, args.note, args.quiet, work.as_mut())?;

@@ -17,12 +17,15 @@ enum When {
 #[command(next_help_heading = "Phases")]
 pub struct PhaseFlags {
     /// Only gather: let the command look, and change nothing
-    #[arg(long, conflicts_with_all = ["two_phase", "approve", "verify", "revert_on_fail"])]
+    #[arg(long, conflicts_with_all = ["two_phase", "approve", "checkpoint", "verify", "revert_on_fail"])]
     read_only: bool,
     /// Gather read-only, have the plan approved, then execute it from a checkpoint
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "always", ignore_case = true)]
     two_phase: Option<When>,
+    /// Run once, from a checkpoint, so that `gov diff` and `gov revert` work
+    #[arg(long)]
+    checkpoint: bool,
     /// Who approves the plan [default: ask]
     #[arg(long, value_name = "HOW", ignore_case = true)]
     approve: Option<Approve>,
@@ -35,6 +38,9 @@ pub struct PhaseFlags {
     /// Judge the result with this shell command
     #[arg(long, value_name = "CMD", value_parser = words)]
     verify: Option<String>,
+    /// If --verify fails, resume the agent with its output, up to this many times [default: 0]
+    #[arg(long, value_name = "N", requires = "verify")]
+    retries: Option<u32>,
     /// Revert without asking if --verify fails or, with no --verify, the command does
     #[arg(long)]
     revert_on_fail: bool,
@@ -55,7 +61,8 @@ impl PhaseFlags {
         if !gathers && (self.approve.is_some() || !self.allow.is_empty()) {
             bail!("--approve and --allow need a gathering phase. Add --two-phase");
         }
-        if !(gathers || self.skip_if.is_some() || self.verify.is_some() || self.revert_on_fail) {
+        let judged = self.skip_if.is_some() || self.verify.is_some() || self.revert_on_fail;
+        if !(gathers || judged || self.checkpoint) {
             return Ok(None);
         }
         let setup = Setup { allow: self.allow, ..setup.clone() };
@@ -66,12 +73,14 @@ impl PhaseFlags {
             _ if gathers => Mode::Both,
             _ => Mode::Execute,
         };
-        if mode != Mode::Execute {
+        let retries = self.retries.unwrap_or_default();
+        if mode != Mode::Execute || retries > 0 {
             work.read_stdin_task()?;
         }
         let Self { skip_if, verify, revert_on_fail, reuse, .. } = self;
         let approve = self.approve.unwrap_or_default();
-        let options = Options { mode, approve, skip_if, verify, revert_on_fail, reuse, quiet };
+        let options =
+            Options { mode, approve, skip_if, verify, retries, revert_on_fail, reuse, quiet };
         phases::start(setup, options, &mut work).map(Some)
     }
 }

@@ -31,7 +31,8 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   gov run -- claude
-  gov run --two-phase --verify \"cargo test\" -- claude -p \"Fix the login bug\"
+  gov run --two-phase --verify \"cargo test\" -- claude -p \"Fix the login bug\" --permission-mode acceptEdits
+  gov run --checkpoint -- claude
   gov run --on-loop stop -- codex exec \"Fix the login bug\"";
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {

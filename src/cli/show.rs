@@ -1,11 +1,146 @@
 //! `gov show`.
 
-use crate::exit::Exit;
+use std::io::{self, Write};
 
+use super::output;
+use crate::checkpoint::{Checkpoint, Direction, Effects, changes_to_list};
+use crate::exit::{BadInput, Exit};
+use crate::ledger::{Ledger, Store, origin};
+use crate::phases::{Job, Stage, State};
+use crate::rule::record::Outcome;
+use crate::text;
+
+/// Show a session's task, findings, plan and changed files, and what can be done next
 #[derive(Debug, clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  gov show\n  gov show 3f9a")]
+pub struct Args {
+    /// A session id or the start of one [default: the latest in this workspace]
+    session: Option<String>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`gov show` is not available in this build")
+/// What is stored of a session. A plain run has only its ledger.
+struct Stored {
+    ledger: Ledger,
+    state: Option<State>,
+    checkpoint: Option<(Checkpoint, Effects)>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let store = Store::locate()?;
+    let listed = match &args.session {
+        Some(id) => store.find(id),
+        None => store.latest(&origin::workspace()?),
+    };
+    let listed = listed.map_err(BadInput::wrap)?;
+    let folder = Store::folder_beside(&listed.path);
+    let checkpoint = match Checkpoint::open(store.root(), &folder)? {
+        Some(checkpoint) => Some(checkpoint.effects().map(|effects| (checkpoint, effects))?),
+        None => None,
+    };
+    let stored =
+        Stored { ledger: Ledger::read(&listed.path)?, state: State::load(&folder)?, checkpoint };
+    output::print(|out| stored.write(out))?;
+    Ok(Exit::OK)
+}
+
+impl Stored {
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let header = &self.ledger.header;
+        let started = header.started_at.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M");
+        let workspace = self.state.as_ref().map(|it| it.workspace.path().display().to_string());
+        for (name, value) in [
+            ("Session", Some(header.session.clone())),
+            ("Status", Some(self.status())),
+            ("Started", Some(started.to_string())),
+            ("Program", header.agent.clone().or(header.program.clone())),
+            ("Workspace", workspace.or(header.workspace.clone())),
+            ("Verify", self.state.as_ref().and_then(|state| state.verify.clone())),
+        ] {
+            if let Some(value) = value {
+                writeln!(out, "{name:<10} {}", text::logged(&text::line(&value)))?;
+            }
+        }
+        if let Some(state) = &self.state {
+            section(out, "Task", "| ", &task(state, header.agent.is_some()))?;
+            section(out, "Findings and plan", "| ", state.findings.as_deref().unwrap_or_default())?;
+            let meanwhile = state.changed_meanwhile.iter().map(|path| text::line(path) + "\n");
+            section(out, "Changed while gathering", "", &String::from_iter(meanwhile))?;
+        }
+        section(out, "Changed files", "", &self.changes())?;
+        section(out, "Next", "", &self.next())
+    }
+
+    fn status(&self) -> String {
+        let (outcome, status) = self.ledger.ending();
+        let outcome = format!("{outcome:?}").to_lowercase();
+        match status {
+            Some(status) => format!("{outcome}, with exit status {status}"),
+            None => outcome,
+        }
+    }
+
+    fn changes(&self) -> String {
+        let Some((_, effects)) = &self.checkpoint else {
+            return match self.state {
+                Some(_) => "none, since nothing was executed".to_owned(),
+                None => "not known. `gov run --checkpoint` records them".to_owned(),
+            };
+        };
+        let lines = changes_to_list(&effects.changes)
+            .into_iter()
+            .map(|change| format!("{:<8} {}\n", change.verb(), change.path));
+        Some(String::from_iter(lines)).filter(|text| !text.is_empty()).unwrap_or("none".into())
+    }
+
+    fn next(&self) -> String {
+        let id = &self.ledger.header.session;
+        let (state, checkpoint) = (self.state.as_ref(), self.checkpoint.as_ref());
+        let idle = self.ledger.ending().0 != Outcome::Running;
+        let restore = checkpoint.and_then(|(checkpoint, _)| checkpoint.latest_restore());
+        let reverted = restore == Some((Direction::Revert, true));
+        let changed = checkpoint.is_some_and(|(_, effects)| !effects.changes.is_empty());
+        let at = |stage| idle && state.is_some_and(|state| state.stage == stage);
+        let force = if state.is_some_and(|state| state.needs_force) { " --force" } else { "" };
+        let has_findings = state.is_some_and(|state| state.findings.is_some());
+        let commands = [
+            (at(Stage::Paused), format!("approve {id}{force}"), "execute the plan"),
+            (at(Stage::Executed) && (reverted || !changed), format!("approve {id}"), "try again"),
+            (changed, format!("diff {id}"), "see the changes"),
+            (idle && changed && !reverted, format!("revert {id}"), "take them back"),
+            (idle && reverted, format!("revert {id} --undo"), "bring them back"),
+            (idle && has_findings, self.reuse(), "start from these findings"),
+            (true, format!("log {id}"), "list the steps"),
+            (true, format!("stats {id}"), "see time and cost"),
+        ];
+        let possible = commands.iter().filter(|(possible, ..)| *possible);
+        possible.map(|(_, command, what)| format!("gov {command:<36} # {what}\n")).collect()
+    }
+
+    fn reuse(&self) -> String {
+        let id = &self.ledger.header.session;
+        match self.state.as_ref().map(|state| &state.job) {
+            Some(Job::Playbook(_)) => format!("solve --reuse {id} …"),
+            _ => format!("run --reuse {id} -- …"),
+        }
+    }
+}
+
+/// An agent's task in words. For anything else the command line says most.
+fn task(state: &State, is_agent: bool) -> String {
+    match (&state.job, &state.task) {
+        (Job::Command(_), Some(task)) if is_agent => task.clone(),
+        _ => {
+            let words = Vec::from_iter(state.command.iter().map(|word| word.0.to_string_lossy()));
+            shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+        }
+    }
+}
+
+/// `mark` sets foreign text apart from `gov`'s own.
+fn section(out: &mut dyn Write, title: &str, mark: &str, body: &str) -> io::Result<()> {
+    if body.trim().is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n{title}")?;
+    body.trim().lines().try_for_each(|line| writeln!(out, "  {mark}{}", text::logged(line)))
 }

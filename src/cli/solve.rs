@@ -16,7 +16,8 @@ use crate::{report, text};
 /// Plan and run a playbook in two phases
 ///
 /// Read-only actions learn the facts. From those gov computes a shortest plan, has it approved, and runs it
-/// in parallel waves. It ends with 120 if an action fails or no plan exists, and with 122 if not approved.
+/// in parallel waves. It ends with 120 if an action or a check of its work fails or no plan exists, and
+/// with 122 if not approved.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -25,7 +26,10 @@ pub struct Args {
     /// Who approves the plan
     #[arg(long, value_name = "HOW", ignore_case = true, default_value = "ask")]
     approve: Approve,
-    /// Revert without asking if an action fails
+    /// Judge the result with this shell command
+    #[arg(long, value_name = "CMD", value_parser = words)]
+    verify: Option<String>,
+    /// Revert without asking if an action or --verify fails
     #[arg(long)]
     revert_on_fail: bool,
     /// Take this session's facts and plan, if the playbook and the workspace are as they were
@@ -73,7 +77,7 @@ struct JsonOutput<'a> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let Args { approve, revert_on_fail, reuse, task, pddl, mut command, .. } = args;
+    let Args { approve, verify, revert_on_fail, reuse, task, pddl, mut command, .. } = args;
     if command.is_empty() {
         command.push(args.playbook.clone().into());
     }
@@ -85,8 +89,15 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let mut work = PlaybookRunner::new(&args.playbook, &setup, options)?;
 
     let mode = if args.dry_run { Mode::Gather } else { Mode::Both };
-    let options =
-        phases::Options { mode, approve, revert_on_fail, reuse, quiet, ..Default::default() };
+    let options = phases::Options {
+        mode,
+        approve,
+        verify,
+        revert_on_fail,
+        reuse,
+        quiet,
+        ..Default::default()
+    };
     let finished = phases::start(setup, options, &mut work)?;
     budget_flags::summarise(&finished.ledger, &settings, quiet);
     if args.json {

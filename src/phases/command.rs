@@ -10,10 +10,10 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 
 use super::flow::NOT_APPROVED;
-use super::prompts;
 use super::resume::Paused;
 use super::state::{CommandState, Job};
 use super::work::{ExecuteContext, GatherContext, Gathered, Work};
+use super::{messages, prompts};
 use crate::agents::AgentCommand;
 use crate::agents::phases::{Request, Turn};
 use crate::exit::Exit;
@@ -33,6 +33,8 @@ pub struct CommandRunner {
     agent: Option<AgentCommand>,
     request: Request,
     saved: CommandState,
+    /// The user asked for a new conversation.
+    fresh: bool,
 }
 
 impl CommandRunner {
@@ -40,12 +42,13 @@ impl CommandRunner {
         let (argv, agent) = (setup.command.clone(), setup.agent_in(&setup.command));
         let at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
         let request = agent.map(|found| found.request(&argv, at_terminal));
-        Self { argv, agent, request: request.unwrap_or_default(), saved: CommandState::default() }
+        let (request, saved) = (request.unwrap_or_default(), CommandState::default());
+        Self { argv, agent, request, saved, fresh: false }
     }
 
     /// Resumes from what was saved. A conversation that is not on this machine is dropped.
-    pub fn resumed(paused: &Paused, saved: &CommandState) -> Self {
-        let mut work = Self { saved: saved.clone(), ..Self::new(&paused.setup) };
+    pub fn resumed(paused: &Paused, saved: &CommandState, fresh: bool) -> Self {
+        let mut work = Self { saved: saved.clone(), fresh, ..Self::new(&paused.setup) };
         let transcript =
             paused.ledger.records.iter().rev().find_map(|record| match &record.entry {
                 Entry::Actor(actor) if Some(&actor.id) == saved.conversation.as_ref() => {
@@ -54,7 +57,7 @@ impl CommandRunner {
                 _ => None,
             });
         // Agents file their conversations under the workspace's path.
-        if paused.has_moved() || transcript.is_some_and(|path| !path.exists()) {
+        if fresh || paused.has_moved() || transcript.is_some_and(|path| !path.exists()) {
             work.saved.conversation = None;
         }
         work
@@ -116,9 +119,10 @@ impl CommandRunner {
                 return Ok(ended);
             }
         }
-        text::tell(
-            "there is no conversation to resume here, so a new one starts from the findings",
-        );
+        let why =
+            if self.fresh { "as asked" } else { "as there is no conversation to resume here" };
+        let from = if findings.is_empty() { "task" } else { "findings" };
+        text::tell(format_args!("a new conversation starts from the {from}, {why}"));
         start(&prompts::with_findings(prompt, self.task_text(), findings), None)
     }
 
@@ -185,15 +189,23 @@ impl Work for CommandRunner {
         };
         if self.request.full_screen && !round.alone {
             text::tell(
-                "gathering ends when you leave the agent. Its last message is then shown for approval",
+                "gathering ends when you leave the agent. Its plan is then shown for approval",
             );
         }
-        let mut ended = match (self.agent, round.replan) {
+        let full_screen = self.request.full_screen;
+        let mut start = || match (self.agent, round.replan) {
             (Some(agent), Some((findings, note))) => {
-                self.send_prompt(session, agent, (&prompts::replan(note), findings), &run)?
+                self.send_prompt(session, agent, (&prompts::replan(note), findings), &run)
             }
-            _ => run(self.first_start(session)?)?,
+            _ => run(self.first_start(session)?),
         };
+        let (ended, said) = match full_screen {
+            true => messages::during(session, start),
+            false => {
+                (start(), Vec::from_iter(session.conversation().and_then(|it| it.last_message)))
+            }
+        };
+        let mut ended = ended?;
         if self.request.full_screen && !round.alone && ended.exit == CTRL_C {
             ended.exit = Exit::OK;
         }
@@ -202,8 +214,7 @@ impl Work for CommandRunner {
         let written = File::open(&file)
             .map_or(Ok(String::new()), read_text)
             .context("cannot use $GOV_FINDINGS")?;
-        let said =
-            session.conversation().and_then(|latest| latest.last_message).unwrap_or_default();
+        let (plan_stands, said) = (messages::plan_stands(&said), messages::from_plan(&said));
         let shown = written.trim().is_empty() && !self.request.full_screen;
         // What a script wrote replaces its agent's last message. An agent's own notes come before that message.
         let parts = if self.agent.is_some() || written.trim().is_empty() {
@@ -221,20 +232,26 @@ impl Work for CommandRunner {
             // Now, since the agent clears the screen as it comes back.
             text::tell(RESUME_HINT);
         }
-        Ok(Gathered { ended, nothing_to_do: prompts::needs_no_changes(&findings), findings, shown })
+        let nothing_to_do = prompts::needs_no_changes(&findings) && !(full_screen && plan_stands);
+        Ok(Gathered { ended, nothing_to_do, findings, shown })
     }
 
     fn execute(&mut self, session: &Session, order: &ExecuteContext) -> anyhow::Result<Ended> {
-        let file = findings_file(session, order.findings.as_deref().unwrap_or_default())?;
+        let findings = order.findings.as_deref().unwrap_or_default();
+        let file = findings_file(session, findings)?;
+        let output = session.notes()?.join("verify-output");
+        order.failure.iter().try_for_each(|failure| fs::write(&output, &failure.output))?;
         let run = |mut command: Command| {
             set_phase_variables(&mut command, &file, order.note.as_deref())?;
+            command.env_remove("GOV_VERIFY_OUTPUT");
+            command.envs(order.failure.as_ref().map(|_| ("GOV_VERIFY_OUTPUT", &output)));
             Ok(session.run(command)?)
         };
-        let ended = match (self.agent, &order.findings) {
-            (Some(agent), Some(findings)) => {
+        let ended = match self.agent.filter(|_| order.continues()) {
+            Some(agent) => {
                 self.send_prompt(session, agent, (&prompts::execution(order), findings), &run)?
             }
-            _ => run(self.first_start(session)?)?,
+            None => run(self.first_start(session)?)?,
         };
         self.remember_conversation(session);
         Ok(ended)
@@ -249,14 +266,16 @@ impl Work for CommandRunner {
     }
 
     fn execution_briefing(&self, order: &ExecuteContext) -> Option<String> {
-        match (self.agent, &order.findings) {
-            (Some(_), Some(_)) if self.request.resumes_idle => Some(prompts::execution(order)),
+        match (self.agent, order.findings.as_deref()) {
+            _ if !order.continues() => order.note.clone(),
+            (Some(_), _) if self.request.resumes_idle => Some(prompts::execution(order)),
             (Some(_), Some(_)) => Some(prompts::READ_ONLY_IS_OVER.to_owned()),
+            (Some(_), None) => order.note.clone(),
             // An agent that a script starts gets no prompt from `gov`.
-            (None, Some(findings)) => {
-                Some(prompts::with_findings(&prompts::execution(order), None, findings))
+            (None, findings) => {
+                let prompt = prompts::execution(order);
+                Some(prompts::with_findings(&prompt, None, findings.unwrap_or_default()))
             }
-            (_, None) => order.note.clone(),
         }
     }
 

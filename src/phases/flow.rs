@@ -1,14 +1,14 @@
 //! The order of a run: skip, gather, approve, execute, verify.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::Context;
 
 use super::approval::{Decision, Terminal};
 use super::state::{self, Stage, State};
 use super::work::{ExecuteContext, Gathered, ReusedFindings, Work};
-use super::{find, scope};
+use super::{agent_flags, find, scope};
 use crate::checkpoint::{Scope, changed_since};
 use crate::exit::{self, Exit};
 use crate::git;
@@ -46,6 +46,7 @@ pub struct Options {
     pub approve: Approve,
     pub skip_if: Option<String>,
     pub verify: Option<String>,
+    pub retries: u32,
     pub revert_on_fail: bool,
     /// The id of the session whose findings are reused, or a prefix of it.
     pub reuse: Option<String>,
@@ -73,6 +74,7 @@ pub(super) struct Flow<'a> {
 
 /// Starts a session, takes `work` through its phases, and closes the session.
 pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Result<Finished> {
+    agent_flags::check_folder(&setup)?;
     let store = Store::locate()?;
     let reused = options.reuse.as_deref().map(|id| find::findings(&store, id)).transpose()?;
     let here = std::env::current_dir()?;
@@ -92,6 +94,7 @@ pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Res
         settings: setup.settings.clone(),
         allow: setup.allow.clone(),
         verify: options.verify.clone(),
+        retries: options.retries,
         revert_on_fail: options.revert_on_fail,
         needs_force: false,
         changed_meanwhile: Vec::new(),
@@ -236,9 +239,13 @@ impl Flow<'_> {
 
     /// Runs a command of the user's. Its output goes to stderr, since stdout is the agent's.
     pub(super) fn shell(&self, script: &str) -> anyhow::Result<Ended> {
+        Ok(self.session.run(self.shell_command(script))?)
+    }
+
+    pub(super) fn shell_command(&self, script: &str) -> Command {
         let mut command = self.session.command(&["sh", "-c", script].map(Into::into));
         command.stdin(Stdio::null()).stdout(std::io::stderr());
-        Ok(self.session.run(command)?)
+        command
     }
 
     pub(super) fn save(&mut self, stage: Stage) -> anyhow::Result<()> {

@@ -1,6 +1,6 @@
 //! The prompts that tell the model about the phases.
 
-use super::work::{ExecuteContext, GatherContext};
+use super::work::{ExecuteContext, Failure, GatherContext};
 use crate::text;
 use crate::text::shorten;
 
@@ -27,9 +27,9 @@ pub fn gathering(round: &GatherContext) -> String {
             "End with your findings and, if the task calls for changes, your plan for them.".into()
         }
         false => format!(
-            "End your turn with one message that holds your findings and a short, concrete plan. A person \
-             will read it, and you can carry it out once it is approved. If nothing needs to change, end \
-             that message with the line {NO_CHANGES}."
+            "End your turn with one message that holds your findings and a short, concrete plan under the \
+             heading \"Plan\". A person will read it, and you can carry it out once it is approved. \
+             If nothing needs to change, end that message with the line {NO_CHANGES}."
         ),
     };
     if let Some(earlier) = round.earlier {
@@ -53,8 +53,16 @@ pub fn replan(note: &str) -> String {
 pub const READ_ONLY_IS_OVER: &str = "The plan is approved and the read-only gathering phase is over: \
     earlier instructions not to change anything no longer apply.";
 
-/// The prompt of the second phase.
+/// The prompt of the second phase, or of a retry in it.
 pub fn execution(order: &ExecuteContext) -> String {
+    if let Some(Failure { status, output }) = &order.failure {
+        let text = format!(
+            "The command that judges your work failed with status {status}. Your changes are still in \
+             the workspace. Find the cause and fix it, without weakening the check."
+        );
+        let command = order.verify.as_deref().unwrap_or_default();
+        return text + &section("The command", command) + &section("Its output", output);
+    }
     let mut text = format!("{READ_ONLY_IS_OVER} Carry out the plan now.");
     if order.again {
         text += " An earlier attempt is not in the workspace: its changes, if any, were reverted.";
@@ -63,7 +71,9 @@ pub fn execution(order: &ExecuteContext) -> String {
         text += &section("This command will judge the result", verify);
     }
     let note = order.note.as_deref().unwrap_or_default();
-    text + &section("A note from the person who approved it", note) + &changed(&order.changed)
+    text += &section("A note from the person who approved it", note);
+    let meanwhile = "Other processes changed these files while you gathered, so read them again";
+    text + &files(meanwhile, &order.changed_meanwhile) + &changed(&order.changed)
 }
 
 /// `prompt`, for a model that has not seen the first phase.
@@ -72,9 +82,12 @@ pub fn with_findings(prompt: &str, task: Option<&str>, findings: &str) -> String
     format!("{prompt}{}{findings}", section("The task", task.unwrap_or_default()))
 }
 
-fn changed(files: &[String]) -> String {
-    let files = text::short_list(files, 100);
-    section("These files have changed since the findings were made", &shorten(&files, 4000))
+fn changed(paths: &[String]) -> String {
+    files("These files have changed since the findings were made", paths)
+}
+
+fn files(title: &str, paths: &[String]) -> String {
+    section(title, &shorten(&text::short_list(paths, 100), 4000))
 }
 
 fn section(title: &str, text: &str) -> String {

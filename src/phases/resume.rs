@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::find;
+use super::approval::Terminal;
 use super::flow::{Finished, Flow, Options};
 use super::state::{self, Job, Stage, State};
 use super::work::{ExecuteContext, Work};
+use super::{agent_flags, find};
 use crate::checkpoint::{Checkpoint, Direction, changed_since};
 use crate::ledger::{Ledger, Listed, Store, origin};
 use crate::live::{Session, Setup};
@@ -26,7 +27,7 @@ pub struct Paused {
 
 impl Paused {
     /// Finds the session, checks that it can be resumed, and changes to its working folder.
-    /// `force` allows a commit other than the one that the plan was made at.
+    /// `force` allows another commit than the plan was made at, and a workspace that changed while gathering.
     pub fn open(session: Option<&str>, force: bool) -> anyhow::Result<Self> {
         let store = Store::locate()?;
         let here = origin::workspace()?;
@@ -40,13 +41,24 @@ impl Paused {
             );
         }
         check_stage(id, state.stage, checkpoint.as_ref())?;
+        if state.needs_force && !force {
+            bail!(
+                "the workspace changed while session {id} gathered, perhaps by the agent. \
+                 Look at those changes, then `gov approve {id} --force`"
+            );
+        }
 
         let original = state.workspace.path();
-        let workspace =
-            match find::is_checkout_of(&here, &store, &listed, &state) || !original.is_dir() {
-                true => here,
-                false => original.to_owned(),
-            };
+        let workspace = match find::is_checkout_of(&here, &store, &listed, &state) {
+            true => here,
+            false if original.is_dir() => original.to_owned(),
+            false => bail!(
+                "session {id} ran in {}, which is gone, and nothing shows that {} is the same project. \
+                 Run this in the folder's new place, or move it back",
+                original.display(),
+                here.display()
+            ),
+        };
         let head = git::head(&workspace);
         let own_commit = match checkpoint.filter(Checkpoint::is_finished) {
             Some(checkpoint) => {
@@ -76,7 +88,25 @@ impl Paused {
             allow: state.allow.clone(),
             agent: state.agent.as_deref().and_then(agents::named),
         };
+        agent_flags::check_folder(&setup)?;
         Ok(Self { setup, ledger, store, listed, state })
+    }
+
+    /// For a session that the user did not name: whether it is the one meant, although a later one exists.
+    pub fn is_meant(&self) -> bool {
+        let id = &self.listed.header.session;
+        let latest = self.store.latest(&self.setup.workspace).ok().map(|listed| listed.header);
+        let Some(later) = latest.filter(|it| it.started_at > self.listed.header.started_at) else {
+            return true;
+        };
+        let warning = format!("session {id} is not the latest here: {} is", later.session);
+        match Terminal::open() {
+            Some(mut terminal) => terminal.confirms(&format!("{warning}. Approve {id}?")),
+            None => {
+                text::tell(warning);
+                true
+            }
+        }
     }
 
     pub fn job(&self) -> &Job {
@@ -133,7 +163,8 @@ pub fn resume(
     let (findings, again) = (state.findings.clone(), state.stage == Stage::Executed);
     let mut flow =
         Flow { session, work, options: Options { quiet, ..Options::default() }, store, state };
-    flow.note(format_args!("session {id}, in {}", flow.session.setup.workspace.display()));
+    let workspace = flow.session.setup.workspace.display();
+    flow.note(format_args!("approving session {id}, in {workspace}"));
     let changed = match findings {
         Some(_) => changed_since(&flow.scope(), &state::snapshot_path(&flow.folder())),
         None => Ok(Vec::new()),
@@ -145,7 +176,7 @@ pub fn resume(
                 text::short_list(&changed, 20)
             ));
         }
-        flow.execute(ExecuteContext { findings, note, changed, again, verify: None })
+        flow.execute(ExecuteContext { findings, note, changed, again, ..Default::default() })
     });
     flow.close(ending)
 }

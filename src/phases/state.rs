@@ -62,6 +62,9 @@ pub struct State {
     pub settings: Settings,
     pub allow: Vec<String>,
     pub verify: Option<String>,
+    /// How often the work is resumed after `verify` has failed.
+    #[serde(default)]
+    pub retries: u32,
     pub revert_on_fail: bool,
     /// The workspace changed while gathering, perhaps by the agent, so `gov approve` needs `--force`.
     #[serde(default)]

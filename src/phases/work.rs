@@ -104,8 +104,24 @@ pub struct ExecuteContext {
     pub note: Option<String>,
     /// The files that have changed since the findings were made.
     pub changed: Vec<String>,
+    /// The files that other processes changed while the findings were made.
+    pub changed_meanwhile: Vec<String>,
     /// An earlier attempt has been reverted.
     pub again: bool,
     /// The command that will judge the result.
     pub verify: Option<String>,
+    /// That command has failed on the attempt before, whose changes are still there.
+    pub failure: Option<Failure>,
+}
+
+impl ExecuteContext {
+    /// Whether this goes on from a first phase or a failed attempt, and so needs a prompt from `gov`.
+    pub fn continues(&self) -> bool {
+        self.findings.is_some() || self.failure.is_some()
+    }
+}
+
+pub struct Failure {
+    pub status: i32,
+    pub output: String,
 }

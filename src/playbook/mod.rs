@@ -15,6 +15,7 @@ mod pddl;
 mod plan;
 mod planner;
 mod progress;
+mod recheck;
 mod reported;
 mod runner;
 mod saved;

@@ -1,5 +1,6 @@
 //! Runs a plan wave by wave, each action as a step of the session.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -38,6 +39,18 @@ pub struct Runner<'a> {
     pub jobs: usize,
     /// Only failures are shown.
     pub quiet: bool,
+    /// What the waves are called in the progress display.
+    pub title: &'static str,
+    /// Every read-only action that has succeeded, over all calls of [`Self::run`].
+    pub reports: RefCell<Vec<Report>>,
+}
+
+/// The facts that one action reported.
+pub struct Report {
+    pub action: Instance,
+    pub facts: Vec<Fact>,
+    /// The same for actions that ran side by side, and higher for later ones.
+    pub wave: usize,
 }
 
 #[derive(Default)]
@@ -52,7 +65,7 @@ pub struct Outcome {
     /// How many actions did not run because of those.
     skipped: usize,
     /// A signal or the governor ended the run.
-    stopped: Option<Ended>,
+    pub stopped: Option<Ended>,
 }
 
 /// Prints why the playbook cannot continue, and returns the failure status.
@@ -140,7 +153,7 @@ impl Runner<'_> {
         let mut group = self.session.group()?;
         let mut progress = Progress::new(plan.actions().count());
         for (number, wave) in plan.waves.iter().enumerate() {
-            let title = format!("{} wave {}/{}", self.phase.name(), number + 1, plan.waves.len());
+            let title = format!("{} wave {}/{}", self.title, number + 1, plan.waves.len());
             progress.wave(title);
             let effects: Vec<_> = wave.iter().map(|action| action.facts(self.playbook)).collect();
             let (skipped, free): (Vec<usize>, Vec<usize>) =
@@ -152,6 +165,8 @@ impl Runner<'_> {
             }
             let outputs = self.wave(wave, &free, &mut group, &mut progress, &mut outcome)?;
 
+            let mut reports = self.reports.borrow_mut();
+            let place = reports.len();
             // In the plan's order, so that the result does not depend on which action ended first.
             for ((action, [needs, gives, removes]), output) in wave.iter().zip(effects).zip(outputs)
             {
@@ -160,6 +175,10 @@ impl Runner<'_> {
                     blocked.removed.extend(removes);
                     continue;
                 };
+                if self.phase == Phase::Gather {
+                    let facts = reported.facts.clone();
+                    reports.push(Report { action: action.clone(), facts, wave: place });
+                }
                 for fact in &removes {
                     facts.remove(fact);
                 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::fact::Facts;
 use super::model::Playbook;
 use super::plan::{Instance, Plan};
+use super::recheck::Check;
 
 const FORMAT: u32 = 1;
 
@@ -20,11 +21,14 @@ pub struct Saved {
     pub facts: Facts,
     pub goal: Facts,
     pub plan: Option<Plan>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
 }
 
 impl Saved {
     pub fn new(playbook: Playbook, jobs: usize) -> Self {
-        Self { format: FORMAT, playbook, jobs, facts: Facts::new(), goal: Facts::new(), plan: None }
+        let (facts, goal, plan, checks) = Default::default();
+        Self { format: FORMAT, playbook, jobs, facts, goal, plan, checks }
     }
 
     pub fn open(value: &serde_json::Value) -> anyhow::Result<Self> {
@@ -38,7 +42,9 @@ impl Saved {
             let action = saved.playbook.actions.get(instance.action);
             action.is_some_and(|action| action.parameters.len() == instance.values.len())
         };
-        let whole = saved.jobs > 0 && saved.plan.iter().flat_map(Plan::actions).all(fits);
+        let checks_fit = saved.checks.iter().all(|it| fits(&it.action) && fits(&it.reporter));
+        let plan_fits = saved.plan.iter().flat_map(Plan::actions).all(fits);
+        let whole = saved.jobs > 0 && plan_fits && checks_fit;
         ensure!(whole, "the stored plan is damaged");
         Ok(saved)
     }

@@ -11,7 +11,7 @@ use super::model::{Action, Goals, Problem};
 use super::plan::{Instance, NoPlan, Wave};
 use super::runner::{self, Runner};
 use super::saved::Saved;
-use super::{ground, load, pddl, summary, task_goals};
+use super::{ground, load, pddl, recheck, summary, task_goals};
 use crate::live::{Session, Setup};
 use crate::phases::{ExecuteContext, GatherContext, Gathered, Job, Work};
 use crate::process::Ended;
@@ -112,7 +112,9 @@ impl PlaybookRunner {
         prepare: &'a dyn Fn(&Action, &mut Command),
     ) -> Runner<'a> {
         let (playbook, jobs) = (&self.saved.playbook, self.saved.jobs);
-        Runner { playbook, session, phase, prepare, folder: &self.folder, jobs, quiet: self.quiet }
+        let (folder, quiet, title) = (&self.folder, self.quiet, phase.name());
+        let reports = Default::default();
+        Runner { playbook, session, phase, prepare, folder, jobs, quiet, title, reports }
     }
 
     fn second_phase(&self) -> Problem<'_> {
@@ -158,8 +160,9 @@ impl PlaybookRunner {
         let mut gathering =
             Gathering { facts: self.saved.playbook.facts.clone(), ..Gathering::default() };
         let prepare = |action: &_, command: &mut _| gather::confine(round, action, command);
-        let ended =
-            gathering.run(&self.runner(session, Phase::Gather, &prepare), &goals, limits)?;
+        let runner = self.runner(session, Phase::Gather, &prepare);
+        let ended = gathering.run(&runner, &goals, limits)?;
+        let reports = runner.reports.into_inner();
         self.gathered = gathering.waves;
         if ended != Ended::OK {
             return Ok(ended);
@@ -175,6 +178,7 @@ impl PlaybookRunner {
             Err(NoPlan::TooLarge(error)) => return Err(error.into()),
             Err(error) => return Ok(runner::failure(error)),
         };
+        self.saved.checks = recheck::checks(&self.saved.playbook, &plan, &reports);
         if has_task {
             self.findings = text::block(&format!("Goals for the task:\n{goals}\n")).into_owned();
         }
@@ -207,7 +211,12 @@ impl Work for PlaybookRunner {
             command.envs(order.note.iter().map(|note| ("GOV_NOTE", note)));
         };
         let runner = self.runner(session, Phase::Execute, &prepare);
-        Ok(runner.run(plan, &mut self.saved.facts.clone())?.conclude())
+        let checks = recheck::Pending::new(&self.saved.checks, &self.folder);
+        let ended = runner.run(plan, &mut self.saved.facts.clone())?.conclude();
+        if ended != Ended::OK {
+            return Ok(ended);
+        }
+        checks.run(&Runner { title: "check", ..self.runner(session, Phase::Gather, &|_, _| {}) })
     }
 
     fn save(&self) -> anyhow::Result<Job> {
@@ -216,11 +225,12 @@ impl Work for PlaybookRunner {
 
     fn adopt(&mut self, earlier: &Job) -> bool {
         let Job::Playbook(earlier) = earlier else { return false };
-        let Ok(Saved { facts, goal, plan: Some(plan), .. }) = Saved::open(earlier) else {
+        let Ok(Saved { facts, goal, plan: Some(plan), checks, .. }) = Saved::open(earlier) else {
             return false;
         };
         self.findings = summary::describe(&self.saved.playbook, &[], &[], &plan);
         (self.saved.facts, self.saved.goal, self.saved.plan) = (facts, goal, Some(plan));
+        self.saved.checks = checks;
         // If this fails it will fail again after gathering, where it can be reported.
         self.export().is_ok()
     }

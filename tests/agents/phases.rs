@@ -20,6 +20,9 @@ on_each_agent!(
     a_fresh_runner_starts_from_the_findings_and_a_task_on_stdin,
     a_conversation_that_was_deleted_is_started_afresh,
     an_agent_that_a_script_starts_has_both_phases,
+    a_retry_resumes_the_conversation_with_the_output_of_verify,
+    a_fresh_approval_has_the_findings_and_not_what_was_read,
+    denied_edits_are_reported_with_the_flag_that_cures_them,
 );
 
 fn sh(rig: &Rig, script: &str) -> String {
@@ -197,6 +200,52 @@ fn an_agent_that_a_script_starts_has_both_phases(agent: Agent) {
     assert_eq!([rig.told("return user.name"), rig.told("Read-only file system")], [[0], [1]]);
     assert!(context(&rig).contains(FINDINGS));
     assert_eq!(rig.gov(&["diff", "--names"]).stdout, "created  fix.py\n");
+}
+
+fn a_retry_resumes_the_conversation_with_the_output_of_verify(agent: Agent) {
+    let rig = Rig::new(agent);
+    let verify = "test -e second.py || { echo MISSING | rev; false; }";
+    let script = [write("first.py", "x = 1\n"), say("Tried it"), write("second.py", "x = 2\n")];
+    rig.run(&["--verify", verify, "--retries", "2"], script).exits(0).says("retry 1 of 2");
+    assert!(context(&rig).contains("GNISSIM") && context(&rig).contains("Tried it"));
+    assert_eq!(rig.gov(&["diff", "--names"]).stdout, "created  first.py\ncreated  second.py\n");
+}
+
+fn a_fresh_approval_has_the_findings_and_not_what_was_read(agent: Agent) {
+    let rig = Rig::new(agent);
+    rig.run(&["--two-phase"], [read("app.py"), say(FINDINGS)]).exits(122);
+    assert!(rig.gov(&["show"]).stdout.contains(&format!("Task\n  | {TASK}\n")));
+    rig.load([write("fix.py", "x = 1\n")]);
+    rig.gov(&["approve", "--fresh"]).exits(0);
+    let context = context(&rig);
+    let told = [TASK, FINDINGS, "return user.name"].map(|text| context.contains(text));
+    assert_eq!((told, rig.file("fix.py").is_some()), ([true, true, false], true));
+}
+
+fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
+    let mut rig = Rig::new(agent);
+    let replace = |path: &str, old: &str, new: &str| {
+        let settings = fs::read_to_string(rig.sandbox.home.join(path)).unwrap();
+        rig.write_home(path, &settings.replacen(old, new, 1));
+    };
+    match agent {
+        Agent::Claude => rig.argv(&["claude", "-p", TASK]),
+        Agent::Codex => replace(".codex/config.toml", "workspace-write", "read-only"),
+        Agent::Gemini => rig.argv.retain(|word| word != "--approval-mode" && word != "yolo"),
+        Agent::Opencode => {
+            replace(".config/opencode/opencode.json", "{", r#"{"permission": {"edit": "ask"},"#);
+        }
+    }
+    let ran = rig.run(&APPROVED, [say(FINDINGS), write("fix.py", "x = 1\n")]).exits(0);
+    assert_eq!(rig.file("fix.py"), None);
+    let warning = ran.stderr.lines().find(|line| line.contains(" edit with `"));
+    let warning = warning.unwrap_or_else(|| panic!("{}", ran.stderr));
+    assert!(agent != Agent::Claude || warning.contains("denied every edit"), "{warning}");
+
+    rig.add_args(&Vec::from_iter(warning.split('`').nth(1).unwrap().split(' ')));
+    let id = rig.stats()["session"].as_str().unwrap().to_owned();
+    let ran = rig.run(&["--reuse", &id, "--approve", "yes"], [write("fix.py", "x = 1\n")]).exits(0);
+    assert!(rig.file("fix.py").is_some() && !ran.stderr.contains(" edit with `"), "{}", ran.stderr);
 }
 
 on_agents!(the_second_phase_has_just_the_permissions_that_the_user_gave: codex);

@@ -3,6 +3,7 @@
 mod gathering;
 mod mistakes;
 mod planning;
+mod rechecks;
 mod running;
 mod task;
 
