@@ -1,10 +1,9 @@
 //! `gov approve`.
 
 use super::budget_flags;
-use crate::exit::{self, Exit};
+use crate::exit::Exit;
 use crate::phases::{self, CommandRunner, Job, Paused, Work};
 use crate::playbook::PlaybookRunner;
-use crate::text;
 
 /// Run the execution phase of a paused or reverted session
 ///
@@ -32,10 +31,6 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let paused = Paused::open(args.session.as_deref(), args.force)?;
-    if args.session.is_none() && !paused.is_meant() {
-        text::tell("not approved, so nothing was executed");
-        return Ok(Exit::Status(exit::NOT_APPROVED));
-    }
     let settings = paused.setup.settings.clone();
     let mut work: Box<dyn Work> = match paused.job() {
         Job::Command(saved) => Box::new(CommandRunner::resumed(&paused, saved, args.fresh)),

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::approval::Terminal;
 use super::flow::{Finished, Flow, Options};
 use super::state::{self, Job, Stage, State};
 use super::work::{ExecuteContext, Work};
@@ -90,23 +89,6 @@ impl Paused {
         };
         agent_flags::check_folder(&setup)?;
         Ok(Self { setup, ledger, store, listed, state })
-    }
-
-    /// For a session that the user did not name: whether it is the one meant, although a later one exists.
-    pub fn is_meant(&self) -> bool {
-        let id = &self.listed.header.session;
-        let latest = self.store.latest(&self.setup.workspace).ok().map(|listed| listed.header);
-        let Some(later) = latest.filter(|it| it.started_at > self.listed.header.started_at) else {
-            return true;
-        };
-        let warning = format!("session {id} is not the latest here: {} is", later.session);
-        match Terminal::open() {
-            Some(mut terminal) => terminal.confirms(&format!("{warning}. Approve {id}?")),
-            None => {
-                text::tell(warning);
-                true
-            }
-        }
     }
 
     pub fn job(&self) -> &Job {

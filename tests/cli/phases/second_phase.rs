@@ -109,7 +109,7 @@ fn approve_warns_or_asks_when_a_later_session_exists() {
     terminal.answer("[n]o: ", "n\n");
     assert_eq!(
         (terminal.status(), contents(&sandbox, "app.py")),
-        (Some(122), Some("old\n".into()))
+        (Some(125), Some("old\n".into()))
     );
     sandbox.gov(&["approve"]).exits(0).says(&session(&sandbox));
 }
