@@ -75,7 +75,8 @@ pub fn of(agent: &dyn Agent) -> Option<&'static AgentFlags> {
 }
 
 /// Fails if the command would work outside the workspace, which alone is confined and checkpointed.
-pub fn check_folder(setup: &Setup) -> anyhow::Result<()> {
+/// `only_gathers` says that no second phase follows.
+pub fn check_folder(setup: &Setup, only_gathers: bool) -> anyhow::Result<()> {
     let Some(command) = setup.agent_in(&setup.command) else { return Ok(()) };
     let Some(flags) = of(command.agent) else { return Ok(()) };
     let (args, agent) = (command.args(&setup.command), flags.agent);
@@ -91,6 +92,10 @@ pub fn check_folder(setup: &Setup) -> anyhow::Result<()> {
     }
     if let Some(flag) = used(flags.detached) {
         bail!("`{agent} {flag}` works in another process, and {guarded}. Leave {flag} out");
+    }
+    // An agent's own read-only sandbox holds in any folder.
+    if only_gathers && command.agent.info().phases.sandbox.is_some() {
+        return Ok(());
     }
     let outside = |folder: &OsStr| {
         let real = Path::new(folder).canonicalize().ok()?;

@@ -87,7 +87,7 @@ impl Paused {
             allow: state.allow.clone(),
             agent: state.agent.as_deref().and_then(agents::named),
         };
-        agent_flags::check_folder(&setup)?;
+        agent_flags::check_folder(&setup, false)?;
         Ok(Self { setup, ledger, store, listed, state })
     }
 
