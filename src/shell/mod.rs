@@ -13,7 +13,7 @@ mod patch;
 mod program;
 mod programs;
 mod syntax;
-mod table;
+pub mod table;
 mod value;
 mod variables;
 mod walk;
