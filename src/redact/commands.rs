@@ -124,6 +124,9 @@ impl<'a> Command<'a> {
         if let Some((name, given)) = typed.split_once('=').filter(is_assignment) {
             return setting(name, given);
         }
+        if let Some(user) = flag.filter(|flag| among("-u --user", flag)).and(user_in_login(word)) {
+            return format!("{user}:{LEFT_OUT}");
+        }
         if let Some(row) = self.row.and_then(|row| row.subcommand(word)) {
             self.subcommand(word, row);
             return typed.to_owned();
@@ -149,6 +152,7 @@ impl<'a> Command<'a> {
             Expect::Patterns => !typed.contains("$(") && !typed.contains("://"),
             Expect::Names if self.program == "sed" => word.ends_with('p') && is_line_range(word),
             Expect::Names => is_name && flag != Some("-m"),
+            Expect::Task if word == "run" => true,
             Expect::Task if flag.is_none() => {
                 self.expect = Expect::Anything;
                 is_name
@@ -181,7 +185,7 @@ impl<'a> Command<'a> {
         self.row = Some(row);
         self.expect = match self.expect {
             _ if runs_a_command(row) => Expect::Program,
-            _ if word == "run" && among("npm pnpm yarn bun", self.program) => Expect::Task,
+            _ if word == "run" && among("npm pnpm yarn bun mise", self.program) => Expect::Task,
             _ if TAKE_NAMES.iter().any(takes_names) => Expect::Names,
             Expect::Names => Expect::Names,
             _ => Expect::Anything,
@@ -216,6 +220,13 @@ impl<'a> Command<'a> {
 
 fn runs_a_command(row: &Row) -> bool {
     matches!(row.spec().behaviour, Behaviour::Wrap | Behaviour::Launch)
+}
+
+/// The name in `name:password`. A long one, or one with no password, may be an API key.
+fn user_in_login(login: &str) -> Option<&str> {
+    let (user, password) = login.split_once(':')?;
+    let is_plain = user.len() <= 8 && user.bytes().all(|byte| byte.is_ascii_lowercase());
+    (is_plain && !password.is_empty()).then_some(user)
 }
 
 fn is_line_range(script: &str) -> bool {

@@ -8,6 +8,7 @@ const PASSWORD: &str = "qzhunterwx";
 
 /// `§` stands for the password, and `¶` for a line break.
 const WITH_SECRETS: &str = r#"curl -su admin:§ x
+curl -u §:x x
 curl --cookie "sid=§" x
 DBPASS=§ app
 export API_TOKEN=$'§'
@@ -99,6 +100,7 @@ CI=true timeout 60 go test ./... -run TestLogin
 mkdir -p out/logs && cp notes out/logs
 ./scripts/deploy.sh --dry-run > out.log
 bash -lc 'ls -la vendor'
+mise run test:ci
 gh pr view 1234
 docker compose up -d
 curl -s http://localhost:8080"#;
