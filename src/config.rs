@@ -32,6 +32,8 @@ pub struct Settings {
     /// A program, or its first words, and its kind.
     pub commands: BTreeMap<String, Kind>,
     pub prices: BTreeMap<String, Price>,
+    /// A file in the format of LiteLLM's price list.
+    pub price_list: Option<PathBuf>,
 }
 
 impl Default for Settings {
@@ -55,6 +57,7 @@ impl Default for Settings {
             tools: BTreeMap::new(),
             commands: BTreeMap::new(),
             prices: BTreeMap::new(),
+            price_list: None,
         }
     }
 }
@@ -89,8 +92,9 @@ impl Settings {
             if let Some(source) = read(&path)? {
                 settings.merge(&source).map_err(|(at, problem)| {
                     let line = 1 + source.bytes().take(at).filter(|&byte| byte == b'\n').count();
-                    Error::Invalid { path, line, problem }
+                    Error::Invalid { path: path.clone(), line, problem }
                 })?;
+                settings.price_list = settings.price_list.map(|list| named_in(&path, &list));
             }
         }
         Ok(settings)
@@ -138,6 +142,7 @@ impl Settings {
                 table.insert(words.to_owned(), kind.0);
             }
         }
+        self.price_list = file.price_list.or(self.price_list.take());
         for (model, price) in file.prices {
             let Price { input, output, cache_read, cache_write, cache_write_1h } = price;
             let mut figures = [Some(input), Some(output), cache_read, cache_write, cache_write_1h]
@@ -168,6 +173,12 @@ pub fn home() -> Option<PathBuf> {
 /// The path in a variable, unless it is unset or empty.
 pub fn path_variable(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
+}
+
+/// A path that a settings file names: from the home folder after `~/`, else from that file's folder.
+fn named_in(file: &Path, path: &Path) -> PathBuf {
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(home()?.join(rest)));
+    in_home.unwrap_or_else(|| file.with_file_name("").join(path))
 }
 
 fn read(path: &Path) -> Result<Option<String>, Error> {
@@ -220,6 +231,7 @@ struct File {
     commands: BTreeMap<Spanned<String>, OneWord<Kind>>,
     #[serde(default)]
     prices: BTreeMap<Spanned<String>, Price>,
+    price_list: Option<PathBuf>,
 }
 
 /// A value that is one word, in any letter case.

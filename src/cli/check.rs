@@ -53,7 +53,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let usual = if in_github { Format::Github } else { Format::Text };
     let format = args.format.unwrap_or(if args.json { Format::Json } else { usual });
     let selection = aggregator().and_then(|aggregator| {
-        args.which.select(Needs { summaries: true, ci_job: true }, |session| {
+        args.which.select(Needs { summaries: true, ci_job: true, ..Needs::default() }, |session| {
             aggregator.breakdown(&session.ledger, session.replayed).check()
         })
     });

@@ -43,7 +43,8 @@ enum Format {
     Otlp,
 }
 
-const NEEDS: Needs = Needs { summaries: true, ci_job: false };
+const NEEDS: Needs<'static> =
+    Needs { summaries: true, ci_job: false, titles: false, archiver: None };
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let format = match (args.format, &args.endpoint) {

@@ -37,7 +37,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 pub fn run(Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
     let aggregator = aggregator()?;
-    let selection = which.select(Needs { summaries: true, ci_job: false }, |session| {
+    let selection = which.select(Needs { summaries: true, ..Needs::default() }, |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let mut text = Vec::new();
         if !json {

@@ -48,6 +48,15 @@ struct Cli {
 }
 
 const EXAMPLES: &str = "\
+Terms:
+  session  One run of an agent, or one conversation in its transcripts
+  step     One tool call. It is an execution if it writes a file or runs something
+  loop     More plan updates than allowed (2) with no execution between them
+  stall    Three replies in a row whose calls brought nothing new
+  cycle    A plan update followed by an execution
+  actor    A conversation, subagent or worker. Each has its own count
+  ledger   The file in which gov records a session
+
 Examples:
   gov run -- claude -p \"Fix the login bug\"
   gov stats

@@ -24,24 +24,37 @@ pub struct Args {
     /// The file to write, or - for stdout
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
+    /// Show the sessions' titles, which tell what was asked of the agents
+    #[arg(long)]
+    titles: bool,
 }
 
-pub fn run(Args { which, output }: Args) -> anyhow::Result<Exit> {
+pub fn run(Args { which, output, titles }: Args) -> anyhow::Result<Exit> {
     let aggregator = aggregator()?;
     // Only one session is kept whole, in case it turns out to be the only one.
     let first = OnceLock::new();
-    let selection = which.select(Needs { summaries: true, ci_job: false }, |session| {
-        let summary = SessionSummary::of(&aggregator.breakdown(&session.ledger, session.replayed));
-        let path = session.path.clone();
-        let _ = first.set(session);
-        (path, summary)
-    })?;
+    let selection =
+        which.select(Needs { summaries: true, titles, ..Needs::default() }, |session| {
+            let summary = {
+                let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
+                let contexts = breakdown.contexts(&session.earlier);
+                SessionSummary::of(&breakdown, &contexts, aggregator.why(&breakdown, &contexts))
+            };
+            let path = session.path.clone();
+            let _ = first.set(session);
+            (path, summary)
+        })?;
     let (exit, unread) = (selection.tell_problems(), selection.problems.len() as u64);
-    let (sources, summaries): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
+    let (sources, mut summaries): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
+    for summary in &mut summaries {
+        summary.title =
+            summary.conversation.as_ref().and_then(|id| selection.titles.get(id)?.clone());
+    }
     let count = summaries.len();
     let page = match first.get() {
         Some(session) if count == 1 => {
-            html::session(&aggregator.breakdown(&session.ledger, session.replayed), unread)
+            let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
+            html::session(&summaries[0], &breakdown, &breakdown.contexts(&session.earlier), unread)
         }
         Some(_) => html::overview(summaries, unread),
         None => {

@@ -7,6 +7,7 @@ use crate::exit::Exit;
 use crate::report;
 use crate::stats::Row;
 use crate::stats::check::Check;
+use crate::stats::entries::SessionList;
 use crate::stats::listing::Listing;
 use crate::stats::session::{Stats, Status};
 
@@ -25,6 +26,8 @@ pub struct Args {
 enum Output {
     /// gov stats --json, of one session or many
     Stats,
+    /// gov sessions --json
+    Sessions,
     /// gov status --json
     Status,
     /// gov check --format json
@@ -46,6 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
                 "$defs": generator.definitions(),
             })
         }
+        Output::Sessions => generator.root_schema_for::<SessionList>(),
         Output::Status => generator.root_schema_for::<Status>(),
         Output::Check => generator.root_schema_for::<Check>(),
         Output::Step => generator.root_schema_for::<Row<'_>>(),

@@ -9,12 +9,14 @@ use crate::report;
 use crate::stats::Aggregator;
 use crate::stats::groups::{self, By};
 use crate::stats::listing::Listing;
+use crate::stats::why::Why;
 
 /// Show steps, loops, stalls, time, tokens and cost
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   gov stats
+  gov stats --why
   gov stats --history --since 7d --by day
   gov stats ~/.claude/projects --json")]
 pub struct Args {
@@ -29,19 +31,27 @@ pub struct Args {
     /// Add up by this key
     #[arg(long, value_name = "KEY", ignore_case = true)]
     by: Option<By>,
+    /// Split the cost by cause, and say what would lower each
+    #[arg(long, conflicts_with_all = ["csv", "by"])]
+    why: bool,
 }
 
 /// An aggregator with the prices from this workspace's settings.
 pub(super) fn aggregator() -> anyhow::Result<Aggregator> {
     let settings = Settings::load(&origin::workspace()?).map_err(BadInput::wrap)?;
-    Ok(Aggregator::new(&settings, chrono::Utc::now()))
+    Aggregator::try_new(&settings, chrono::Utc::now()).map_err(BadInput::wrap)
 }
 
-pub fn run(Args { which, json, csv, by }: Args) -> anyhow::Result<Exit> {
+pub fn run(Args { which, json, csv, by, why }: Args) -> anyhow::Result<Exit> {
     let aggregator = aggregator()?;
-    let mut selection = which.select(Needs::default(), |session| {
+    // Summaries name the costliest results, and would slow a scan of the whole history.
+    let needs = Needs { summaries: why && !which.is_history(), ..Needs::default() };
+    let mut selection = which.select(needs, |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
-        (breakdown.stats(), by.map(|by| breakdown.parts(by)).unwrap_or_default())
+        let mut stats = breakdown.stats();
+        stats.why =
+            why.then(|| aggregator.why(&breakdown, &breakdown.contexts(&session.earlier)).into());
+        (stats, by.map(|by| breakdown.parts(by)).unwrap_or_default())
     })?;
     let mut parts = Vec::new();
     // Collected in place, so that a long history is not held twice.
@@ -50,11 +60,18 @@ pub fn run(Args { which, json, csv, by }: Args) -> anyhow::Result<Exit> {
         stats
     });
     let mut listing = Listing::new(sessions.collect(), by, groups::merge(parts));
+    if why {
+        listing.totals.why.get_or_insert_with(|| Why::total([]));
+    }
     match (listing.sessions.as_mut_slice(), by) {
         (_, Some(by)) if csv => {
             output::print_data(|out| report::csv::groups(out, by, &listing.groups))
         }
         (sessions, None) if csv => output::print_data(|out| report::csv::sessions(out, sessions)),
+        (sessions, _) if why && !json => {
+            let only = sessions.first().filter(|_| !selection.many).map(|it| it.session.as_str());
+            output::print(|out| report::why::text(out, &listing.totals, only))
+        }
         ([stats], _) if !selection.many => {
             stats.groups = by.map(|_| listing.groups);
             match json {

@@ -1,4 +1,4 @@
-//! WHICH: the sessions that `stats`, `log`, `check`, `report` and `export` work on.
+//! WHICH: the sessions that `stats`, `sessions`, `log`, `check`, `report` and `export` work on.
 
 use std::fs::File;
 use std::io;
@@ -9,13 +9,17 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
+use foldhash::HashSet;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tempfile::TempPath;
 
 use super::date::{self, Date};
 use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
-use crate::history::{self, ConversationSources, Inputs, Options, Session, Window};
+use crate::history::archive::{Archive, Archived};
+use crate::history::{
+    self, Archiver, ConversationSources, Inputs, Options, Session, Titles, Window,
+};
 use crate::ledger::{Ledger, Listed, Store, StoreError, origin};
 use crate::text;
 
@@ -43,12 +47,14 @@ pub struct Which {
 }
 
 /// What a command needs of the selection.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Needs {
+#[derive(Clone, Copy, Default)]
+pub struct Needs<'a> {
     /// Replayed steps get a summary and a reason. A scan that only adds up is faster without.
     pub summaries: bool,
     /// In a CI job, naming no session means every session of that job.
     pub ci_job: bool,
+    pub titles: bool,
+    pub archiver: Option<&'a Archiver<'a>>,
 }
 
 #[derive(Debug)]
@@ -59,6 +65,7 @@ pub struct Selection<T> {
     pub many: bool,
     /// Files that could not be read, and each session's damaged lines.
     pub problems: Vec<String>,
+    pub titles: Titles,
 }
 
 impl<T> Selection<T> {
@@ -107,19 +114,29 @@ impl Which {
     /// Calls `each` with every selected session, in parallel, and collects what it returns.
     pub fn select<T: Send>(
         &self,
-        needs: Needs,
+        needs: Needs<'_>,
         each: impl Fn(Session) -> T + Sync,
     ) -> anyhow::Result<Selection<T>> {
         let workspace = origin::workspace()?;
         let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
         let window = self.window().map_err(BadInput::wrap)?;
         let mut piped = Vec::new();
-        let (inputs, many) = self.inputs(needs, &workspace, &mut piped).map_err(BadInput::wrap)?;
+        let (mut inputs, many) =
+            self.inputs(needs, &workspace, &mut piped).map_err(BadInput::wrap)?;
+        inputs.archive = Store::locate().ok().map(|store| Archive::of(&store));
+        let mut unreadable = Vec::new();
+        if let Some(archive) = inputs.archive.as_ref().filter(|_| self.history) {
+            (inputs.archived, unreadable) = archive.list();
+        }
         let bar = Progress::new();
         let progress = &|done, all| bar.show(done, all);
-        let options = Options { settings: &settings, window, describes: needs.summaries, progress };
-        let history::Loaded { sessions, mut problems } = history::load(&inputs, options, each);
+        let Needs { summaries: describes, titles, archiver, .. } = needs;
+        let options =
+            Options { settings: &settings, window, describes, titles, archiver, progress };
+        let history::Loaded { sessions, mut problems, titles } =
+            history::load(&inputs, options, each);
         drop(bar);
+        problems.extend(unreadable.iter().map(ToString::to_string));
         for (copy, name) in &piped {
             let (copy, name) = (copy.to_string_lossy(), name.to_string_lossy());
             problems.iter_mut().for_each(|problem| *problem = problem.replace(&*copy, &name));
@@ -135,11 +152,20 @@ impl Which {
             return Err(BadInput::wrap(anyhow!(cause)));
         }
         // One file may hold several conversations, as opencode's database does.
-        Ok(Selection { many: many || sessions.len() > 1, sessions, problems })
+        Ok(Selection { many: many || sessions.len() > 1, sessions, problems, titles })
     }
 
     pub fn is_unnamed(&self) -> bool {
         self.names.is_empty()
+    }
+
+    pub fn is_history(&self) -> bool {
+        self.history
+    }
+
+    /// Selects the history where only this workspace was asked for, and says whether it did.
+    pub fn widen_to_history(&mut self) -> bool {
+        self.is_unnamed() && !std::mem::replace(&mut self.history, true)
     }
 
     fn window(&self) -> anyhow::Result<Window> {
@@ -152,7 +178,7 @@ impl Which {
     /// What to load, and whether it is a list.
     fn inputs(
         &self,
-        needs: Needs,
+        needs: Needs<'_>,
         workspace: &Path,
         piped: &mut Vec<(TempPath, PathBuf)>,
     ) -> anyhow::Result<(Inputs, bool)> {
@@ -217,7 +243,7 @@ fn add_named(
         Some(id) => match Store::locate()?.find(id) {
             Err(error @ StoreError::NoSuchSession(_)) => match ConversationSources::starting(id) {
                 found if found.len() == 1 => inputs.conversations.extend(found),
-                found if found.is_empty() => bail!(error),
+                found if found.is_empty() => inputs.archived.extend(archived(id)?.ok_or(error)?),
                 found => bail!(StoreError::Ambiguous { prefix: id.into(), count: found.len() }),
             },
             listed => inputs.paths.push(listed?.path),
@@ -225,6 +251,18 @@ fn add_named(
         None => inputs.paths.push(name.into()),
     }
     Ok(())
+}
+
+/// The archive's files of the one conversation whose id starts with `prefix`.
+fn archived(prefix: &str) -> Result<Option<Vec<Archived>>, StoreError> {
+    let (mut files, _) = Archive::of(&Store::locate()?).list();
+    let start = prefix.split('+').next().unwrap_or(prefix).to_lowercase();
+    files.retain(|it| it.head.agent.is_some() && it.head.id.to_lowercase().starts_with(&start));
+    match files.iter().map(|it| &it.head.id).collect::<HashSet<_>>().len() {
+        0 => Ok(None),
+        1 => Ok(Some(files)),
+        count => Err(StoreError::Ambiguous { prefix: prefix.into(), count }),
+    }
 }
 
 /// Copies a pipe to a private file, since its start is read twice.

@@ -80,6 +80,14 @@ pub struct Deduplicator {
 }
 
 impl Deduplicator {
+    /// Gives these keys, and the actors with these ids, to a transcript that is no longer there.
+    pub fn claim<'a>(&mut self, keys: Vec<u64>, actors: impl Iterator<Item = &'a String>) {
+        let source = self.sources;
+        self.sources += 1;
+        self.owners
+            .extend(keys.into_iter().chain(actors.map(fingerprint)).map(|key| (key, source)));
+    }
+
     /// Drops, or marks as not counting, what an earlier transcript also has.
     pub fn mark_duplicates(&mut self, parts: &mut [Transcript]) {
         let first_source = self.sources;
@@ -119,6 +127,7 @@ pub fn merge(parts: Vec<Transcript>) -> Transcript {
         all.damage.append(&mut part.damage);
         all.unreadable.append(&mut part.unreadable);
         all.folder = all.folder.or(part.folder);
+        all.title = all.title.or(part.title);
         all.branch = all.branch.or(part.branch);
         all.unknown_usage = all.unknown_usage.or(part.unknown_usage);
         all.gap = all.gap.or(part.gap);

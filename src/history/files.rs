@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::archive::{Archive, Archived};
 use super::conversation::Conversation;
 use super::detect::{self, Contents};
 use crate::agents::files::files_under;
@@ -22,6 +23,10 @@ pub struct Inputs {
     pub conversations: Vec<ConversationSources>,
     /// Also every transcript in the agents' own folders.
     pub history: bool,
+    /// Archived conversations, which count if their transcripts are gone.
+    pub archived: Vec<Archived>,
+    /// Where the tokens that a ledger has not saved may be.
+    pub archive: Option<Archive>,
 }
 
 #[derive(Debug, Default)]

@@ -2,14 +2,17 @@
 //!
 //! Nothing counts twice. Ledgers are loaded first, and the segments of a conversation that they cover are
 //! left out of its transcript. Transcripts are then read oldest first, and a prompt or reply belongs to
-//! the first that has it.
+//! the first that has it. Archived conversations whose transcripts are gone come before those.
 
+pub mod archive;
+mod archiving;
 mod conversation;
 mod detect;
 mod files;
 mod pipeline;
 mod replay;
 mod runs;
+mod titles;
 mod totals;
 mod usage;
 mod window;
@@ -22,12 +25,15 @@ use rayon::prelude::*;
 use crate::agents::transcript::{ReadOptions, Transcript, TranscriptEntry, TranscriptSource};
 use crate::config::Settings;
 use crate::ledger::Ledger;
-use crate::rule::record::Entry;
+use crate::rule::record::{Entry, Usage};
 use crate::rule::step::Time;
+use archive::Archived;
+pub use archiving::Archiver;
 use conversation::{Conversation, Deduplicator, merge};
 pub use files::{ConversationSources, Inputs};
 use replay::Replay;
 use runs::Run;
+pub use titles::Titles;
 pub use usage::missing_usage;
 pub use window::Window;
 
@@ -39,6 +45,8 @@ pub struct Session {
     pub replayed: bool,
     /// The ledger, or the transcript of the main conversation.
     pub path: PathBuf,
+    /// The replies that the window cut off at its start.
+    pub earlier: Vec<Usage>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +56,9 @@ pub struct Options<'a> {
     pub window: Window,
     /// Whether replayed steps need a summary and a reason.
     pub describes: bool,
+    pub titles: bool,
+    /// Saves what is read.
+    pub archiver: Option<&'a Archiver<'a>>,
     /// Called with the bytes of transcripts that have been read, and the total.
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
 }
@@ -58,6 +69,14 @@ pub struct Loaded<T> {
     pub sessions: Vec<T>,
     /// Files that could not be read, and damaged lines.
     pub problems: Vec<String>,
+    /// Empty unless they were asked for.
+    pub titles: Titles,
+}
+
+impl<T> Loaded<T> {
+    fn new(sessions: Vec<T>, problems: Vec<String>) -> Self {
+        Self { sessions, problems, titles: Titles::default() }
+    }
 }
 
 /// Calls `each` with every session, in parallel. A file that cannot be read does not stop the others.
@@ -66,15 +85,30 @@ pub fn load<T: Send>(
     options: Options<'_>,
     each: impl Fn(Session) -> T + Sync,
 ) -> Loaded<T> {
-    let emit = |mut session: Session| {
-        session.ledger = options.window.cut(session.ledger)?;
-        Some((session.ledger.header.started_at, each(session)))
+    let emit = |ledger: Ledger, replayed: bool, path: PathBuf| {
+        let earlier = options.window.earlier_replies(&ledger);
+        let ledger = options.window.cut(ledger)?;
+        Some((ledger.header.started_at, each(Session { ledger, replayed, path, earlier })))
     };
     let files::Found { ledgers, sources, nearby, mut problems } = files::find(inputs);
-    let (mut loaded, covered): (Vec<_>, Vec<_>) =
-        distinct(ledgers).into_par_iter().map(|path| load_ledger(path, emit)).unzip();
+    let (mut loaded, covered): (Vec<_>, Vec<_>) = distinct(ledgers)
+        .into_par_iter()
+        .map(|path| load_ledger(path, inputs, options, emit))
+        .unzip();
     let mut runs: HashMap<String, Vec<Run>> = HashMap::default();
     covered.into_iter().flatten().for_each(|(id, run)| runs.entry(id).or_default().push(run));
+
+    let (present, gone) = archiving::by_presence(&inputs.archived, &sources);
+    let (mut deduplicator, mut archived_parts) = (Deduplicator::default(), HashMap::default());
+    for (file, (sessions, keys)) in
+        gone.iter().zip(gone.par_iter().map(|it| load_archived(it, emit)).collect::<Vec<_>>())
+    {
+        deduplicator.claim(keys, file.head.sources.keys());
+        *archived_parts.entry(file.head.id.as_str()).or_default() += sessions.sessions.len();
+        loaded.push(sessions);
+    }
+    let mut replaced: HashMap<&str, Vec<_>> = HashMap::default();
+    present.iter().for_each(|it| replaced.entry(&it.head.id).or_default().push(it.path.as_path()));
 
     let mut conversations = conversations(sources, nearby, options.window);
     // A governed conversation goes before its forks, or they would count what its ledger has.
@@ -84,10 +118,25 @@ pub fn load<T: Send>(
     let keeps_text = &|path: &str| replay.classifier.is_plan_file(path, None);
     let finish = |conversation: &Conversation, parts: Vec<Transcript>| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
-        load_conversation(conversation, merge(parts), runs, &replay, !inputs.history, emit)
+        let (id, timeline) = (conversation.id.as_str(), merge(parts));
+        let title = options.titles.then(|| (id.to_owned(), titles::title(&timeline)));
+        let saving =
+            options.archiver.and_then(|it| Some((it, Archiver::begin(conversation, &timeline)?)));
+        let first_part = archived_parts.get(id).copied().unwrap_or(0);
+        let (ledgers, problems) =
+            load_conversation(conversation, timeline, runs, &replay, !inputs.history, first_part);
+        if let Some((archiver, begun)) = saving {
+            archiver.conversation(
+                begun,
+                ledgers.clone(),
+                replaced.get(id).map_or(&[], Vec::as_slice),
+            );
+        }
+        let path = &conversation.sources[0].path;
+        let sessions = ledgers.into_iter().filter_map(|it| emit(it, true, path.clone())).collect();
+        Loaded { sessions, problems, titles: title.into_iter().collect() }
     };
     let (mut done, all) = (0, conversations.iter().map(Conversation::bytes).sum());
-    let mut deduplicator = Deduplicator::default();
     let deduplicate = |conversation: &Conversation, parts: &mut Vec<Transcript>| {
         deduplicator.mark_duplicates(parts);
         done += conversation.bytes();
@@ -97,9 +146,14 @@ pub fn load<T: Send>(
     loaded.extend(pipeline::run(&conversations, Conversation::bytes, read, deduplicate, finish));
 
     problems.extend(loaded.iter_mut().flat_map(|loaded| loaded.problems.drain(..)));
+    let titles = loaded.iter_mut().flat_map(|loaded| std::mem::take(&mut loaded.titles)).collect();
     let mut sessions: Vec<_> = loaded.into_iter().flat_map(|loaded| loaded.sessions).collect();
     sessions.sort_by_key(|(started_at, _)| *started_at);
-    Loaded { sessions: sessions.into_iter().map(|(_, session)| session).collect(), problems }
+    Loaded {
+        sessions: sessions.into_iter().map(|(_, session)| session).collect(),
+        problems,
+        titles,
+    }
 }
 
 /// Of several copies of one ledger, the longest.
@@ -120,12 +174,14 @@ type Covered = Vec<(String, Run)>;
 
 fn load_ledger<T>(
     path: PathBuf,
-    emit: impl Fn(Session) -> Option<(Time, T)>,
+    inputs: &Inputs,
+    options: Options<'_>,
+    emit: impl Fn(Ledger, bool, PathBuf) -> Option<(Time, T)>,
 ) -> (Loaded<(Time, T)>, Covered) {
     let mut ledger = match Ledger::read(&path) {
         Ok(ledger) => ledger,
         Err(error) => {
-            return (Loaded { sessions: vec![], problems: vec![error.to_string()] }, vec![]);
+            return (Loaded::new(vec![], vec![error.to_string()]), vec![]);
         }
     };
     let mut covered = Vec::new();
@@ -139,10 +195,34 @@ fn load_ledger<T>(
         }
     }
     // A session that is running or was interrupted has not saved its tokens.
-    ledger.records.extend(missing_usage(&ledger));
+    let mut unsaved = missing_usage(&ledger);
+    if let Some(archive) = &inputs.archive {
+        unsaved = archiving::fullest_tokens(archive, &ledger, unsaved);
+    }
+    options.archiver.inspect(|archiver| archiver.tokens(&ledger, &unsaved));
+    ledger.records.extend(unsaved);
+    // A scan of the history meets the transcripts anyway.
+    let titles = (options.titles && !inputs.history).then(|| titles::of_ledger(&ledger));
     let problems = ledger.damage.iter().map(ToString::to_string).collect();
-    let sessions = emit(Session { ledger, replayed: false, path }).into_iter().collect();
-    (Loaded { sessions, problems }, covered)
+    let sessions = emit(ledger, false, path).into_iter().collect();
+    (Loaded { sessions, problems, titles: titles.unwrap_or_default() }, covered)
+}
+
+/// The sessions in a file of the archive, and the keys of their prompts and replies.
+fn load_archived<T>(
+    file: &Archived,
+    emit: impl Fn(Ledger, bool, PathBuf) -> Option<T>,
+) -> (Loaded<T>, Vec<u64>) {
+    let session = |(header, records)| {
+        emit(Ledger { header, records, ..Ledger::default() }, true, file.path.clone())
+    };
+    match file.body() {
+        Ok(body) => (
+            Loaded::new(body.sessions.into_iter().filter_map(session).collect(), vec![]),
+            body.keys,
+        ),
+        Err(error) => (Loaded::new(vec![], vec![error.to_string()]), vec![]),
+    }
 }
 
 /// The conversations that `sources` are of, less those that were over before the window.
@@ -167,14 +247,15 @@ fn conversations(
 }
 
 /// Makes a session of each part of a conversation that lies before, between or after its governed runs.
-fn load_conversation<T>(
+/// They are numbered from `first_part`. Returns them, and what could not be read.
+fn load_conversation(
     conversation: &Conversation,
     mut timeline: Transcript,
     runs: &[Run],
     replay: &Replay<'_>,
     keeps_empty: bool,
-    emit: impl Fn(Session) -> Option<(Time, T)>,
-) -> Loaded<(Time, T)> {
+    first_part: usize,
+) -> (Vec<Ledger>, Vec<String>) {
     let is_empty = timeline.entries.is_empty() && timeline.unreadable.is_empty();
     for times in runs.iter().map(|run| run.times(&timeline.entries)).collect::<Vec<_>>() {
         timeline.entries.iter_mut().for_each(|entry| entry.counts &= !times.contains(&entry.at));
@@ -193,10 +274,9 @@ fn load_conversation<T>(
         let id = conversation.id.clone() + &suffix;
         let started_at = entries.first().map_or(conversation.started_at(), |first| first.at);
         let header = replay.header(conversation, &timeline, id, started_at);
-        let ledger = replay.ledger(header, &timeline, entries);
-        emit(Session { ledger, replayed: true, path: conversation.sources[0].path.clone() })
+        replay.ledger(header, &timeline, entries)
     };
-    let sessions = segments.into_iter().enumerate().filter_map(session).collect();
+    let sessions = (first_part..).zip(segments).map(session).collect();
     timeline.unreadable.extend(timeline.damage.iter().map(ToString::to_string));
-    Loaded { sessions, problems: timeline.unreadable }
+    (sessions, timeline.unreadable)
 }

@@ -21,11 +21,16 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
     let (mut before, mut recorded) = (Some(ByModel::new()), ByModel::new());
     // Whether everything since the last total counts here. If not, the rest cannot be shared out.
     let mut whole = true;
+    // A total names no service tier, so it gets that of its model's latest reply.
+    let mut tiers = BTreeMap::new();
     for entry in std::mem::take(entries) {
         whole &= entry.counts;
         let EntryKind::Total { models, running } = &entry.kind else {
             if let EntryKind::Reply(usage) = &entry.kind {
                 add(&mut recorded, usage);
+                if usage.service_tier.is_some() || !tiers.is_empty() {
+                    tiers.insert(usage.model.clone(), usage.service_tier.clone());
+                }
             }
             entries.extend(entry.counts.then_some(entry));
             continue;
@@ -44,7 +49,10 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
                 entries.extend(rest.map(|(model, counts)| TranscriptEntry {
                     // With a key of its own, it calls no step.
                     key: !entry.key,
-                    kind: EntryKind::Reply(usage(model, counts, has_reasoning)),
+                    kind: EntryKind::Reply(Usage {
+                        service_tier: tiers.get(&model).cloned().flatten(),
+                        ..usage(model, counts, has_reasoning)
+                    }),
                     ..entry
                 }));
             }
@@ -74,6 +82,7 @@ fn usage(model: Option<String>, counts: Counts, has_reasoning: bool) -> Usage {
         cache_write_1h,
         output,
         reasoning,
+        summed: true,
         ..Usage::default()
     }
 }

@@ -5,7 +5,7 @@
 use foldhash::HashSet;
 
 use crate::ledger::Ledger;
-use crate::rule::record::{Entry, Outcome, Record};
+use crate::rule::record::{Entry, Outcome, Record, Usage};
 use crate::rule::step::Time;
 
 /// From `since`, up to but not including `until`.
@@ -51,6 +51,16 @@ impl Window {
             ledger.records.push(Record { at, entry });
         }
         Some(ledger)
+    }
+
+    /// The replies from before the window, which tell what the context held when it opened.
+    pub fn earlier_replies(self, ledger: &Ledger) -> Vec<Usage> {
+        let records = if self.since > Time::MIN_UTC { &ledger.records[..] } else { &[] };
+        let replies = records.iter().filter_map(|record| match &record.entry {
+            Entry::Usage(usage) if record.at < self.since => Some(usage.clone()),
+            _ => None,
+        });
+        replies.collect()
     }
 
     /// When the turn ended, if the window closes between that and the next prompt or `gov approve`.

@@ -115,7 +115,7 @@ pub fn dollars(cost: Option<f64>) -> String {
 }
 
 /// A plus marks a figure that leaves something out.
-fn at_least(figure: String, partial: bool) -> String {
+pub fn at_least(figure: String, partial: bool) -> String {
     if partial && figure != UNKNOWN { figure + "+" } else { figure }
 }
 

@@ -9,9 +9,11 @@ pub mod json;
 pub mod junit;
 pub mod log;
 pub mod otlp;
+pub mod sessions;
 pub mod stats;
 mod summary;
 mod table;
+pub mod why;
 
 pub use format::plain;
 pub use summary::{status, summary};

@@ -123,7 +123,7 @@ fn heading(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
     stats.gaps.iter().try_for_each(|gap| field(out, "Gap", &paint(BAD, format::plain(gap))))
 }
 
-fn field(out: &mut dyn Write, name: &str, value: &str) -> io::Result<()> {
+pub(super) fn field(out: &mut dyn Write, name: &str, value: &str) -> io::Result<()> {
     writeln!(out, "{DIM}{name:<9}{DIM:#}{value}")
 }
 
@@ -147,7 +147,7 @@ fn counts(
     field(out, "Stalls", &format!("{}{about_stalls}", flagged(totals.stalls)))
 }
 
-fn flagged(n: u64) -> String {
+pub(super) fn flagged(n: u64) -> String {
     if n > 0 { paint(BAD, number(n)) } else { number(n) }
 }
 
@@ -226,6 +226,9 @@ pub(super) fn omissions(totals: &Totals) -> Vec<String> {
     }
     if !models.is_empty() {
         notes.push(format!("no price for {}. Add [prices] to gov.toml", models.join(", ")));
+    }
+    if totals.lacks_tier {
+        notes.push("some replies were served at a tier with no price, such as fast or priority, so the cost is at least this".into());
     }
     notes
 }

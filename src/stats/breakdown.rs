@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::tokens::PricedTokens;
 use crate::kind::Activity;
 use crate::ledger::Ledger;
-use crate::rule::record::{Actor, ActorNumber, Step, StepNumber};
+use crate::rule::record::{Actor, ActorNumber, Step, StepNumber, Usage};
 use crate::rule::step::{Phase, Time};
 
 pub struct Breakdown<'a> {
@@ -49,6 +49,7 @@ pub struct TimedStep<'a> {
     /// What its result showed, where that was learned.
     pub failed: Option<bool>,
     pub new: Option<bool>,
+    pub bytes: Option<u64>,
     /// The first step of the stall that it is part of.
     pub stall: Option<StepNumber>,
     pub starts_stall: bool,
@@ -74,6 +75,7 @@ impl<'a> TimedStep<'a> {
             denied: false,
             failed: None,
             new: None,
+            bytes: None,
             stall: step.stall,
             starts_stall: false,
             starts_loop: false,
@@ -128,6 +130,9 @@ pub struct Interval {
 /// The tokens of a reply, or the part of them that goes to one step.
 #[derive(Clone, Copy, Debug)]
 pub struct TokenShare<'a> {
+    pub usage: &'a Usage,
+    /// An index into [`Breakdown::steps`].
+    pub step: Option<usize>,
     pub position: Position,
     pub actor: Option<ActorNumber>,
     pub model: Option<&'a str>,

@@ -1,33 +1,37 @@
 //! Builds a session's breakdown from its records, by driving the clock with each in turn.
 
+mod marks;
+
 use foldhash::{HashMap, HashSet};
 
 use super::breakdown::{Breakdown, Position, State, TimedStep, TokenShare};
 use super::clock::Clock;
-use super::prices::Prices;
+use super::prices::{BadList, Prices};
 use super::tokens::PricedTokens;
 use crate::config::Settings;
-use crate::kind::{Activity, Kind};
+use crate::kind::Activity;
 use crate::ledger::Ledger;
-use crate::rule::event;
-use crate::rule::record::{
-    Actor, ActorNumber, Done, Entry, Outcome, Record, Step, StepNumber, Usage,
-};
+use crate::rule::record::{Actor, ActorNumber, Done, Entry, Outcome, Record, Step, StepNumber};
 use crate::rule::step::Time;
-
-/// Subagents nest a few deep. The limit keeps a ledger whose parents form a cycle from hanging the fold.
-const MAX_DEPTH: usize = 64;
 
 /// Turns ledgers into breakdowns, all with the same prices and the same current time.
 pub struct Aggregator {
-    prices: Prices,
+    pub(super) prices: Prices,
     /// Where the time of a running session ends.
     now: Time,
 }
 
 impl Aggregator {
+    pub fn try_new(settings: &Settings, now: Time) -> Result<Self, BadList> {
+        Ok(Self { prices: Prices::new(&settings.prices, settings.price_list.as_deref())?, now })
+    }
+
+    /// For where a price list that cannot be read must fail nothing: it is named, and left out.
     pub fn new(settings: &Settings, now: Time) -> Self {
-        Self { prices: Prices::new(&settings.prices), now }
+        Self::try_new(settings, now).unwrap_or_else(|error| {
+            crate::text::tell(error);
+            Self { prices: Prices::new(&settings.prices, None).unwrap_or_default(), now }
+        })
     }
 
     /// `replayed` is whether the records come from a transcript.
@@ -91,6 +95,8 @@ struct Fold<'a> {
     with_done: HashSet<StepNumber>,
     boundaries: Vec<(Position, u64)>,
     shares: Vec<TokenShare<'a>>,
+    /// The numbers of the steps of each actor that calls `gov step`.
+    program_steps: HashMap<ActorNumber, Vec<StepNumber>>,
     updates: u32,
     last_actor: Option<ActorNumber>,
     turn_has_begun: bool,
@@ -125,6 +131,7 @@ impl<'a> Fold<'a> {
             actors: HashMap::default(),
             with_done,
             shares: Vec::with_capacity(replies),
+            program_steps: HashMap::default(),
             updates: 0,
             last_actor: None,
             turn_has_begun: false,
@@ -156,10 +163,11 @@ impl<'a> Fold<'a> {
             }
             Entry::Prompt { actor } => self.prompt(*actor),
             Entry::Step(step) => self.step(step),
-            Entry::Done(Done { step, denied, ran_ms, failed, new, .. }) => {
+            Entry::Done(Done { step, denied, ran_ms, failed, new, bytes, .. }) => {
                 if let Some(index) = self.index_of(*step) {
                     let timed = &mut self.clock.steps[index];
                     (timed.denied, timed.failed, timed.new) = (*denied, *failed, *new);
+                    timed.bytes = *bytes;
                     // A denied step never ran, so the time until the denial was reported is not its own.
                     if *denied {
                         self.clock.abandon(index);
@@ -229,6 +237,9 @@ impl<'a> Fold<'a> {
         }
         let ends = self.with_done.contains(&step.step);
         let is_agent = state.actor.is_some_and(|actor| actor.agent.is_some());
+        if !is_agent {
+            self.program_steps.entry(step.actor).or_default().push(step.step);
+        }
         // An agent has done its planning by the time that it calls its plan tool.
         let instant = !ends && is_agent && step.kind.activity() == Activity::Planning;
         let runs = step.refused.is_none() && !instant;
@@ -268,75 +279,5 @@ impl<'a> Fold<'a> {
             Some(timed) if timed.step.step == step => Some(guess),
             _ => steps.binary_search_by_key(&step, |timed| timed.step.step).ok(),
         }
-    }
-
-    fn add_usage(&mut self, at: Time, usage: &'a Usage, used: PricedTokens) {
-        let (actor, model) = (usage.actor, usage.model.as_deref());
-        let parts = usage.steps.iter().filter_map(|&step| self.index_of(step)).count();
-        if parts == 0 {
-            let next = self.boundaries.partition_point(|(start, _)| start.at <= at);
-            let first_phase = self.boundaries.get(1).and_then(|(position, _)| position.phase);
-            let Position { turn, phase, .. } = self.boundaries[next.saturating_sub(1)].0;
-            let position = Position { at, turn, phase: phase.or(first_phase) };
-            return self.shares.push(TokenShare { position, actor, model, activity: None, used });
-        }
-        let mut part = 0;
-        for &step in &usage.steps {
-            let Some(index) = self.index_of(step) else { continue };
-            let (timed, used) = (&mut self.clock.steps[index], used.part(part, parts));
-            part += 1;
-            *timed.used.get_or_insert_default() += used;
-            timed.model = model;
-            let (position, activity) = (Position { at, ..timed.position }, Some(timed.activity()));
-            self.shares.push(TokenShare { position, actor, model, activity, used });
-        }
-    }
-
-    fn mark_stall(&mut self, steps: &[StepNumber]) {
-        for step in steps {
-            if let Some(index) = self.index_of(*step) {
-                let timed = &mut self.clock.steps[index];
-                (timed.stall, timed.starts_stall) = (Some(steps[0]), *step == steps[0]);
-            }
-        }
-    }
-
-    fn mark_loops(&mut self) {
-        let mut streaks = HashSet::default();
-        for timed in self.clock.steps.iter_mut().filter(|timed| timed.is_over()) {
-            timed.starts_loop = streaks.insert(timed.step.streak);
-        }
-    }
-
-    /// An actor and its ancestors.
-    fn ancestry(&self, actor: ActorNumber) -> impl Iterator<Item = ActorNumber> {
-        std::iter::successors(Some(actor), |actor| self.actors.get(actor)?.actor?.parent)
-            .take(MAX_DEPTH)
-    }
-
-    /// Marks each execution that follows a plan update and brought something new, and counts the executions of the main agent and its subagents.
-    fn mark_cycles(&mut self) -> u64 {
-        let named_main = self.actors.values().filter_map(|state| state.actor);
-        let main = named_main.filter(|actor| actor.id == event::Actor::MAIN).map(|a| a.actor).min();
-        let main = main.or_else(|| self.ancestry(self.last_actor?).last());
-        let (mut executions, mut ancestry) = (0, Vec::new());
-        for index in 0..self.clock.steps.len() {
-            let timed @ &TimedStep { step, denied, new, .. } = &self.clock.steps[index];
-            if step.kind == Kind::Plan && !timed.changed_nothing() {
-                self.actors.entry(step.actor).or_default().has_planned = true;
-            } else if step.kind.activity() == Activity::Execution
-                && step.refused.is_none()
-                && !denied
-            {
-                ancestry.clear();
-                ancestry.extend(self.ancestry(step.actor));
-                executions += u64::from(main.is_some_and(|main| ancestry.contains(&main)));
-                for actor in ancestry.iter().filter(|_| new != Some(false)) {
-                    let planned = &mut self.actors.entry(*actor).or_default().has_planned;
-                    self.clock.steps[index].closes_cycle |= std::mem::take(planned);
-                }
-            }
-        }
-        executions
     }
 }

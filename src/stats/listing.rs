@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::groups::{By, Group};
 use super::session::Stats;
 use super::sums::{Figures, Sums};
+use super::why::Why;
 use super::{SCHEMA, prices};
 
 /// A selection of sessions.
@@ -33,6 +34,12 @@ pub struct Totals {
     pub figures: Figures,
     /// The models whose tokens are left out of `cost_usd`.
     pub unpriced_models: Vec<Option<String>>,
+    /// With `--why`.
+    #[serde(flatten)]
+    pub why: Option<Why>,
+    /// Some replies were served at a tier that has no price.
+    #[serde(skip)]
+    pub lacks_tier: bool,
     #[serde(skip)]
     pub sums: Sums,
 }
@@ -45,7 +52,7 @@ impl Listing {
             sessions,
             by,
             groups,
-            prices: prices::SOURCE,
+            prices: prices::source(),
         }
     }
 }
@@ -53,7 +60,10 @@ impl Listing {
 impl Totals {
     pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Stats>) -> Self {
         let (mut count, mut sums, mut unpriced) = (0, Sums::default(), BTreeSet::new());
+        let (mut whys, mut lacks_tier) = (Vec::new(), false);
         for session in sessions {
+            whys.extend(session.why.as_deref());
+            lacks_tier |= session.models.iter().any(|used| used.cost_partial);
             count += 1;
             sums += &session.sums;
             let models = session.models.iter().filter(|used| used.cost_usd.is_none());
@@ -65,6 +75,8 @@ impl Totals {
             stalls: sums.stalls,
             figures: sums.figures(),
             unpriced_models: unpriced.into_iter().cloned().collect(),
+            why: (!whys.is_empty()).then(|| Why::total(whys)),
+            lacks_tier,
             sums,
         }
     }

@@ -5,10 +5,13 @@
 mod breakdown;
 pub mod check;
 mod clock;
+pub mod context;
+pub mod entries;
 pub mod findings;
 mod fold;
 pub mod groups;
 pub mod listing;
+mod litellm;
 pub mod prices;
 mod rows;
 pub mod session;
@@ -16,6 +19,7 @@ pub mod sums;
 #[cfg(test)]
 mod tests;
 mod tokens;
+pub mod why;
 
 pub use breakdown::{Breakdown, TimedStep};
 pub use fold::Aggregator;

@@ -1,57 +1,126 @@
-//! What a reply costs: the user's `[prices]`, else the built-in price table.
+//! What a reply costs: the user's `[prices]`, else their `price_list`, else the built-in price table.
 
 use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
+use super::context::prompt_size;
+use super::litellm;
 use crate::config::Price;
 use crate::rule::record::Usage;
+use crate::text;
+
+pub(super) const CSV: &str = include_str!("prices.csv");
+pub(super) const STANDARD: &str = "standard";
+/// LiteLLM's list has a few megabytes.
+const LARGEST_LIST: u64 = 64 << 20;
 
 /// Where the built-in table comes from, and when it was read.
-pub const SOURCE: &str = "LiteLLM 1.114.2, 2026-12-25";
+pub fn source() -> &'static str {
+    CSV.lines().next().unwrap_or_default().trim_start_matches("# ")
+}
 
-/// A model's prices, each with the size of prompt above which it applies, smallest first.
+/// A price for one service tier, for prompts above a size.
+#[derive(Clone, Debug)]
+pub struct Rate {
+    pub service: String,
+    pub above: u64,
+    pub price: Price,
+}
+
+/// All the rates of one model.
 #[derive(Clone, Debug, Default)]
-pub struct PriceTiers(Vec<(u64, Price)>);
+pub struct PriceTiers(Vec<Rate>);
 
-static TABLE: LazyLock<HashMap<String, PriceTiers>> = LazyLock::new(|| {
-    let mut table = HashMap::<String, PriceTiers>::default();
-    for (model, tier) in rows().flatten() {
-        table.entry(normalize(&model)).or_default().0.push(tier);
+type Table = HashMap<String, PriceTiers>;
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let mut table = Table::default();
+    for (model, rate) in rows().flatten() {
+        table.entry(normalize(&model)).or_default().0.push(rate);
     }
     table
 });
 
-fn rows() -> impl Iterator<Item = csv::Result<(String, (u64, Price))>> {
-    let text = include_bytes!("prices.csv").as_slice();
-    let reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(text);
+pub(super) fn rows() -> impl Iterator<Item = csv::Result<(String, Rate)>> {
+    let reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(CSV.as_bytes());
     reader.into_deserialize().map(|row| {
-        let (model, above, input, output, cache_read, cache_write, cache_write_1h) = row?;
-        Ok((model, (above, Price { input, output, cache_read, cache_write, cache_write_1h })))
+        let (model, service, above, input, output, cache_read, cache_write, cache_write_1h) = row?;
+        let price = Price { input, output, cache_read, cache_write, cache_write_1h };
+        Ok((model, Rate { service, above, price }))
     })
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the price list {}: {cause}. Point `price_list` at LiteLLM's model_prices_and_context_window.json", path.display())]
+pub struct BadList {
+    path: PathBuf,
+    cause: String,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Prices {
-    own: HashMap<String, PriceTiers>,
+    own: Table,
+    listed: Table,
 }
 
 impl Prices {
-    pub fn new(own: &BTreeMap<String, Price>) -> Self {
-        let own =
-            own.iter().map(|(model, price)| (normalize(model), PriceTiers(vec![(0, *price)])));
-        Self { own: own.collect() }
+    /// A name in `own` may end in a space and a service tier.
+    pub fn new(own: &BTreeMap<String, Price>, list: Option<&Path>) -> Result<Self, BadList> {
+        let read =
+            |path: &Path| read_list(path).map_err(|cause| BadList { path: path.into(), cause });
+        let listed = list.map(read).transpose()?.unwrap_or_default();
+        let mut prices = Self { own: Table::default(), listed };
+        // A model's bare name sorts before those with a tier.
+        for (name, &price) in own {
+            let tier = name.trim().rsplit_once(' ');
+            let tier = tier.filter(|(_, it)| ["fast", "priority", "flex", "batch"].contains(it));
+            let (model, service) = tier.unwrap_or((name, STANDARD));
+            let known = tier.and_then(|_| prices.find(model));
+            let mut rates = known.cloned().unwrap_or_default().0;
+            let mut sizes: Vec<_> = rates.iter().map(|rate| rate.above).chain([0]).collect();
+            sizes.dedup();
+            rates.retain(|rate| rate.service != service);
+            rates.extend(sizes.into_iter().map(|above| Rate {
+                service: service.into(),
+                above,
+                price,
+            }));
+            prices.own.insert(normalize(model), PriceTiers(rates));
+        }
+        Ok(prices)
     }
 
     /// A similar name is no match: `gpt-5-turbo` must not get the price of `gpt-5`.
     pub fn find(&self, model: &str) -> Option<&PriceTiers> {
         let whole = normalize(model);
-        let dated = without_provider(&whole);
-        let names = [whole.as_str(), dated, without_date(dated)];
-        let own = names.iter().find_map(|name| self.own.get(*name));
-        own.or_else(|| names.iter().find_map(|name| TABLE.get(*name)))
+        let id = whole.rsplit('/').next().unwrap_or(&whole);
+        let id = id.strip_suffix("[1m]").unwrap_or(id);
+        let dated = without_vendor(id);
+        let names = [whole.as_str(), id, without_region(id), dated, without_date(dated)];
+        [&self.own, &self.listed, &*TABLE]
+            .into_iter()
+            .find_map(|table| names.iter().find_map(|name| table.get(*name)))
     }
+}
+
+fn read_list(path: &Path) -> Result<Table, String> {
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path);
+    file.and_then(|file| file.take(LARGEST_LIST + 1).read_to_end(&mut bytes))
+        .map_err(|it| it.to_string())?;
+    if bytes.len() as u64 > LARGEST_LIST {
+        return Err("it is over 64 MiB".into());
+    }
+    let models =
+        litellm::parse(&text::decode_lossy(&bytes), |_, _| true).map_err(|it| it.to_string())?;
+    if models.is_empty() {
+        return Err("it has no model with a price".into());
+    }
+    Ok(models.into_iter().map(|(model, rates)| (normalize(&model), PriceTiers(rates))).collect())
 }
 
 /// Providers write `claude-sonnet-4.5` and `claude-sonnet-4-5@20250929` too.
@@ -59,13 +128,27 @@ fn normalize(model: &str) -> String {
     model.trim().to_ascii_lowercase().replace(['.', '@'], "-")
 }
 
-fn without_provider(model: &str) -> &str {
-    let model = model.rsplit('/').next().unwrap_or(model);
-    let model = model.strip_suffix("[1m]").unwrap_or(model);
-    // Bedrock: us.anthropic.claude-sonnet-4-5-20250929-v1:0
-    let Some((_, model)) = model.split_once("anthropic-") else { return model };
+/// Bedrock puts a region before the name: `us.amazon.nova-pro-v1:0`.
+fn without_region(model: &str) -> &str {
+    let regions = ["us-gov-", "us-", "eu-", "apac-", "global-", "jp-", "au-", "ca-", "in-"];
+    regions.into_iter().find_map(|region| model.strip_prefix(region)).unwrap_or(model)
+}
+
+/// Bedrock sells these makers' models at their list prices: `us.anthropic.claude-sonnet-4-5-20250929-v1:0`.
+fn without_vendor(model: &str) -> &str {
+    let vendor = model.split_once("anthropic-").map(|(_, model)| model);
+    let Some(model) = vendor.or(without_region(model).strip_prefix("openai-")) else {
+        return model;
+    };
     let model = model.split(':').next().unwrap_or(model);
     model.strip_suffix("-v1").or_else(|| model.strip_suffix("-v2")).unwrap_or(model)
+}
+
+/// Whether no other name leads to this one's price.
+#[cfg(test)]
+pub(super) fn undecorated(model: &str) -> bool {
+    let model = normalize(model);
+    !model.contains('/') && without_region(&model) == model && !model.contains("anthropic-")
 }
 
 fn without_date(model: &str) -> &str {
@@ -77,88 +160,52 @@ fn without_date(model: &str) -> &str {
     ["-20######", "-20##-##-##", "-latest"].into_iter().find_map(cut).unwrap_or(model)
 }
 
+/// What a reply costs.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// In US dollars, for input, cache reads, cache writes and output.
+    pub dollars: [f64; 4],
+    /// It was served at a dearer tier that has no price, and this is the standard price.
+    pub is_too_low: bool,
+}
+
 impl PriceTiers {
-    /// In US dollars. A kind of token with no price of its own costs what input does.
-    pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        let prompt = usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
-        let (_, price) = self.0.iter().rfind(|(above, _)| *above == 0 || prompt > *above)?;
-        let write = price.cache_write.unwrap_or(price.input);
-        let for_an_hour = usage.cache_write_1h.min(usage.cache_write);
-        let parts = [
-            (usage.input, price.input),
-            (usage.cache_read, price.cache_read.unwrap_or(price.input)),
-            (usage.cache_write - for_an_hour, write),
-            (for_an_hour, price.cache_write_1h.unwrap_or(write)),
-            (usage.output, price.output),
-        ];
-        Some(parts.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6)
+    pub fn cost(&self, usage: &Usage) -> Option<Cost> {
+        // The requests of a sum may each have been short.
+        let prompt = if usage.summed { 0 } else { prompt_size(usage) };
+        let above =
+            self.0.iter().map(|rate| rate.above).filter(|it| *it == 0 || prompt > *it).max()?;
+        let price = |service: &str| {
+            let rate = self.0.iter().find(|rate| rate.above == above && rate.service == service);
+            rate.map(|rate| rate.price)
+        };
+        let (standard, service) =
+            (price(STANDARD), usage.service_tier.as_deref().unwrap_or(STANDARD));
+        let lacks_cache = |price: &Price| {
+            let had = standard.is_some_and(|it| it.cache_read.is_some());
+            usage.cache_read > 0 && had && price.cache_read.is_none()
+        };
+        match price(service).filter(|price| !lacks_cache(price)) {
+            Some(price) => Some(Cost { dollars: dollars(price, usage), is_too_low: false }),
+            None if matches!(service, "flex" | "batch") => None,
+            None => Some(Cost { dollars: dollars(standard?, usage), is_too_low: true }),
+        }
     }
+}
+
+/// A kind of token with no price of its own costs what input does.
+fn dollars(price: Price, usage: &Usage) -> [f64; 4] {
+    let cost = |tokens: u64, price: f64| tokens as f64 * price / 1e6;
+    let write = price.cache_write.unwrap_or(price.input);
+    let for_an_hour = usage.cache_write_1h.min(usage.cache_write);
+    [
+        cost(usage.input, price.input),
+        cost(usage.cache_read, price.cache_read.unwrap_or(price.input)),
+        cost(usage.cache_write - for_an_hour, write)
+            + cost(for_an_hour, price.cache_write_1h.unwrap_or(write)),
+        cost(usage.output, price.output),
+    ]
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn cost(prices: &Prices, model: &str, usage: Usage) -> Option<f64> {
-        prices.find(model)?.cost(&usage)
-    }
-
-    fn output(output: u64) -> Usage {
-        Usage { output, ..Usage::default() }
-    }
-
-    #[test]
-    fn every_row_of_the_table_is_read_and_its_source_is_the_one_shown() {
-        assert_eq!(rows().find_map(Result::err).map(|error| error.to_string()), None);
-        for (model, PriceTiers(tiers)) in TABLE.iter() {
-            assert!(tiers[0].0 == 0 && tiers.is_sorted_by(|a, b| a.0 < b.0), "{model}");
-        }
-        assert!(SOURCE.split(", ").all(|part| include_str!("prices.csv").contains(part)));
-    }
-
-    #[test]
-    fn a_model_is_found_however_its_provider_spells_it() {
-        for model in [
-            "claude-sonnet-4-5",
-            "Claude-Sonnet-4-5-20250929",
-            "claude-sonnet-4-5@20250929",
-            "claude-sonnet-4-5[1m]",
-            "openrouter/anthropic/claude-sonnet-4.5",
-            "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
-            "openai/gpt-5.4-2026-03-05",
-        ] {
-            assert_eq!(cost(&Prices::default(), model, output(1_000_000)), Some(15.0), "{model}");
-        }
-    }
-
-    #[test]
-    fn a_model_that_only_looks_like_a_known_one_has_no_price() {
-        for model in ["gpt-5-turbo", "claude-opus-4-9", "glm-5:free", "", "ääääää", "gpt"] {
-            assert_eq!(cost(&Prices::default(), model, output(1)), None, "{model}");
-        }
-    }
-
-    #[test]
-    fn cache_writes_for_an_hour_and_long_prompts_cost_more() {
-        let prices = Prices::default();
-        let writes = Usage { cache_write: 3_000_000, cache_write_1h: 1_000_000, ..output(0) };
-        assert_eq!(cost(&prices, "claude-opus-4-5", writes), Some(2.0 * 6.25 + 10.0));
-        let prompt = |input| Usage { input, ..output(0) };
-        assert_eq!(cost(&prices, "gemini-2.5-pro", prompt(200_000)), Some(0.25));
-        assert_eq!(cost(&prices, "gemini-2.5-pro", prompt(400_000)), Some(1.0));
-    }
-
-    #[test]
-    fn the_users_price_wins_also_for_a_dated_name() {
-        let price = Price {
-            input: 1.0,
-            output: 2.0,
-            cache_read: None,
-            cache_write: None,
-            cache_write_1h: None,
-        };
-        let prices = Prices::new(&[("GPT-4o".to_owned(), price)].into());
-        let usage = Usage { cache_read: 1_000_000, ..output(1_000_000) };
-        assert_eq!(cost(&prices, "gpt-4o-2024-05-13", usage), Some(3.0));
-    }
-}
+mod tests;

@@ -9,6 +9,7 @@ use super::findings::{Loop, Stall};
 use super::groups::Group;
 use super::sums::{Figures, Sums};
 use super::tokens::{PricedTokens, Tokens};
+use super::why::Why;
 use super::{Breakdown, SCHEMA};
 use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome};
 use crate::rule::step::{Phase, Time};
@@ -51,6 +52,9 @@ pub struct Stats {
     /// With `--by`, when one session is selected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
+    /// With `--why`.
+    #[serde(flatten)]
+    pub why: Option<Box<Why>>,
     #[serde(skip)]
     pub sums: Sums,
 }
@@ -94,6 +98,8 @@ pub struct ModelUse {
     pub tokens: Tokens,
     /// Null for a model with no price.
     pub cost_usd: Option<f64>,
+    /// Some of its replies were served at a tier, such as fast or priority, that has no price.
+    pub cost_partial: bool,
 }
 
 /// All the rounds of one phase.
@@ -194,7 +200,7 @@ impl<'a> Breakdown<'a> {
         [Phase::Gather, Phase::Execute].into_iter().filter_map(figures).collect()
     }
 
-    fn governed(&self) -> bool {
+    pub(super) fn governed(&self) -> bool {
         !self.replayed && !self.actors.is_empty()
     }
 
@@ -209,6 +215,7 @@ impl<'a> Breakdown<'a> {
             model: model.map(String::from),
             tokens: used.tokens,
             cost_usd: used.cost(),
+            cost_partial: used.unpriced && used.cost().is_some(),
         };
         Stats {
             schema: SCHEMA,
@@ -236,6 +243,7 @@ impl<'a> Breakdown<'a> {
             token_gaps: unread.collect::<BTreeSet<_>>().into_iter().collect(),
             damaged_lines: self.ledger.damage.len() as u64,
             groups: None,
+            why: None,
             sums,
         }
     }

@@ -56,6 +56,7 @@ fn usage() -> impl Strategy<Value = Entry> {
             cache_write,
             output,
             reasoning,
+            summed: input % 7 == 0,
             ..blank
         })
     })
@@ -201,6 +202,22 @@ proptest! {
         prop_assert_eq!(figures.tokens.map(kinds), billed);
         let in_rows: u64 = breakdown.rows().filter_map(|row| row.total_tokens).sum();
         prop_assert_eq!(by.map(|by| by.other.total + in_rows), figures.tokens.map(|it| it.total));
+    }
+
+    #[test]
+    fn the_causes_add_up_to_the_tokens_and_the_cost(ledgers in prop::collection::vec(ledger(-3000), 1..3)) {
+        let aggregator = Aggregator::new(&Settings::default(), Time::default());
+        let stats = |ledger| {
+            let breakdown = aggregator.breakdown(ledger, false);
+            let why = aggregator.why(&breakdown, &breakdown.contexts(&[]));
+            session::Stats { why: Some(why.into()), ..breakdown.stats() }
+        };
+        let totals = listing::Totals::of(&ledgers.iter().map(stats).collect::<Vec<_>>());
+        let causes = totals.why.unwrap().causes;
+        let tokens = causes.as_ref().map(|all| all.iter().map(|it| it.tokens).sum::<u64>());
+        prop_assert_eq!(tokens, totals.figures.tokens.map(|it| it.total));
+        let cost: f64 = causes.iter().flatten().filter_map(|it| it.cost_usd).sum();
+        prop_assert!((cost - totals.figures.cost_usd.unwrap_or(0.0)).abs() < 1e-8);
     }
 
     #[test]

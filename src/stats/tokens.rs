@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::prices::Cost;
 use crate::rule::record::Usage;
 
 /// The four kinds do not overlap, and add up to `total`.
@@ -52,12 +53,12 @@ pub struct PricedTokens {
     /// The cost of those tokens that have a price.
     dollars: f64,
     priced: bool,
-    /// Some of the tokens have no price.
+    /// Some of the tokens have no price, or only one that is too low.
     pub unpriced: bool,
 }
 
 impl PricedTokens {
-    pub fn of(usage: &Usage, cost: Option<f64>) -> Self {
+    pub fn of(usage: &Usage, cost: Option<Cost>) -> Self {
         let reasoning = usage.reasoning.or((usage.output == 0).then_some(0));
         let tokens = Tokens::new(
             [usage.input, usage.cache_read, usage.cache_write, usage.output],
@@ -66,9 +67,9 @@ impl PricedTokens {
         let any = tokens.total > 0;
         Self {
             tokens,
-            dollars: cost.unwrap_or_default(),
+            dollars: cost.map_or(0.0, |cost| cost.dollars.iter().sum()),
             priced: any && cost.is_some(),
-            unpriced: any && cost.is_none(),
+            unpriced: any && cost.is_none_or(|cost| cost.is_too_low),
         }
     }
 

@@ -20,7 +20,7 @@ pub fn run() {
     let (history, truth) = match std::env::var_os("GOV_BENCH_HISTORY") {
         Some(history) => (PathBuf::from(history), None),
         None => {
-            let mb: u64 = std::env::var("GOV_BENCH_MB").map_or(500, |mb| mb.parse().unwrap());
+            let mb = megabytes();
             let history = home.path().join("claude");
             row("history, generated", format_args!("{mb} MB"));
             (history.clone(), Some(Writer::history(&history, mb * 1_000_000)))
@@ -31,11 +31,12 @@ pub fn run() {
         command.args(args).env_clear().env("HOME", home.path()).env("CLAUDE_CONFIG_DIR", &history);
         command
     };
-    let mut rivals = vec![(
-        "gov",
-        command(GOV.as_ref(), &["stats", "--history", "--json"]),
-        "/totals/tokens/total",
-    )];
+    let gov = |name, args: &[&str], total| (name, command(GOV.as_ref(), args), total);
+    let mut rivals = vec![
+        gov("gov stats", &["stats", "--history", "--json"], "/totals/tokens/total"),
+        gov("gov stats --why", &["stats", "--history", "--why", "--json"], "/totals/causes"),
+        gov("gov sessions", &["sessions", "--history", "--json"], "/sessions"),
+    ];
     match ccusage() {
         Some(path) => rivals.push((
             "ccusage",
@@ -57,9 +58,12 @@ pub fn run() {
         let output: Value =
             serde_json::from_slice(&command.stdout(Stdio::piped()).output().unwrap().stdout)
                 .unwrap();
-        let tokens = output.pointer(total).and_then(Value::as_u64).unwrap();
+        let tokens = match output.pointer(total).unwrap() {
+            Value::Array(parts) => parts.iter().filter_map(|it| it["tokens"].as_u64()).sum(),
+            total => total.as_u64().unwrap(),
+        };
         assert!(
-            *name != "gov" || truth.is_none_or(|truth| truth == tokens),
+            *name == "ccusage" || truth.is_none_or(|truth| truth == tokens),
             "{tokens} is not {truth:?}"
         );
         row(
@@ -67,18 +71,35 @@ pub fn run() {
             format_args!("{wall:.2?}, CPU {cpu:.2?}, {} MB, {tokens} tokens", bytes / 1_000_000),
         );
     }
-    if let [gov, ccusage] = &costs[..] {
+    let (ours, ccusage) = costs.split_at(3);
+    for (((name, ..), gov), ccusage) in rivals.iter().zip(ours).zip(ccusage.iter().cycle()) {
         let (wall, cpu) =
             (ccusage.wall.div_duration_f64(gov.wall), ccusage.cpu.div_duration_f64(gov.cpu));
         row(
-            "ccusage's time over gov's (target: 3 or more)",
+            &format!("ccusage's time over {name} (target: 3 or more)"),
             format_args!("{wall:.1} (CPU {cpu:.1})"),
         );
         row(
-            "gov's memory over ccusage's (target: 0.5 or less)",
+            &format!("memory of {name} over ccusage's (target: 0.5 or less)"),
             format_args!("{:.2}", gov.bytes as f64 / ccusage.bytes as f64),
         );
     }
+    if truth.is_some() {
+        let tenth = home.path().join("tenth");
+        Writer::history(&tenth, megabytes() * 100_000);
+        for ((name, command, _), whole) in rivals.iter_mut().zip(ours) {
+            command.env("CLAUDE_CONFIG_DIR", &tenth);
+            let tenth = Cost::typical((0..ROUNDS).map(|_| Cost::of(command)).collect());
+            row(
+                &format!("{name}, time over that of a tenth (target: 10 or less)"),
+                format_args!("{:.1}", whole.wall.div_duration_f64(tenth.wall)),
+            );
+        }
+    }
+}
+
+fn megabytes() -> u64 {
+    std::env::var("GOV_BENCH_MB").map_or(500, |mb| mb.parse().unwrap())
 }
 
 /// What npm puts on `PATH` is a script that starts the native program, and would add Node's own time.

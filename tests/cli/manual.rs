@@ -65,3 +65,13 @@ fn every_link_between_the_pages_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_help_and_the_manual_page_define_their_terms() {
+    for command in ["--help", "man"] {
+        let shown = Sandbox::new().gov(&[command]).exits(0).stdout;
+        for term in ["loop", "stall", "cycle", "actor"] {
+            assert!(shown.contains(&format!("\n  {term:<9}")), "no {term} in {command}");
+        }
+    }
+}

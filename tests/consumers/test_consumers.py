@@ -239,6 +239,17 @@ class Page(Case):
         self.assertIn('</script><img src=x onerror="', rows.inner_text())
         self.assertEqual((page.locator("img").count(), self.events), (0, []))
 
+    def test_a_click_on_a_header_sorts_by_value_and_a_second_reverses(self):
+        page = self.open(ledgers.team(self.folder / "many", 120))
+        for table in [page.locator(".long table"), page.locator("table").first]:
+            for descending in [True, False]:
+                table.locator("th", has_text="Cost").click()
+                cells = table.locator("td:last-child").all_inner_texts()
+                costs = [float(it.strip("<$+").replace(",", "")) for it in cells if it != "-"]
+                self.assertGreater(len(set(costs)), 1)
+                self.assertEqual(costs, sorted(costs, reverse=descending))
+        self.assertEqual(self.events, [])
+
     def test_it_reads_without_scripts(self):
         page = self.open(self.story, java_script_enabled=False)
         self.assertEqual(page.locator(".long tbody tr").count(), 27)

@@ -55,15 +55,23 @@ pub fn shares(
         svg viewBox="0 0 1000 100" preserveAspectRatio="none" {
             @for (class, points) in lines { polyline class=(class) points=(path(points)) {} }
         }
-        @if dots { @for (class, points) in lines { @for (x, y) in points {
+        @for (class, points) in lines { @if dots || points.len() == 1 { @for (x, y) in points {
             i class={ "dot " (class) } style={ (left(*x)) ";" (bottom(y / top)) } title=(percent(Some(*y))) {}
         } } }
     };
     html! {
         p .legend {
-            @for (class, _) in lines { span .key { b class=(class) {} (class) } }
+            @for (class, _) in lines.chunk_by(|a, b| a.0 == b.0).map(|same| &same[0]) { span .key { b class=(class) {} (class) } }
             span .key { b .guideline {} (percent(Some(PLANNING_GUIDE))) " guide" }
         }
         (frame("lines", what, &ys, xs, plot))
     }
+}
+
+/// A round figure, whose half is round too, with some room above `value`.
+pub fn round_up(value: f64) -> f64 {
+    let value = (value * 1.1).max(0.01);
+    let power = 10f64.powf(value.log10().floor());
+    let steps = [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0].map(|step| step * power);
+    steps.into_iter().find(|step| *step >= value).unwrap_or(10.0 * power)
 }

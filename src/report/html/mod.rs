@@ -1,7 +1,8 @@
-//! `gov report`: one HTML file that needs nothing else. Everything but paging works without scripts.
+//! `gov report`: one HTML file that needs nothing else. Everything but paging and sorting works without scripts.
 
 mod chart;
 mod long_table;
+mod money;
 mod overview;
 mod page;
 mod parts;

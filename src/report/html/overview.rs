@@ -3,22 +3,31 @@
 use maud::{Markup, html};
 
 use super::long_table::long_table;
+use super::money::{self, Context};
 use super::page::page;
 use super::parts;
 use super::trend::trend;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, word};
 use crate::stats::Breakdown;
+use crate::stats::context::Reply;
 use crate::stats::findings::Took;
 use crate::stats::groups::{self, By, Group, Part};
 use crate::stats::listing::Totals;
 use crate::stats::session::Stats;
 use crate::stats::sums::PLANNING_GUIDE;
+use crate::stats::why::Why;
 
 const WORST_SHOWN: usize = 10;
 const GROUPS_SHOWN: usize = 20;
+const CONTEXT_COLUMNS: usize = 40;
 
 /// What the page needs of one session.
 pub struct SessionSummary {
+    /// The agent's own id for it, by which its title is found.
+    pub conversation: Option<String>,
+    pub title: Option<String>,
+    pub(super) why: Why,
+    context: Context,
     stats: Stats,
     loops: Vec<Took>,
     stalls: Vec<Took>,
@@ -29,9 +38,13 @@ pub struct SessionSummary {
 }
 
 impl SessionSummary {
-    pub fn of(breakdown: &Breakdown<'_>) -> Self {
+    pub fn of(breakdown: &Breakdown<'_>, contexts: &[Vec<Reply<'_>>], why: Why) -> Self {
         let stats = breakdown.stats();
         Self {
+            conversation: breakdown.conversation().map(String::from),
+            title: None,
+            why,
+            context: Context::of(contexts, CONTEXT_COLUMNS),
             loops: breakdown.loop_details().iter().map(|it| it.took).collect(),
             stalls: breakdown.stall_details().iter().map(|it| it.took).collect(),
             incomplete: !breakdown.problems(&stats).is_empty(),
@@ -91,6 +104,7 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
         (parts::heading(&title, &facts))
         (parts::notices(&problems, &totals, unread))
         (parts::cards(&totals, &loops, &stalls, incomplete == 0))
+        (money::causes(&Why::total(sessions.iter().map(|it| &it.why)), true))
         (trend(&days))
         section {
             h2 { "Agents and models" }
@@ -112,7 +126,11 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
             }
         }
         (parts::activities(&totals))
-        section { h2 { "All sessions" } (long_table(headers(), &filters, sessions.iter().rev().map(row))) }
+        section {
+            h2 { "All sessions" }
+            p .legend { (Context::legend()) span { "Each plot is as high as its session's largest prompt." } }
+            (long_table(headers(), &filters, sessions.iter().rev().map(row)))
+        }
     };
     page(&title, body)
 }
@@ -136,7 +154,7 @@ fn compared(what: &str, mut groups: Vec<Group>) -> Markup {
 fn headers() -> Markup {
     html! {
         th { "Session" } th .wide { "Started" } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
-        th .grow {} th .n { "Planning" } th .n { "Cost" }
+        th .grow {} th .n { "Planning" } th .n.wide { "Context" } th .n { "Cost" }
     }
 }
 
@@ -148,6 +166,7 @@ fn row(summary: &SessionSummary) -> Markup {
     html! {
         tr data-is={ @if looped { "looped " } @if stalled { "stalled " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
             td .name {
+                @if let Some(title) = &summary.title { b .title { (format::short(title, 80)) } " " }
                 code title=(format::plain(&stats.session)) { (format::id(&stats.session)) } " "
                 @if summary.incomplete { em { "not fully seen" } " " }
                 small {
@@ -162,6 +181,10 @@ fn row(summary: &SessionSummary) -> Markup {
             td .n.wide { (duration(parts::working(figures))) }
             td .grow { (parts::split(figures)) }
             (parts::share_cell(figures))
+            td .n.wide.spark {
+                (summary.context.plot(summary.context.peak as f64))
+                @if summary.context.peak > 0 { (parts::compact(summary.context.peak)) } @else { (format::UNKNOWN) }
+            }
             td .n { (format::cost(figures)) }
         }
     }

@@ -24,7 +24,7 @@ pub fn page(title: &str, body: Markup) -> String {
                 main { (body) }
                 footer {
                     "Made by gov " (env!("CARGO_PKG_VERSION")) ". Times are in UTC"
-                    (chrono::Local::now().format("%:z")) ". Costs are at list prices (" (prices::SOURCE)
+                    (chrono::Local::now().format("%:z")) ". Costs are at list prices (" (prices::source())
                     ") unless the settings give others. A + marks a figure that leaves something out, and a - one that is unknown."
                 }
                 script { (PreEscaped(include_str!("page.js"))) }

@@ -3,6 +3,8 @@
 use maud::{Markup, html};
 
 use super::long_table::long_table;
+use super::money::{self, Context};
+use super::overview::SessionSummary;
 use super::page::page;
 use super::parts;
 use super::timeline::Timeline;
@@ -11,18 +13,27 @@ use crate::report::{check, stats};
 use crate::rule::event::Refusal;
 use crate::rule::step::Verdict;
 use crate::stats::check::SessionCheck;
+use crate::stats::context::Reply;
 use crate::stats::listing::Totals;
 use crate::stats::{Breakdown, Row};
 
 /// Further loops and stalls appear only in the list of steps.
 const FINDINGS_SHOWN: usize = 10;
+const CONTEXT_COLUMNS: usize = 400;
 
 /// `unread` counts the files and lines that could not be read.
-pub fn session(breakdown: &Breakdown<'_>, unread: u64) -> String {
+pub fn session(
+    summary: &SessionSummary,
+    breakdown: &Breakdown<'_>,
+    contexts: &[Vec<Reply<'_>>],
+    unread: u64,
+) -> String {
     let (stats, checked) = (breakdown.stats(), breakdown.check());
     let totals = Totals::of([&stats]);
-    let title = format!("Session {}", format::id(&stats.session));
-    let mut facts = vec![format::day_and_time(stats.started_at)];
+    let name = format!("Session {}", format::id(&stats.session));
+    let mut facts = Vec::from_iter(summary.title.as_ref().map(|_| name.clone()));
+    let title = summary.title.as_ref().map_or(name, |title| format::short(title, 100));
+    facts.push(format::day_and_time(stats.started_at));
     let names = [&stats.repo, &stats.branch, &stats.user];
     facts.extend(names.into_iter().flatten().map(|name| format::short(name, 60)));
     facts.extend(stats::description(&stats));
@@ -36,6 +47,8 @@ pub fn session(breakdown: &Breakdown<'_>, unread: u64) -> String {
         (parts::cards(&totals, &loops, &stalls, checked.problems.is_empty()))
         @if !breakdown.steps.is_empty() { (timeline.lanes()) (timeline.shares()) }
         (findings(&checked))
+        (money::causes(&summary.why, false))
+        (Context::of(contexts, CONTEXT_COLUMNS).section())
         (parts::activities(&totals))
         @if !stats.phases.is_empty() {
             section { h2 { "Phases" } (parts::comparison("Phase", phases)) }

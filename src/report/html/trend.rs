@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use maud::{Markup, html};
 
-use super::chart::{self, Label};
+use super::chart::{self, Label, round_up};
 use super::parts;
 use crate::report::format::{self, ACTIVITIES, count, duration, word};
 use crate::stats::groups::Group;
@@ -40,9 +40,12 @@ pub fn trend(groups: &[Group]) -> Markup {
         chart::frame("days", "Working time by day and activity", &scale(top, duration), &xs, time);
 
     let share = |(index, (_, group)): (usize, &Day<'_>)| {
-        Some((middle(index), (*group)?.figures.planning_share?))
+        Some((days[index].0, (middle(index), (*group)?.figures.planning_share?)))
     };
-    let line = [("planning", days.iter().enumerate().filter_map(share).collect())];
+    let points: Vec<_> = days.iter().enumerate().filter_map(share).collect();
+    // A day with no data breaks the line.
+    let runs = points.chunk_by(|(day, _), (next, _)| day.succ_opt() == Some(*next));
+    let line: Vec<_> = runs.map(|run| ("planning", run.iter().map(|it| it.1).collect())).collect();
     let top = if most(|group| group.figures.planning_share) > 0.5 { 1.0 } else { 0.5 };
     let shares =
         chart::shares("The share of planning by day", top, &xs, &line, days.len() <= FEW_DAYS);
@@ -81,14 +84,6 @@ fn calendar(groups: &[Group]) -> Vec<Day<'_>> {
         }
         _ => known,
     }
-}
-
-/// A round figure, whose half is round too, with some room above `value`.
-fn round_up(value: f64) -> f64 {
-    let value = (value * 1.1).max(0.01);
-    let power = 10f64.powf(value.log10().floor());
-    let steps = [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0].map(|step| step * power);
-    steps.into_iter().find(|step| *step >= value).unwrap_or(10.0 * power)
 }
 
 fn scale(top: f64, label: fn(f64) -> String) -> [Label; 3] {

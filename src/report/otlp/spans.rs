@@ -84,6 +84,10 @@ impl Tracer {
         };
         let attributes = known([
             ("gen_ai.operation.name", text("invoke_agent")),
+            (
+                "gen_ai.provider.name",
+                provider(breakdown.main_model(), stats.agent.as_deref()).and_then(text),
+            ),
             ("gen_ai.agent.name", name.and_then(text)),
             ("gen_ai.conversation.id", conversation.and_then(|actor| text(&actor.id))),
             ("gen_ai.request.model", breakdown.main_model().and_then(text)),
@@ -91,6 +95,8 @@ impl Tracer {
             ("gen_ai.usage.input_tokens", tokens.and_then(|it| int(it.total - it.output))),
             ("gen_ai.usage.cache_read.input_tokens", tokens.and_then(|it| int(it.cache_read))),
             ("gen_ai.usage.cache_write.input_tokens", tokens.and_then(|it| int(it.cache_write))),
+            // The same, by its name up to version 1.41 of the conventions.
+            ("gen_ai.usage.cache_creation.input_tokens", tokens.and_then(|it| int(it.cache_write))),
             ("gen_ai.usage.output_tokens", tokens.and_then(|it| int(it.output))),
             ("gen_ai.usage.reasoning.output_tokens", tokens.and_then(|it| int(it.reasoning?))),
             ("error.type", error.as_deref().and_then(text)),
@@ -135,7 +141,7 @@ impl Tracer {
 
 /// A step's tokens go under `gov.step`, because back ends sum `gen_ai.usage` over a trace and the root span has the total.
 fn step(template: &Span, timed: &TimedStep<'_>, row: &Row<'_>) -> Span {
-    let error = row.refusal.map(code);
+    let error = row.refusal.map(code).or((row.failed == Some(true)).then(|| "TOOL_FAILED".into()));
     let tool = if row.tool.is_empty() { row.kind.name() } else { row.tool };
     Span {
         trace_id: template.trace_id.clone(),
@@ -147,7 +153,9 @@ fn step(template: &Span, timed: &TimedStep<'_>, row: &Row<'_>) -> Span {
         end_time_unix_nano: after(template.start_time_unix_nano, timed.ended),
         attributes: known([
             ("gen_ai.operation.name", text("execute_tool")),
+            ("gen_ai.provider.name", provider(row.model, row.agent).and_then(text)),
             ("gen_ai.tool.name", text(tool)),
+            ("gen_ai.tool.type", text("function")),
             ("gen_ai.tool.call.id", timed.step.call.as_deref().and_then(text)),
             ("gen_ai.agent.name", row.agent.and_then(text)),
             ("gen_ai.conversation.id", row.agent.and(row.actor).and_then(text)),
@@ -171,6 +179,29 @@ fn step(template: &Span, timed: &TimedStep<'_>, row: &Row<'_>) -> Span {
         ]),
         status: error.map(failed),
     }
+}
+
+/// The conventions' name for who served a model, as far as its name tells. With no model, an agent's name tells.
+fn provider(model: Option<&str>, agent: Option<&str>) -> Option<&'static str> {
+    let name = model.or(agent)?.to_ascii_lowercase();
+    let bedrock = ["bedrock", "anthropic.", "amazon.", "openai."];
+    if bedrock.iter().any(|mark| name.contains(mark)) {
+        return Some("aws.bedrock");
+    }
+    let makers: [(&[&str], _); 7] = [
+        (&["claude"], "anthropic"),
+        (&["gpt", "codex", "o1", "o3", "o4"], "openai"),
+        (&["gemini"], "gcp.gen_ai"),
+        (&["deepseek"], "deepseek"),
+        (&["grok"], "x_ai"),
+        (&["mistral", "codestral", "devstral"], "mistral_ai"),
+        (&["kimi"], "moonshot_ai"),
+    ];
+    let name = name.rsplit('/').next()?;
+    makers
+        .into_iter()
+        .find(|(starts, _)| starts.iter().any(|it| name.starts_with(it)))
+        .map(|it| it.1)
 }
 
 /// The same on every machine and in every release, so that a back end can drop a span that is sent twice.

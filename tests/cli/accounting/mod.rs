@@ -3,5 +3,7 @@
 mod groups;
 pub mod ledger;
 mod live;
+mod prices;
 mod stats;
 mod time;
+mod why;

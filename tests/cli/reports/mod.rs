@@ -4,4 +4,5 @@ mod check;
 mod export;
 mod foreign_text;
 mod page;
+mod stalls;
 mod traces;

@@ -1,5 +1,8 @@
 //! Choosing sessions.
 
+mod archive;
+mod sessions;
+
 use super::claude::Chat;
 use super::*;
 use crate::sandbox::Ran;

@@ -1,0 +1,73 @@
+//! What `gov sessions --json` prints. The fields are a contract.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Breakdown;
+use crate::rule::step::Time;
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct SessionList {
+    pub schema: u32,
+    pub sessions: Vec<SessionEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct SessionEntry {
+    pub session: String,
+    /// From the agent's own record. Null if that is gone.
+    pub title: Option<String>,
+    pub agent: Option<String>,
+    pub started_at: Time,
+    pub cost_usd: Option<f64>,
+    pub cost_partial: bool,
+    /// The command that resumes it, in its workspace. Null if the agent's record is gone.
+    pub resume: Option<String>,
+    /// The agent's own id for it.
+    pub conversation: Option<String>,
+    pub governed: bool,
+    /// Planning, gathering and execution together.
+    pub working_seconds: f64,
+    pub wall_seconds: f64,
+    pub tokens: Option<u64>,
+    pub steps: u64,
+    pub loops: u64,
+    pub stalls: u64,
+    pub workspace: Option<String>,
+    pub branch: Option<String>,
+}
+
+impl Breakdown<'_> {
+    /// The agent's own id for the session's last conversation.
+    pub fn conversation(&self) -> Option<&str> {
+        let own = self.actors.values().filter(|it| it.agent.is_some() && it.parent.is_none());
+        own.max_by_key(|actor| actor.actor).map(|actor| actor.id.as_str())
+    }
+
+    /// Without the title and the command, which no ledger holds.
+    pub fn entry(&self) -> SessionEntry {
+        let (header, sums) = (&self.ledger.header, self.sums());
+        let figures = sums.figures();
+        let seconds = figures.seconds;
+        let working = seconds.planning + seconds.gathering + seconds.execution;
+        SessionEntry {
+            session: header.session.clone(),
+            title: None,
+            agent: self.agent().map(String::from),
+            started_at: header.started_at,
+            cost_usd: figures.cost_usd,
+            cost_partial: figures.cost_partial,
+            resume: None,
+            conversation: self.conversation().map(String::from),
+            governed: self.governed(),
+            working_seconds: (working * 1000.0).round() / 1000.0,
+            wall_seconds: seconds.wall,
+            tokens: figures.tokens.map(|tokens| tokens.total),
+            steps: figures.steps.total(),
+            loops: sums.loops,
+            stalls: sums.stalls,
+            workspace: header.workspace.clone(),
+            branch: header.branch.clone(),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+
+use super::*;
+
+fn cost(prices: &Prices, model: &str, usage: Usage) -> Option<f64> {
+    Some(prices.find(model)?.cost(&usage)?.dollars.iter().sum())
+}
+
+fn output(output: u64) -> Usage {
+    Usage { output, ..Usage::default() }
+}
+
+#[test]
+fn every_row_of_the_table_is_read() {
+    assert_eq!(rows().find_map(Result::err).map(|error| error.to_string()), None);
+    for (model, PriceTiers(tiers)) in TABLE.iter() {
+        assert!(tiers[0].above == 0 && tiers[0].service == STANDARD, "{model}");
+    }
+    assert!(source().starts_with("LiteLLM "));
+}
+
+#[test]
+fn a_model_is_found_however_its_provider_spells_it() {
+    for model in [
+        "claude-sonnet-4-5",
+        "Claude-Sonnet-4-5-20250929",
+        "claude-sonnet-4-5@20250929",
+        "claude-sonnet-4-5[1m]",
+        "openrouter/anthropic/claude-sonnet-4.5",
+        "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "openai/gpt-5.4-2026-03-05",
+        "global.openai.gpt-5.4",
+        "arn:aws:bedrock:us-east-1:1:inference-profile/eu.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    ] {
+        assert_eq!(cost(&Prices::default(), model, output(1_000_000)), Some(15.0), "{model}");
+    }
+}
+
+#[test]
+fn a_model_that_only_looks_like_a_known_one_has_no_price() {
+    for model in ["gpt-5-turbo", "claude-opus-4-9", "glm-5:free", "", "ääääää", "gpt"] {
+        assert_eq!(cost(&Prices::default(), model, output(1)), None, "{model}");
+    }
+}
+
+#[test]
+fn cache_writes_for_an_hour_and_long_prompts_cost_more() {
+    let prices = Prices::default();
+    let writes = Usage { cache_write: 3_000_000, cache_write_1h: 1_000_000, ..output(0) };
+    assert_eq!(cost(&prices, "claude-opus-4-5", writes), Some(2.0 * 6.25 + 10.0));
+    let prompt = |input| Usage { input, ..output(0) };
+    assert_eq!(cost(&prices, "gemini-2.5-pro", prompt(200_000)), Some(0.25));
+    assert_eq!(cost(&prices, "gemini-2.5-pro", prompt(400_000)), Some(1.0));
+}
+
+#[test]
+fn the_users_price_wins_also_for_a_dated_name() {
+    let price = Price {
+        input: 1.0,
+        output: 2.0,
+        cache_read: None,
+        cache_write: None,
+        cache_write_1h: None,
+    };
+    let prices = Prices::new(&[("GPT-4o".to_owned(), price)].into(), None).unwrap();
+    let usage = Usage { cache_read: 1_000_000, ..output(1_000_000) };
+    assert_eq!(cost(&prices, "gpt-4o-2024-05-13", usage), Some(3.0));
+}
+
+#[test]
+fn a_sum_of_requests_is_not_taken_for_one_long_prompt() {
+    let sum = Usage { input: 400_000, summed: true, ..output(0) };
+    assert_eq!(cost(&Prices::default(), "gemini-2.5-pro", sum), Some(0.5));
+}
