@@ -2,27 +2,28 @@
 //! start it again on the same conversation. Every `args` is what follows the agent's own name.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::RwLock;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::args::Args;
+use crate::config;
+use crate::run_dir::RunDir;
 
 /// Names the workspace to a process that is under the throwaway layer, and so to its shims.
 pub const LAYER_VARIABLE: &str = "GOV_LAYER";
 
-/// The same for `gov` itself, which stays outside the layer.
-static LAYER: RwLock<Option<PathBuf>> = RwLock::new(None);
-
-/// Says whether the agent that this process starts next will be under a throwaway layer.
-pub fn set_layered_workspace(workspace: Option<PathBuf>) {
-    if let Ok(mut layer) = LAYER.write() {
-        *layer = workspace;
-    }
+/// Notes that all that the run starts in this round of gathering is under the throwaway layer.
+/// `gov` itself stays outside the layer, and so does not have the variable.
+pub fn mark_layered(run_dir: &RunDir, workspace: &Path) -> io::Result<()> {
+    fs::write(run_dir.gathering_mark(), workspace.as_os_str().as_bytes())
 }
 
 /// The workspace, if an agent that this process starts has it under a throwaway layer.
-pub fn layered_workspace() -> Option<PathBuf> {
-    LAYER.read().ok()?.clone().or_else(|| crate::config::path_variable(LAYER_VARIABLE))
+pub fn layered_workspace(run_dir: &RunDir) -> Option<PathBuf> {
+    let marked = fs::read(run_dir.gathering_mark()).ok().filter(|path| !path.is_empty());
+    let marked = marked.map(|path| OsString::from_vec(path).into());
+    marked.or_else(|| config::path_variable(LAYER_VARIABLE))
 }
 
 /// What the user's command line asks of the agent.
@@ -50,6 +51,7 @@ pub struct Turn<'a> {
     pub full_screen: bool,
 }
 
+/// Lists of flags, variables and files are separated by spaces.
 pub struct Phases {
     /// `at_terminal` is whether stdin and stdout are both a terminal.
     pub request: fn(args: &Args, at_terminal: bool) -> Request,
@@ -57,8 +59,66 @@ pub struct Phases {
     pub again: fn(args: Args, Turn) -> Vec<OsString>,
     /// Where it keeps its own state, which it must be able to write at all times.
     pub state: fn() -> Vec<PathBuf>,
-    /// The name of its own sandbox, which its flags make read-only where there is no throwaway layer.
-    pub sandbox: Option<&'static str>,
+    /// The flags that let it edit files, and run commands, with nobody to ask.
+    pub allow_edits: &'static str,
+    pub allow_commands: &'static str,
+    /// The flags whose value is the folder to work in.
+    pub folder: &'static str,
+    /// Its first word may be that folder, too.
+    pub folder_first: bool,
+    /// The flags that add a folder that it may change.
+    pub more_folders: &'static str,
+    /// The flags that make a git worktree, and work there.
+    pub worktree: &'static str,
+    /// The flags or subcommands that hand the work to a process that is not `gov`'s child.
+    pub detached: &'static str,
+    /// How the names of its environment variables start.
+    pub variable_prefixes: &'static str,
+    /// The files and folders that it writes in the workspace by itself.
+    pub own_files: &'static str,
+    /// It does not start unless each of these exists or can be written, wherever its folder exists.
+    pub required_files: &'static str,
+    /// Its administrator's files, which it obeys only if they are root's.
+    pub root_policies: fn() -> Vec<PathBuf>,
+    /// Whether the user has switched on a sandbox for its commands, which `gov` can neither steer nor try.
+    pub sandboxes_commands: fn(args: &Args, workspace: &Path) -> bool,
+    pub sandbox: Option<Sandbox>,
+}
+
+/// An agent's own sandbox, which its flags make read-only where there is no throwaway layer.
+#[derive(Clone, Copy)]
+pub struct Sandbox {
+    pub name: &'static str,
+    /// The arguments, before a command, that run it in this sandbox as it would be while gathering.
+    pub trial: fn(args: &Args, layered: bool) -> Vec<OsString>,
+}
+
+impl Phases {
+    /// An agent with none of the optional traits: `Phases { folder: "-C", ..Phases::new(…) }`.
+    pub const fn new(
+        request: fn(&Args, bool) -> Request,
+        again: fn(Args, Turn) -> Vec<OsString>,
+        state: fn() -> Vec<PathBuf>,
+    ) -> Self {
+        Self {
+            request,
+            again,
+            state,
+            allow_edits: "",
+            allow_commands: "",
+            folder: "",
+            folder_first: false,
+            more_folders: "",
+            worktree: "",
+            detached: "",
+            variable_prefixes: "",
+            own_files: "",
+            required_files: "",
+            root_policies: Vec::new,
+            sandboxes_commands: |_, _| false,
+            sandbox: None,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -171,8 +231,11 @@ mod tests {
             ("exec -i a b --yolo task", "exec -s read-only --image=a --image=b task"),
             ("resume ID", "resume -s read-only ID"),
         ] {
-            let once = codex::args::read_only(&words(line));
-            assert_eq!([codex::args::read_only(&once), once], [words(entered), words(entered)]);
+            let once = codex::args::read_only(&words(line), None);
+            assert_eq!(
+                [codex::args::read_only(&once, None), once],
+                [words(entered), words(entered)]
+            );
         }
     }
 }

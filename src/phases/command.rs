@@ -280,7 +280,7 @@ impl Work for CommandRunner {
     }
 
     fn own_sandbox(&self) -> Option<&'static str> {
-        self.agent?.agent.info().phases.sandbox
+        Some(self.agent?.agent.info().phases.sandbox?.name)
     }
 
     fn outputs(&self) -> Vec<PathBuf> {

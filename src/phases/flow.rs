@@ -8,7 +8,7 @@ use anyhow::Context;
 use super::approval::{Decision, Terminal};
 use super::state::{self, Stage, State};
 use super::work::{ExecuteContext, Gathered, ReusedFindings, Work};
-use super::{agent_flags, find, scope};
+use super::{agent_folder, find, scope};
 use crate::checkpoint::{Scope, changed_since};
 use crate::exit::{self, Exit};
 use crate::git;
@@ -74,7 +74,7 @@ pub(super) struct Flow<'a> {
 
 /// Starts a session, takes `work` through its phases, and closes the session.
 pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Result<Finished> {
-    agent_flags::check_folder(&setup, options.mode == Mode::Gather)?;
+    agent_folder::check_folder(&setup, options.mode == Mode::Gather)?;
     let store = Store::locate()?;
     let reused = options.reuse.as_deref().map(|id| find::findings(&store, id)).transpose()?;
     let here = std::env::current_dir()?;

@@ -7,7 +7,7 @@ use super::flow::{Ending, Flow, Mode, NOT_APPROVED};
 use super::state::Stage;
 use super::work::{GatherContext, Gathered, ReusedFindings};
 use super::{revert, scope, state};
-use crate::agents::phases::set_layered_workspace;
+use crate::agents::phases::mark_layered;
 use crate::checkpoint::Baseline;
 use crate::exit::{self, Exit};
 use crate::rule::judge::Access;
@@ -183,10 +183,10 @@ impl Flow<'_> {
         self.session.begin_phase(guards.access(), guards.names(str::to_owned), briefing)?;
         let _placeholders = if layered { Vec::new() } else { self.agents().placeholders() };
         // A playbook starts such an agent unconfined, so its own sandbox has to stay read-only there.
-        let is_direct = layered && self.work.own_sandbox().is_some();
-        set_layered_workspace(is_direct.then(|| self.session.setup.workspace.clone()));
+        if layered && self.work.own_sandbox().is_some() {
+            mark_layered(self.session.run_dir(), &self.session.setup.workspace)?;
+        }
         let gathered = self.work.gather(&self.session, &round);
-        set_layered_workspace(None);
         revert::tell_stopped(&self.session.stop_leftovers());
         for output in self.work.outputs() {
             let kept = confinement.map(|it| it.keep(&output));

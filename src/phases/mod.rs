@@ -2,7 +2,7 @@
 //!
 //! [`start`] and [`resume`] take any [`Work`] through the phases. [`CommandRunner`] is the work of `gov run`.
 
-mod agent_flags;
+mod agent_folder;
 mod approval;
 pub mod auto;
 mod command;

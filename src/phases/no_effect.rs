@@ -2,7 +2,6 @@
 
 use foldhash::HashSet;
 
-use super::agent_flags;
 use super::flow::Flow;
 use crate::agents;
 use crate::checkpoint::Effects;
@@ -59,14 +58,17 @@ impl Flow<'_> {
                 text::count(edits + commands, "call")
             ),
         };
-        if let Some((agent, flags)) = agent.and_then(|it| Some((it.info(), agent_flags::of(it)?))) {
+        if let Some(agent) = agent.map(|it| it.info()) {
+            let flags = agent.phases;
             let (lead, what, flag) = match (edits, commands) {
                 // An agent that may not edit is often not even given the tools.
                 (0, 0) => ("If it was not allowed to, let", "edit", flags.allow_edits),
                 (0, _) => ("Let", "run commands", flags.allow_commands),
                 _ => ("Let", "edit", flags.allow_edits),
             };
-            message += &format!(". {lead} {} {what} with `{flag}`", agent.title);
+            if !flag.is_empty() {
+                message += &format!(". {lead} {} {what} with `{flag}`", agent.title);
+            }
             if had_plan {
                 let id = &self.session.id;
                 message += &format!(". `gov run --reuse {id} -- …` starts from this plan");

@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use super::flow::{Finished, Flow, Options};
 use super::state::{self, Job, Stage, State};
 use super::work::{ExecuteContext, Work};
-use super::{agent_flags, find};
+use super::{agent_folder, find};
 use crate::checkpoint::{Checkpoint, Direction, changed_since};
 use crate::ledger::{Ledger, Listed, Store, origin};
 use crate::live::{Session, Setup};
@@ -87,7 +87,7 @@ impl Paused {
             allow: state.allow.clone(),
             agent: state.agent.as_deref().and_then(agents::named),
         };
-        agent_flags::check_folder(&setup, false)?;
+        agent_folder::check_folder(&setup, false)?;
         Ok(Self { setup, ledger, store, listed, state })
     }
 

@@ -7,7 +7,7 @@ use super::model::{Action, Goal};
 use super::syntax::{self, Diagnostic, quote};
 use crate::kind::Kind;
 use crate::shell::{self, Rules};
-use crate::text;
+use crate::{agents, text};
 
 /// Facts with parameters among the needs of one action, or after one `for`.
 const MAX_JOINED: usize = 32;
@@ -23,9 +23,8 @@ const RESERVED: &[&str] = &[
 ];
 #[rustfmt::skip]
 const RESERVED_STARTS: &[&str] = &[
-    "ANTHROPIC_", "BASH", "CARGO_", "CLAUDE_", "CODEX_", "DYLD_", "GEMINI_", "GITHUB_", "GIT_", "GOV_",
-    "JAVA_", "LC_", "LD_", "NODE_", "OPENAI_", "OPENCODE_", "PERL5", "PYTHON", "RUBY", "SSH_", "SSL_",
-    "XDG_", "npm_config_",
+    "BASH", "CARGO_", "DYLD_", "GITHUB_", "GIT_", "GOV_", "JAVA_", "LC_", "LD_", "NODE_", "PERL5",
+    "PYTHON", "RUBY", "SSH_", "SSL_", "XDG_", "npm_config_",
 ];
 const PROXIES: &[&str] = &["all_proxy", "ftp_proxy", "http_proxy", "https_proxy", "no_proxy"];
 
@@ -40,8 +39,13 @@ pub fn parameter_names(pattern: &Pattern) -> Result<(), Diagnostic> {
             let what = format!("{shown} cannot be a variable of the shell");
             return Err(Diagnostic::new(what, hint));
         }
+        let of_agents = agents::ALL.map(|agent| agent.info().phases.variable_prefixes).join(" ");
         if RESERVED.contains(&name)
-            || RESERVED_STARTS.iter().any(|start| name.starts_with(start))
+            || RESERVED_STARTS
+                .iter()
+                .copied()
+                .chain(of_agents.split_whitespace())
+                .any(|start| name.starts_with(start))
             || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
         {
             let what = format!("{shown} would replace the environment variable {name}");

@@ -11,20 +11,10 @@ use std::{env, fs};
 use tempfile::TempPath;
 
 use super::{Confinement, Method, silenced, try_works};
-use crate::agents::files::read_text;
-use crate::agents::{self, AgentCommand, Args, Document};
-use crate::config;
+use crate::agents::phases::Sandbox;
+use crate::agents::{self, AgentCommand, Args, Info};
 use crate::process::lookup;
 
-/// What the agents write in the workspace by themselves.
-const OWN_FILES: [&str; 6] = [
-    ".claude/settings.local.json",
-    ".opencode/.gitignore",
-    ".opencode/bun.lock",
-    ".opencode/node_modules",
-    ".opencode/package.json",
-    ".opencode/package-lock.json",
-];
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The agents that a command may start: itself or, if it is a script or a playbook, any that is installed.
@@ -35,11 +25,15 @@ pub struct Agents<'a> {
 }
 
 impl Agents<'_> {
-    fn include(&self, name: &str) -> bool {
-        match self.command {
-            Some(command) => command.agent.info().name == name,
-            None => lookup::programs(name.as_ref()).next().is_some() || lookup::is_in_project(name),
-        }
+    fn each(&self) -> impl Iterator<Item = &'static Info> {
+        agents::ALL.into_iter().map(|agent| agent.info()).filter(|Info { name, .. }| {
+            match self.command {
+                Some(command) => command.agent.info().name == *name,
+                None => {
+                    lookup::programs(name.as_ref()).next().is_some() || lookup::is_in_project(name)
+                }
+            }
+        })
     }
 
     fn args(&self) -> Args {
@@ -50,73 +44,42 @@ impl Agents<'_> {
     pub fn objection(&self, method: Method) -> Option<String> {
         match method {
             Method::Landlock => self
-                .has_claude_sandbox()
-                .then(|| "the sandbox of Claude Code cannot start under it".into()),
-            Method::Overlay | Method::Bubblewrap => self.gemini_policy().map(|path| {
-                format!("in a user namespace Gemini CLI would ignore {}", path.display())
+                .with_command_sandbox()
+                .map(|agent| format!("the sandbox of {} cannot start under it", agent.title)),
+            Method::Overlay | Method::Bubblewrap => self.each().find_map(|agent| {
+                let (title, policy) = (agent.title, root_policy(agent)?);
+                Some(format!("in a user namespace {title} would ignore {}", policy.display()))
             }),
         }
     }
 
-    /// Gemini CLI obeys these only if they are root's, and in a user namespace they seem to be nobody's.
-    fn gemini_policy(&self) -> Option<PathBuf> {
-        if rustix::process::geteuid().is_root() || !self.include("gemini") {
-            return None;
-        }
-        let variables = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
-        let usual = fs::read_dir("/etc/gemini-cli").into_iter().flatten().flatten();
-        let named = variables.into_iter().filter_map(config::path_variable);
-        let mut paths = usual.map(|entry| entry.path()).chain(named);
-        paths.find(|path| fs::metadata(path).is_ok_and(|it| it.uid() == 0))
-    }
-
-    fn has_claude_sandbox(&self) -> bool {
-        let Some(claude) = agents::named("claude").filter(|_| self.include("claude")) else {
-            return false;
-        };
-        let args = self.args();
-        let users = (claude.info().phases.state)().into_iter();
-        let files = users
-            .chain([self.workspace.join(".claude")])
-            .flat_map(|folder| ["settings.json", "settings.local.json"].map(|it| folder.join(it)))
-            .chain(["/etc/claude-code/managed-settings.json".into()])
-            .chain(args.values("--settings").map(PathBuf::from));
-        let inline = args.values("--settings").map(String::from);
-        let mut settings = files.map(|file| read_text(&file)).chain(inline);
-        settings.any(|text| Document::parse(&text).root().get("sandbox").get("enabled").is_true())
+    fn with_command_sandbox(&self) -> Option<&'static Info> {
+        self.each().find(|agent| (agent.phases.sandboxes_commands)(&self.args(), self.workspace))
     }
 
     /// Whether `gov try` works where the agent runs its commands, or `None` if its own sandbox does
     /// not start under `confinement`.
     pub fn trial(&self, confinement: Option<&Confinement>) -> Option<bool> {
-        match self.command {
-            Some(command) if command.agent.info().name == "codex" => {
-                self.codex_trial(command, confinement)
-            }
-            // It has no way to run one command in its sandbox, so nothing can be shown.
-            _ if self.has_claude_sandbox() => Some(false),
-            _ => Some(try_works(self.workspace, confinement)),
+        match self.command.and_then(|it| Some((it, it.agent.info().phases.sandbox?))) {
+            Some((command, sandbox)) => self.sandbox_trial(command, sandbox, confinement),
+            // There is no way to run one command in such a sandbox, so nothing can be shown.
+            None if self.with_command_sandbox().is_some() => Some(false),
+            None => Some(try_works(self.workspace, confinement)),
         }
     }
 
-    fn codex_trial(&self, codex: AgentCommand, layer: Option<&Confinement>) -> Option<bool> {
-        let args = self.args();
-        let mode = match layer {
-            None => Some("read-only"),
-            _ if args.has("--yolo --dangerously-bypass-approvals-and-sandbox") => {
-                Some("danger-full-access")
-            }
-            _ if args.has("--full-auto --approve-for-me") => Some("workspace-write"),
-            _ => args.values("-s --sandbox").last(),
-        };
+    fn sandbox_trial(
+        &self,
+        command: AgentCommand,
+        sandbox: Sandbox,
+        layer: Option<&Confinement>,
+    ) -> Option<bool> {
         let mut trial = Command::new(self.argv.first()?);
-        trial.args(&self.argv[1..codex.first_arg]).arg("sandbox");
-        trial.args(args.values("-p --profile").flat_map(|profile| ["-p", profile]));
-        trial.args(args.values("-c --config").flat_map(|setting| ["-c", setting]));
-        trial.args(mode.iter().flat_map(|mode| ["-c".into(), format!("sandbox_mode={mode}")]));
-        // Statuses of its own tell the script's answer from a failure of Codex.
+        trial.args(&self.argv[1..command.first_arg]);
+        trial.args((sandbox.trial)(&self.args(), layer.is_some()));
+        // Statuses of its own tell the script's answer from a failure of the agent.
         let script = r#""$0" try -- /bin/sh -c : && exit 70; exit 71"#;
-        trial.args(["--", "/bin/sh", "-c", script]).arg(env::current_exe().ok()?);
+        trial.args(["/bin/sh", "-c", script]).arg(env::current_exe().ok()?);
         layer.inspect(|layer| layer.apply(&mut trial));
         let mut child = silenced(&mut trial).spawn().ok()?;
         let deadline = Instant::now() + TRIAL_TIMEOUT;
@@ -127,25 +90,33 @@ impl Agents<'_> {
         child.wait().ok()?.code().filter(|code| [70, 71].contains(code)).map(|code| code == 70)
     }
 
-    /// opencode does not start unless each of its folders has a `.gitignore`, or it can write one.
-    /// These stand in for the missing ones, until they are dropped.
+    /// Empty files that stand in, until they are dropped, for those without which an agent does not start.
     pub fn placeholders(&self) -> Vec<TempPath> {
         let here = env::current_dir().unwrap_or_default();
-        let folders = here.ancestors().take_while(|folder| folder.starts_with(self.workspace));
-        let create = |folder: &Path| {
+        let folders = || here.ancestors().take_while(|folder| folder.starts_with(self.workspace));
+        let create = |path: PathBuf| {
             let mut builder = tempfile::Builder::new();
-            builder.prefix(".gitignore").rand_bytes(0).tempfile_in(folder.join(".opencode")).ok()
+            builder.prefix(path.file_name()?).rand_bytes(0).tempfile_in(path.parent()?).ok()
         };
-        let folders = folders.filter(|_| self.include("opencode"));
-        folders.filter_map(create).map(|file| file.into_temp_path()).collect()
+        let files = self.each().flat_map(|agent| agent.phases.required_files.split_whitespace());
+        let paths = files.flat_map(|file| folders().map(move |folder| folder.join(file)));
+        paths.filter_map(create).map(|file| file.into_temp_path()).collect()
     }
 
     /// Whether a change, as a comparison describes it, is to a file that an agent keeps for itself.
     pub fn is_own_file(change: &str) -> bool {
-        OWN_FILES.iter().any(|own| {
+        let lists = agents::ALL.into_iter().map(|agent| agent.info().phases.own_files);
+        lists.flat_map(str::split_whitespace).any(|own| {
             format!("/{change}")
                 .split_once(&format!("/{own}"))
                 .is_some_and(|(_, rest)| rest.starts_with('/') || rest.starts_with(" ("))
         })
     }
+}
+
+/// A file that `agent` obeys because it is root's. In a user namespace it would seem to be nobody's.
+fn root_policy(agent: &Info) -> Option<PathBuf> {
+    let is_roots = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.uid() == 0);
+    let policy = (agent.phases.root_policies)().into_iter().find(is_roots);
+    policy.filter(|_| !rustix::process::geteuid().is_root())
 }

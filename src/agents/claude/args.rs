@@ -1,13 +1,25 @@
 //! Claude Code's command line: its flags, where the task is, and how a conversation is resumed.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use crate::agents::Document;
 use crate::agents::args::{Args, Grammar, join_words, list};
+use crate::agents::files::read_text;
 use crate::agents::phases::{Phases, Request, Turn};
 use crate::config;
 
-pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
+pub const PHASES: Phases = Phases {
+    allow_edits: "--permission-mode acceptEdits",
+    allow_commands: "--allowedTools Bash",
+    more_folders: "--add-dir",
+    worktree: "-w --worktree",
+    detached: "--bg --background --cloud --remote --environment",
+    variable_prefixes: "ANTHROPIC_ CLAUDE_",
+    own_files: ".claude/settings.local.json",
+    sandboxes_commands,
+    ..Phases::new(request, again, state)
+};
 
 pub const GRAMMAR: Grammar = Grammar {
     subcommands: "",
@@ -54,6 +66,16 @@ fn state() -> Vec<PathBuf> {
     let cache =
         config::xdg_folder("XDG_CACHE_HOME", ".cache").map(|all| all.join("claude-cli-nodejs"));
     [config_folder(), file, cache].into_iter().flatten().collect()
+}
+
+fn sandboxes_commands(args: &Args, workspace: &Path) -> bool {
+    let files = (config_folder().into_iter().chain([workspace.join(".claude")]))
+        .flat_map(|folder| ["settings.json", "settings.local.json"].map(|it| folder.join(it)))
+        .chain(["/etc/claude-code/managed-settings.json".into()])
+        .chain(args.values("--settings").map(PathBuf::from));
+    let inline = args.values("--settings").map(String::from);
+    let mut settings = files.map(|file| read_text(&file)).chain(inline);
+    settings.any(|text| Document::parse(&text).root().get("sandbox").get("enabled").is_true())
 }
 
 pub fn config_folder() -> Option<PathBuf> {

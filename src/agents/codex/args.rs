@@ -1,16 +1,26 @@
 //! Codex's command line: its flags, where the task is, and how a conversation is resumed.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::home::home;
 use crate::agents::args::{Args, Argument, Grammar, join_words, list};
 use crate::agents::files::read_text;
-use crate::agents::phases::{Phases, Request, Turn, layered_workspace};
+use crate::agents::phases::{Phases, Request, Sandbox, Turn};
 use crate::config;
 
-/// Codex confines each shell command itself, which fails under Landlock.
-pub const PHASES: Phases = Phases { request, again, state, sandbox: Some("codex-sandbox") };
+pub const PHASES: Phases = Phases {
+    allow_edits: "--sandbox workspace-write",
+    allow_commands: "--sandbox workspace-write",
+    folder: "-C --cd",
+    more_folders: "--add-dir",
+    worktree: "--worktree",
+    detached: "--cloud --remote",
+    variable_prefixes: "CODEX_ OPENAI_",
+    // Codex confines each shell command itself, which fails under Landlock.
+    sandbox: Some(Sandbox { name: "codex-sandbox", trial }),
+    ..Phases::new(request, again, state)
+};
 
 pub const GRAMMAR: Grammar = Grammar {
     subcommands: "exec e review resume fork app-server mcp-server",
@@ -100,16 +110,16 @@ fn users_sandbox(args: &Args) -> Option<Vec<OsString>> {
 }
 
 /// Whether the throwaway layer takes what Codex writes in the folder that it works in.
-fn is_under_layer(args: &Args) -> bool {
+fn is_under_layer(args: &Args, layer: Option<&Path>) -> bool {
     let folder = std::fs::canonicalize(args.value("-C --cd").unwrap_or(".".as_ref()));
     !args.has("--worktree --remote --cloud")
-        && layered_workspace().zip(folder.ok()).is_some_and(|(root, it)| it.starts_with(root))
+        && layer.zip(folder.ok()).is_some_and(|(root, it)| it.starts_with(root))
 }
 
 /// The arguments for gathering. Under the throwaway layer the user's own sandbox mode stays, so that
 /// tests can write and Codex may do no more than it otherwise could. Elsewhere it is made read-only.
-pub fn read_only(args: &[OsString]) -> Vec<OsString> {
-    if is_under_layer(&GRAMMAR.parse(args)) {
+pub fn read_only(args: &[OsString], layer: Option<&Path>) -> Vec<OsString> {
+    if is_under_layer(&GRAMMAR.parse(args), layer) {
         return args.to_vec();
     }
     let mut args = GRAMMAR.parse(args).without(SANDBOX_FLAGS);
@@ -128,6 +138,23 @@ pub fn read_only(args: &[OsString]) -> Vec<OsString> {
     let at = subcommand.filter(|_| args.starts_with("exec e resume fork")).map_or(0, |at| at + 1);
     args.0.splice(at..at, GRAMMAR.parse(&list(["-s", "read-only"])).0);
     args.into_words()
+}
+
+fn trial(args: &Args, layered: bool) -> Vec<OsString> {
+    let mode = if !layered {
+        Some("read-only")
+    } else if args.has("--yolo --dangerously-bypass-approvals-and-sandbox") {
+        Some("danger-full-access")
+    } else if args.has("--full-auto --approve-for-me") {
+        Some("workspace-write")
+    } else {
+        args.values("-s --sandbox").last()
+    };
+    let mut words = list(["sandbox"]);
+    words.extend(args.values("-p --profile").flat_map(|profile| list(["-p", profile])));
+    words.extend(args.values("-c --config").flat_map(|setting| list(["-c", setting])));
+    words.extend(mode.iter().flat_map(|mode| list(["-c", &format!("sandbox_mode={mode}")])));
+    [words, list(["--"])].concat()
 }
 
 fn state() -> Vec<PathBuf> {

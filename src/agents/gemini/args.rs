@@ -5,8 +5,17 @@ use std::path::PathBuf;
 
 use crate::agents::args::{Args, Grammar, join_words, list};
 use crate::agents::phases::{Phases, Request, Turn};
+use crate::config;
 
-pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
+pub const PHASES: Phases = Phases {
+    allow_edits: "--approval-mode auto_edit",
+    allow_commands: "--approval-mode yolo",
+    more_folders: "--include-directories",
+    worktree: "-w --worktree",
+    variable_prefixes: "GEMINI_",
+    root_policies,
+    ..Phases::new(request, again, state)
+};
 
 pub const GRAMMAR: Grammar = Grammar {
     subcommands: "",
@@ -48,4 +57,11 @@ fn again(args: Args, turn: Turn) -> Vec<OsString> {
 
 fn state() -> Vec<PathBuf> {
     super::home::real().map(|home| home.join(".gemini")).into_iter().collect()
+}
+
+fn root_policies() -> Vec<PathBuf> {
+    let variables = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
+    let usual = std::fs::read_dir("/etc/gemini-cli").into_iter().flatten().flatten();
+    let named = variables.into_iter().filter_map(config::path_variable);
+    usual.map(|entry| entry.path()).chain(named).collect()
 }

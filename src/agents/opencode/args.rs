@@ -7,7 +7,18 @@ use crate::agents::args::{Args, Grammar, join_words, list};
 use crate::agents::phases::{Phases, Request, Turn};
 use crate::config;
 
-pub const PHASES: Phases = Phases { request, again, state, sandbox: None };
+pub const PHASES: Phases = Phases {
+    allow_edits: "--auto",
+    allow_commands: "--auto",
+    folder: "--dir",
+    folder_first: true,
+    detached: "--attach attach",
+    variable_prefixes: "OPENCODE_",
+    own_files: ".opencode/.gitignore .opencode/bun.lock .opencode/node_modules \
+        .opencode/package.json .opencode/package-lock.json",
+    required_files: ".opencode/.gitignore",
+    ..Phases::new(request, again, state)
+};
 
 pub const GRAMMAR: Grammar = Grammar {
     subcommands: "run github attach",

@@ -1,4 +1,3 @@
-
 use super::*;
 
 fn cost(prices: &Prices, model: &str, usage: Usage) -> Option<f64> {
