@@ -7,6 +7,7 @@ mod config;
 mod exit;
 mod git;
 mod history;
+mod install;
 mod kind;
 mod ledger;
 mod live;

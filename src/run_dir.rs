@@ -40,6 +40,17 @@ impl RunDir {
         self.folder.join("gathering")
     }
 
+    /// Until the mark is dropped, clients wait past their timeout, since a checkpoint may take long.
+    pub fn mark_busy(&self) -> Option<tempfile::NamedTempFile> {
+        tempfile::Builder::new().prefix("busy").rand_bytes(0).tempfile_in(&self.folder).ok()
+    }
+
+    /// A mark that is two minutes old is that of a `gov` which hangs.
+    pub fn is_busy(&self) -> bool {
+        let made = self.folder.join("busy").metadata().and_then(|it| it.modified());
+        made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age.as_secs() < 120))
+    }
+
     /// A hook that could not reach the run writes the reason here.
     pub fn missed_log(&self) -> PathBuf {
         self.folder.join("missed")

@@ -2,10 +2,12 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::args::{Args, Grammar};
 use super::hook::HookParser;
+use super::install::{Edits, Target};
+use super::json::Json;
 use super::phases::Phases;
 use super::transcript::{Format, Head, TranscriptSource};
 use crate::rule::judge::Answer;
@@ -59,6 +61,27 @@ pub trait Agent: Sync {
         Ok(())
     }
 
+    /// The folder of its settings.
+    fn home(&self) -> Option<PathBuf>;
+
+    /// Adds or removes the hooks of `gov install`.
+    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()>;
+
+    /// What a prompt's hook prints to keep the prompt from the model, and show the person this.
+    fn block_prompt(&self, notice: &str) -> serde_json::Value {
+        serde_json::json!({"decision": "block", "reason": notice})
+    }
+
+    /// The field of a hook's reply that the person is shown.
+    fn notice_key(&self) -> &'static str {
+        "systemMessage"
+    }
+
+    /// The id of the top-level conversation that a hook's payload belongs to.
+    fn conversation(&self, payload: Json<'_>) -> Option<String> {
+        payload.get("session_id").string()
+    }
+
     /// Changes the arguments where variables alone do not switch the hooks on. A second call changes nothing.
     fn add_flags(&self, _args: &mut Vec<OsString>, _run_dir: &RunDir) {}
 
@@ -78,7 +101,6 @@ pub trait Agent: Sync {
         saved: serde_json::Value,
     ) -> Box<dyn HookParser>;
 
-    /// What the hook of this name prints for a refusal or a note. To let a call through it prints nothing,
-    /// since an "allow" would skip the user's own permission prompt.
+    /// What the hook of this name prints for a refusal or a note.
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value;
 }

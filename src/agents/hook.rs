@@ -18,11 +18,23 @@ pub(super) fn write_hooks(
     agent: &str,
     events: &str,
 ) -> io::Result<()> {
-    let group = json!([{"hooks": [{"type": "command", "command": run_dir.hook_command(agent)}]}]);
-    let hooks: Map<String, Value> =
-        events.split_whitespace().map(|event| (event.to_owned(), group.clone())).collect();
     fs::create_dir_all(folder.join("hooks"))?;
-    fs::write(folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string())
+    fs::write(folder.join("hooks/hooks.json"), hooks_file(&run_dir.hook_command(agent), events))
+}
+
+/// For each event, the group of hooks that runs `command`. With no command there are none.
+pub(super) fn groups<'a>(command: Option<&str>, events: &'a str) -> Vec<(&'a str, Value)> {
+    let group = |event: &'a str| {
+        Some((event, json!({"hooks": [{"type": "command", "command": command?}]})))
+    };
+    events.split_whitespace().filter_map(group).collect()
+}
+
+pub(super) fn hooks_file(command: &str, events: &str) -> String {
+    let groups = groups(Some(command), events).into_iter();
+    let hooks: Map<String, Value> =
+        groups.map(|(event, group)| (event.into(), json!([group]))).collect();
+    format!("{:#}\n", json!({"hooks": hooks}))
 }
 
 /// Parses one agent's hook payloads. It may keep state between them.
@@ -101,6 +113,11 @@ pub(super) fn ending_the_turn(mut refusal: Value, message: &str) -> Value {
     refusal["continue"] = false.into();
     refusal["stopReason"] = messages::stop_reason(message).into();
     refusal
+}
+
+/// What the person is shown of a refusal, where the agent would show nothing.
+pub(super) fn first_line(refusal: &str) -> String {
+    format!("gov: {}", refusal.lines().next().unwrap_or_default())
 }
 
 /// Whether an environment variable is set to something other than "0", "false" and the like.

@@ -11,12 +11,16 @@ mod command;
 pub mod files;
 mod gemini;
 mod hook;
+pub mod install;
 mod json;
 mod opencode;
 pub mod phases;
+mod plugin;
 mod records;
 mod tool_input;
 pub mod transcript;
+
+use std::path::PathBuf;
 
 pub use agent::{Agent, Info};
 pub use args::Args;
@@ -25,6 +29,9 @@ pub use hook::{HookInput, HookParser};
 pub use json::{Document, Json};
 pub use records::scan;
 use tool_input::ToolInput;
+
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
 
 pub const ALL: [&dyn Agent; 4] =
     [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::Opencode];
@@ -39,7 +46,31 @@ pub fn listed(label: fn(&Info) -> &'static str, conjunction: &str) -> String {
     format!("{} {conjunction} {last}", others.join(", "))
 }
 
+pub fn marks_replies(name: &str) -> bool {
+    named(name).is_some_and(|agent| agent.info().marks_replies)
+}
+
+/// What a hook prints. To let a call through it prints nothing, since an "allow" would skip the user's own
+/// permission prompt.
+pub fn reply(agent: &dyn Agent, answer: &Answer, hook: &str) -> String {
+    let mut reply = match (answer.message.is_empty(), answer.verdict) {
+        (false, _) => agent.render(answer, hook),
+        (true, Verdict::Allowed) if answer.notice.is_empty() => return String::new(),
+        (true, Verdict::Allowed) => serde_json::json!({}),
+        (true, _) => return agent.block_prompt(&answer.notice).to_string(),
+    };
+    if !answer.notice.is_empty() {
+        reply[agent.notice_key()] = answer.notice.as_str().into();
+    }
+    reply.to_string()
+}
+
 /// Globs for the folders in which the agents keep their own plans.
 pub fn plan_folders() -> Vec<String> {
     ALL.iter().flat_map(|agent| agent.plan_folders()).collect()
+}
+
+/// Where the agents keep their own state.
+pub fn state_folders() -> Vec<PathBuf> {
+    ALL.iter().flat_map(|agent| (agent.info().phases.state)()).collect()
 }

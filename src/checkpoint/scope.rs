@@ -20,6 +20,19 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// `GOV_DIR` is left out too.
+    pub fn new(root: PathBuf, gov_dir: &Path, excluded: Vec<PathBuf>) -> Self {
+        let excluded = excluded.into_iter().chain(Self::own_folders(gov_dir));
+        let excluded =
+            excluded.map(|path| resolved(&path)).filter(|path| path.starts_with(&root)).collect();
+        Self { root, excluded, gov_dir: gov_dir.to_owned() }
+    }
+
+    /// The subfolders are listed too, in case `GOV_DIR` is the workspace itself.
+    pub fn own_folders(gov_dir: &Path) -> [PathBuf; 3] {
+        ["", "sessions", STORES].map(|name| gov_dir.join(name))
+    }
+
     pub(super) fn excluded_paths(&self) -> Vec<RelPath> {
         let inside = self.excluded.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
         inside.filter_map(|path| RelPath::parse(path.as_os_str().as_encoded_bytes())).collect()
@@ -47,4 +60,11 @@ impl Scope {
             let _ = fs::copy(snapshot, &latest);
         }
     }
+}
+
+/// Resolves symbolic links in the part of the path that exists.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(real).unwrap_or_default().components().collect()
 }

@@ -12,6 +12,7 @@ use super::output;
 use crate::agents::{self, Agent};
 use crate::config::Settings;
 use crate::exit::Exit;
+use crate::install::{self, Action};
 use crate::ledger::{Store, origin};
 use crate::process::lookup;
 use crate::sandbox::{self, Confinement, Method};
@@ -121,7 +122,47 @@ fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
             format!("{found}\nDo not start it with {}", info.hooks_off_flags),
         ),
     };
-    Finding { version, ..found }
+    Finding {
+        version,
+        detail: format!("{}\n{}", found.detail, installation(agent, workspace)),
+        ..found
+    }
+}
+
+/// Whether `gov install` has added hooks, and when one was last heard.
+fn installation(agent: &dyn Agent, workspace: &Path) -> String {
+    let name = agent.info().name;
+    let would_change = |project, action| {
+        install::apply(agent, project, action, true).map(|it| !it.changes.is_empty())
+    };
+    let mut places =
+        [(None, "for you", ""), (Some(workspace), "for this project", " --project")].into_iter();
+    let Some((project, place, flag)) =
+        places.find(|it| would_change(it.0, Action::Uninstall).unwrap_or(false))
+    else {
+        return format!(
+            "Not installed, so only `gov run` governs it. To change that: gov install {name}"
+        );
+    };
+    if would_change(project, Action::Install).unwrap_or(true) {
+        return format!(
+            "Installed {place}, but not as this gov would. To mend that: gov install {name}{flag}"
+        );
+    }
+    let sessions =
+        Store::locate().and_then(|store| store.list()).map(|it| it.0).unwrap_or_default();
+    let own = sessions
+        .iter()
+        .filter(|it| it.header.installed && it.header.agent.as_deref() == Some(name));
+    match own.filter_map(|it| it.path.metadata().and_then(|file| file.modified()).ok()).max() {
+        Some(at) => format!(
+            "Installed {place}, and last heard {}",
+            chrono::DateTime::<chrono::Local>::from(at).format("%Y-%m-%d %H:%M")
+        ),
+        None => format!(
+            "Installed {place}, and not heard yet. Start a new conversation, and send a prompt"
+        ),
+    }
 }
 
 fn numbers(version: &str) -> Vec<u64> {

@@ -6,7 +6,11 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use crate::agents::install::INSTALLED;
 use crate::agents::{self, Agent};
+use crate::install::Manifest;
+use crate::ledger::Store;
+use crate::live::installed;
 use crate::rule::event::Event;
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
@@ -24,6 +28,12 @@ fn print_usage() {
 }
 
 pub fn run(args: &[OsString]) {
+    if let [name, flag, flags @ ..] = args
+        && flag == INSTALLED
+        && let Some(agent) = name.to_str().and_then(agents::named)
+    {
+        return print(&installed_hook(agent, flags));
+    }
     let (name, client) = match args {
         [name] => (name, Client::surrounding()),
         [name, flag, socket] if flag == "--socket" => (name, Client::of_socket(Path::new(socket))),
@@ -36,9 +46,37 @@ pub fn run(args: &[OsString]) {
         return text::tell("this hook is not inside `gov run`, so the call is not governed");
     };
     let topic = [protocol::HOOK, agent.info().name].join(" ");
-    let reply = read
-        .and_then(|()| client.ask(&topic, &payload))
-        .unwrap_or_else(|error| fall_back(agent, &client, &payload, &error));
+    let reply = read.and_then(|()| client.ask(&topic, &payload)).unwrap_or_else(|error| {
+        let reason =
+            format!("a hook of {} got no verdict from gov run: {error}", agent.info().title);
+        client.note_missed(&reason);
+        fall_back(agent, &payload, &reason, client.is_gathering())
+    });
+    print(&reply);
+}
+
+fn installed_hook(agent: &'static dyn Agent, flags: &[OsString]) -> String {
+    let mut payload = Vec::with_capacity(1 << 16);
+    let read = read_payload(&mut payload);
+    let folder = flags.iter().skip_while(|flag| *flag != "--dir").nth(1);
+    let Some(store) = folder.map(|it| Store::at(it.into())).or_else(|| Store::locate().ok()) else {
+        return String::new();
+    };
+    // No step may count twice: a run has hooks of its own, and so may the user, beside a project's.
+    let is_in_run = Client::surrounding().is_some_and(|client| client.run_dir.socket().exists());
+    let has_users = || Manifest::load(&store).is_ok_and(|it| it.agents.contains(agent.info().name));
+    if is_in_run || flags.iter().any(|flag| flag == "--project") && has_users() {
+        return String::new();
+    }
+    let text = text::decode_lossy(&payload);
+    installed::handle(&store, agent, read.map(|()| &*text)).unwrap_or_else(|failure| {
+        let reason =
+            format!("a hook of {} got no verdict: {:#}", agent.info().title, failure.error);
+        fall_back(agent, &payload, &reason, failure.is_gathering)
+    })
+}
+
+fn print(reply: &str) {
     let mut stdout = io::stdout();
     let _ = stdout.write_all(reply.as_bytes()).and_then(|()| stdout.flush());
 }
@@ -56,21 +94,23 @@ fn read_payload(payload: &mut Vec<u8>) -> io::Result<()> {
 }
 
 /// With no verdict a call goes ahead, except while gathering.
-fn fall_back(agent: &dyn Agent, client: &Client, payload: &[u8], error: &io::Error) -> String {
-    let reason = format!("a hook of {} got no verdict from gov run: {error}", agent.info().title);
-    client.note_missed(&reason);
+fn fall_back(agent: &dyn Agent, payload: &[u8], reason: &str, is_gathering: bool) -> String {
     let may_be_call = || {
-        let parsed = agent
-            .hook_parser(Some(&client.run_dir), Default::default())
-            .parse_text(&text::decode_lossy(payload));
+        let parsed =
+            agent.hook_parser(None, Default::default()).parse_text(&text::decode_lossy(payload));
         parsed
             .is_none_or(|parsed| parsed.events.iter().any(|event| matches!(event, Event::Call(_))))
     };
-    if client.is_gathering() && may_be_call() {
+    if is_gathering && may_be_call() {
         text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));
         let message =
             "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
-        agent.render(&Answer { verdict: Verdict::Refused, message: message.into() }, "").to_string()
+        agent
+            .render(
+                &Answer { verdict: Verdict::Refused, message: message.into(), ..Answer::default() },
+                "PreToolUse",
+            )
+            .to_string()
     } else {
         text::tell(format_args!("{reason}. The call goes ahead ungoverned"));
         String::new()

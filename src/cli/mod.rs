@@ -12,6 +12,7 @@ mod diff;
 mod doctor;
 mod export;
 mod hook;
+mod install;
 mod log;
 mod man;
 mod output;
@@ -27,6 +28,7 @@ mod show;
 mod solve;
 mod stats;
 mod status;
+mod statusline;
 mod step;
 mod which;
 
@@ -64,9 +66,12 @@ Examples:
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
+    Install(install::Install),
+    Uninstall(install::Uninstall),
     Run(run::Args),
     Step(step::Args),
     Status(status::Args),
+    Statusline(statusline::Args),
     Classify(classify::Args),
     Stats(stats::Args),
     Sessions(sessions::Args),
@@ -91,6 +96,9 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Install(args) => install::install(args),
+            Self::Uninstall(args) => install::uninstall(args),
+            Self::Statusline(args) => statusline::run(args),
             Self::Run(args) => run::run(args),
             Self::Step(args) => step::run(args),
             Self::Status(args) => status::run(args),

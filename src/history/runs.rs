@@ -27,8 +27,9 @@ impl Run {
         ledger.records.split_inclusive(closes).enumerate().filter_map(move |(number, records)| {
             // A reply's time is the agent's, and says nothing of the run.
             // Nor does the closing record with no status that a killed run gets when it is reopened.
-            let mut own = records.iter().filter(|record| {
-                !matches!(record.entry, Entry::Usage(_) | Entry::End { exit_status: None, .. })
+            let mut own = records.iter().filter(|record| match record.entry {
+                Entry::End { exit_status: None, .. } => ledger.header.installed,
+                _ => !matches!(record.entry, Entry::Usage(_)),
             });
             let (first, last) = (own.clone().next()?, own.next_back()?);
             let start = if number == 0 { ledger.header.started_at } else { first.at };
@@ -45,12 +46,19 @@ impl Run {
 
     /// The times that the run spans in a conversation. An open one lasts until a person speaks again.
     pub fn times(self, entries: &[TranscriptEntry]) -> std::ops::RangeInclusive<Time> {
+        // Installed hooks start a run at its first prompt, which some agents date before its hook.
+        let before = entries.iter().rfind(|it| it.at < self.start && it.is_work());
+        let is_own_prompt = |it: &&TranscriptEntry| {
+            matches!(it.kind, EntryKind::Event(Event::Prompt(_)))
+                && self.start - it.at < PROMPT_DELAY
+        };
+        let start = before.filter(is_own_prompt).map_or(self.start, |prompt| prompt.at);
         if !self.open {
-            return self.start..=self.end;
+            return start..=self.end;
         }
         let prompts =
             entries.iter().filter(|it| matches!(it.kind, EntryKind::Event(Event::Prompt(_))));
         let next = prompts.map(|prompt| prompt.at).find(|at| *at > self.end);
-        self.start..=next.map_or(Time::MAX_UTC, |next| next - Duration::nanoseconds(1))
+        start..=next.map_or(Time::MAX_UTC, |next| next - Duration::nanoseconds(1))
     }
 }

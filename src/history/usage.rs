@@ -15,11 +15,12 @@ use crate::agents::transcript::{
 };
 use crate::ledger::Ledger;
 use crate::redact::summarise;
-use crate::rule::event::Event;
+use crate::rule::event::{Action, Event};
 use crate::rule::record::{Actor, ActorNumber, Entry, Record, Step, StepNumber, Usage};
 use crate::rule::step::Time;
+use crate::text;
 
-/// The records of tokens that `ledger` lacks, for what has happened since its last closing record.
+/// The records of tokens, and of calls that no hook told of, that `ledger` lacks, for what has happened since its last closing record.
 pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
     let Some((run, records)) = Run::all(ledger).last() else { return Vec::new() };
     let Some(last) = records.last().filter(|last| !matches!(last.entry, Entry::End { .. })) else {
@@ -59,6 +60,19 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
                 let replies = actors.replies(&timeline, root.actor, &steps);
                 let problem = problem(&timeline, replies.is_empty() && !steps.is_empty());
                 found.extend(replies);
+                let ran = calls_that_ran(&timeline);
+                if ran > steps.len() {
+                    let (title, heard) = (agent.info().title, steps.len());
+                    let reason = format!(
+                        "the transcript of {title} shows {} that ran, and its hooks told gov of {heard}",
+                        text::count(ran, "call")
+                    );
+                    // While it runs, a hook may be on its way.
+                    found.extend(
+                        (!ledger.live)
+                            .then_some(Record { at: last.at, entry: Entry::Gap { reason } }),
+                    );
+                }
                 problem
             }
         };
@@ -74,6 +88,28 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
     without_known(found, records)
 }
 
+/// Only commands, reads and edits count, since an agent may have other tools that fire no hook.
+fn calls_that_ran(timeline: &Transcript) -> usize {
+    let mut open = HashSet::default();
+    let has_run = |entry: &&TranscriptEntry| match &entry.kind {
+        EntryKind::Event(Event::Call(call)) => {
+            let is_hooked =
+                matches!(call.action, Action::Shell(_) | Action::Look { .. } | Action::Files(_));
+            if is_hooked && !call.invalid {
+                open.insert((entry.actor, call.id.clone()));
+            }
+            false
+        }
+        EntryKind::Event(Event::Done(done)) => {
+            open.remove(&(entry.actor, done.call.clone()))
+                && !done.denied
+                && !done.result.is_some_and(|it| it.failed)
+        }
+        _ => false,
+    };
+    timeline.entries.iter().filter(|entry| entry.counts).filter(has_run).count()
+}
+
 fn problem(timeline: &Transcript, lacks_replies: bool) -> Option<String> {
     let damage = timeline.damage.first().map(|_| "has a damaged line");
     let other = damage.or(timeline.gap).or(lacks_replies.then_some("has no tokens for this run"));
@@ -87,7 +123,7 @@ fn problem(timeline: &Transcript, lacks_replies: bool) -> Option<String> {
 fn without_known(mut found: Vec<Record>, records: &[Record]) -> Vec<Record> {
     let key = |record: &Record| match &record.entry {
         Entry::Usage(usage) => Some(Ok((record.at, usage.actor, usage.model.clone()))),
-        Entry::UsageUnknown { reason } => Some(Err(reason.clone())),
+        Entry::UsageUnknown { reason } | Entry::Gap { reason } => Some(Err(reason.clone())),
         _ => None,
     };
     let mut known: HashMap<_, u32> = HashMap::default();

@@ -52,6 +52,7 @@ pub fn header(
         on_loop: settings.on_loop,
         on_stall: settings.on_stall,
         full_screen: false,
+        installed: false,
     }
 }
 

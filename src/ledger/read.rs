@@ -10,13 +10,16 @@ use crate::text;
 /// Far above any line that `gov` writes.
 const LONGEST_LINE: u64 = 1 << 20;
 
+/// A turn under installed hooks that is silent for so long has lost its agent.
+const LONGEST_SILENCE: chrono::Duration = chrono::Duration::minutes(30);
+
 /// A session's records, from its ledger or from a replay of a transcript.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
     pub header: Header,
     pub records: Vec<Record>,
     pub damage: Vec<Damage>,
-    /// A `gov` process is writing to it now.
+    /// A `gov` process is writing to it now, or its conversation is in the middle of a turn.
     pub live: bool,
 }
 
@@ -59,7 +62,10 @@ impl Ledger {
         let file = open(path)?;
         // Asked first: a session that ends during the read then has its closing record or counts as live.
         let live = is_locked(&file);
-        Ok(Self { live, ..Self::read_from(path, file)? })
+        let ledger = Self::read_from(path, file)?;
+        let is_recent = |record: &Record| chrono::Utc::now() - record.at < LONGEST_SILENCE;
+        let is_working = ledger.is_mid_turn() && ledger.records.last().is_some_and(is_recent);
+        Ok(Self { live: live || is_working, ..ledger })
     }
 
     pub(super) fn read_from(path: &Path, file: File) -> Result<Self, Error> {
@@ -88,6 +94,17 @@ impl Ledger {
         Ok(ledger)
     }
 
+    /// Whether installed hooks last saw the conversation, which is actor 0, at work.
+    fn is_mid_turn(&self) -> bool {
+        let works = |record: &Record| match &record.entry {
+            Entry::Prompt { .. } => Some(true),
+            Entry::Step(step) if step.actor == 0 => Some(true),
+            Entry::TurnEnd { actor: 0 } | Entry::End { .. } => Some(false),
+            _ => None,
+        };
+        self.header.installed && self.records.iter().rev().find_map(works) == Some(true)
+    }
+
     /// Whether the session began in a CI job, or went on in it.
     pub fn ran_in(&self, job: &CiJob) -> bool {
         let moved_there = |record: &Record| matches!(&record.entry, Entry::Job { ci } if ci == job);
@@ -105,6 +122,7 @@ impl Ledger {
         {
             Some(Entry::End { outcome, exit_status }) => (*outcome, *exit_status),
             _ if self.live => (Outcome::Running, None),
+            _ if self.header.installed && !self.is_mid_turn() => (Outcome::Finished, None),
             _ => (Outcome::Interrupted, None),
         }
     }

@@ -49,6 +49,10 @@ impl Store {
         Ok(Self { root: config::path_variable("GOV_DIR").or_else(default).ok_or(Error::NoHome)? })
     }
 
+    pub fn at(root: PathBuf) -> Self {
+        Self { root }
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -164,13 +168,17 @@ impl Store {
         }
     }
 
-    /// The session that last started in `workspace`. It is an error if an unreadable ledger may be that one.
+    /// The session that last started in `workspace` or, with installed hooks, went on there.
+    /// It is an error if an unreadable ledger may be that one.
     pub fn latest(&self, workspace: &Path) -> Result<Listed, Error> {
         let (sessions, unreadable) = self.list()?;
         let here = workspace.to_string_lossy();
-        let latest =
-            sessions.into_iter().rfind(|listed| listed.header.workspace.as_deref() == Some(&here));
         let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+        let own = sessions.into_iter().filter(|it| it.header.workspace.as_deref() == Some(&here));
+        let latest = own.max_by_key(|it| {
+            let went_on = it.header.installed.then(|| modified(&it.path)).flatten();
+            went_on.max(Some(it.header.started_at.into()))
+        });
         let newest = latest.as_ref().and_then(|listed| modified(&listed.path));
         match unreadable.into_iter().find(|(path, _)| modified(path) >= newest) {
             Some((_, error)) => Err(error.into()),

@@ -20,6 +20,7 @@ impl Writer {
     pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
         // Under another name until it is locked and has its header, so that no reader meets it half made.
         let unfinished = path.with_extension("new");
+        let _ = std::fs::remove_file(&unfinished);
         let file = OpenOptions::new()
             .read(true)
             .append(true)
@@ -38,7 +39,7 @@ impl Writer {
 
     /// Opens the ledger of a session that is not running. Fails with `WouldBlock` if it is.
     pub fn reopen(path: &Path) -> io::Result<Self> {
-        let mut file = OpenOptions::new().read(true).append(true).open(path)?;
+        let Self { file, .. } = Self::open(path)?;
         let busy = |file: &File| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
         // A reader holds the lock for an instant, to see whether it is free.
         for _ in (0..20).take_while(|_| busy(&file)) {
@@ -50,16 +51,31 @@ impl Writer {
                 "the session is still running. Wait for it to end",
             ));
         }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
+        let mut writer = Self { path: path.into(), file, buffer: Vec::new() };
+        writer.repair().map(|()| writer)
+    }
+
+    /// Opens a ledger that something else guards, without reading or locking it.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = OpenOptions::new().read(true).append(true).open(path)?;
+        Ok(Self { path: path.into(), file, buffer: Vec::new() })
+    }
+
+    pub fn length(&self) -> io::Result<u64> {
+        Ok(self.file.metadata()?.len())
+    }
+
+    /// Makes the file end with a whole line.
+    pub fn repair(&mut self) -> io::Result<()> {
+        let (mut file, mut bytes) = (&self.file, Vec::new());
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
         // A torn last line would become a damaged one in the middle.
         let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
         if serde_json::from_slice::<serde::de::IgnoredAny>(&bytes[whole..]).is_ok() {
-            file.write_all(b"\n")?;
+            file.write_all(b"\n")
         } else {
-            file.set_len(whole as u64)?;
+            file.set_len(whole as u64)
         }
-        Ok(Self { path: path.into(), file, buffer: Vec::new() })
     }
 
     /// The records are with the kernel when this returns, so they outlive the process.

@@ -19,9 +19,13 @@ impl Clock {
         Self { latest, read_at: instant }
     }
 
+    pub fn latest(&self) -> Time {
+        self.latest.trunc_subsecs(3)
+    }
+
     pub fn read(&mut self, wall: Time, instant: Instant) -> Time {
         *self = Self::after(wall.max(self.latest + (instant - self.read_at)), instant);
-        self.latest.trunc_subsecs(3)
+        self.latest()
     }
 }
 

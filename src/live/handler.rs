@@ -6,19 +6,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::{HashMap, HashSet};
 
 use super::recorder::Recorder;
-use crate::agents::{self, Agent, AgentCommand, HookParser};
+use super::steering::Steering;
+use crate::agents::{self, Agent, AgentCommand, HookInput, HookParser};
+use crate::ledger::Store;
 use crate::process::stop::StopOrder;
-use crate::process::table::Pid;
+use crate::process::table::{self, Pid};
 use crate::process::terminal;
 use crate::redact::summarise;
-use crate::rule::event::{Action, Actor, Call, Done, Event};
+use crate::rule::command::Command;
+use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Answer, Judge, Source};
-use crate::rule::plan_files;
-use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
-use crate::rule::result::CallResult;
+use crate::rule::record::{ActorNumber, Entry, StepNumber};
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
-use crate::socket::protocol::{self, StepRequest, StepWhat};
+use crate::socket::protocol;
 use crate::text;
 
 /// Ids past this length are no agent's, and would bloat every record.
@@ -32,6 +33,13 @@ pub struct Conversation {
     pub id: String,
     /// What the model said as its latest turn ended.
     pub last_message: Option<String>,
+}
+
+#[derive(Default)]
+pub struct HookedProcesses {
+    pub pids: HashSet<Pid>,
+    /// Agents whose hook could not be traced to a process.
+    pub untraced: HashSet<&'static str>,
 }
 
 #[derive(Clone)]
@@ -49,7 +57,7 @@ impl SharedHandler {
 }
 
 /// Which steps the tokens of `gov step usage` belong to. An actor's first report settles it.
-enum Reports {
+pub(super) enum Reports {
     /// None yet, or each follows its steps. Holds those since the last.
     After(Vec<StepNumber>),
     /// Each comes before its step.
@@ -67,14 +75,22 @@ pub struct Handler {
     pub stop: Arc<StopOrder>,
     /// The ledger is closed, so nothing more can be judged.
     pub closed: bool,
-    run_dir: RunDir,
+    pub steering: Steering,
+    /// Where a `gov: approve` keeps its checkpoint.
+    pub store: Option<Store>,
+    /// Installed hooks have none.
+    pub(super) run_dir: Option<RunDir>,
+    /// The agents' processes from which a hook has come, where a monitor asks for them.
+    pub hooked: Option<HookedProcesses>,
+    /// The conversation that is in the middle of its calls.
+    working: Option<String>,
     parsers: HashMap<&'static str, Box<dyn HookParser>>,
-    reports: HashMap<ActorNumber, Reports>,
+    pub(super) reports: HashMap<ActorNumber, Reports>,
     gaps: HashSet<String>,
 }
 
 impl Handler {
-    pub fn new(judge: Judge, recorder: Recorder, run_dir: RunDir) -> Self {
+    pub fn new(judge: Judge, recorder: Recorder, run_dir: Option<RunDir>) -> Self {
         Self {
             judge,
             recorder,
@@ -83,6 +99,10 @@ impl Handler {
             started: None,
             stop: Arc::default(),
             closed: false,
+            steering: Steering::default(),
+            store: None,
+            hooked: None,
+            working: None,
             run_dir,
             parsers: HashMap::default(),
             reports: HashMap::default(),
@@ -125,6 +145,7 @@ impl Handler {
             (protocol::STEP, _) => {
                 serde_json::from_str(&body).ok().map(|request| self.step(request))
             }
+            (protocol::STATUS, _) => Some(self.judge.status()),
             (protocol::GAP, _) => {
                 self.gap(&body);
                 Some(String::new())
@@ -146,34 +167,76 @@ impl Handler {
         peer: &dyn Fn() -> Option<Pid>,
     ) -> Option<String> {
         let info = agent.info();
-        let parser = self
-            .parsers
-            .entry(info.name)
-            .or_insert_with(|| agent.hook_parser(Some(&self.run_dir), Default::default()));
-        let parsed =
-            parser.parse_text(payload).filter(|parsed| parsed.actor.id.len() <= LONGEST_ID)?;
-        let source = Source {
-            agent: Some(info.name),
-            transcript: parsed.transcript.as_deref(),
-            marks_replies: info.marks_replies,
-        };
-        if parsed.actor.parent.is_none() {
-            self.follow(agent, &parsed.actor.id, &parsed.events, parsed.last_message);
+        let new_parser = || agent.hook_parser(self.run_dir.as_ref(), Default::default());
+        let parser = self.parsers.entry(info.name).or_insert_with(new_parser);
+        let input = parser.parse_text(payload).filter(|it| it.actor.id.len() <= LONGEST_ID)?;
+        let is_about_a_call =
+            input.events.iter().any(|it| matches!(it, Event::Call(_) | Event::Done(_)));
+        if let Some(hooked) = self.hooked.as_mut().filter(|_| !is_about_a_call) {
+            match peer().map(table::ancestors).filter(|above| !above.is_empty()) {
+                Some(above) => hooked.pids.extend(
+                    above
+                        .into_iter()
+                        .filter(|pid| AgentCommand::find(&table::command_line(*pid)).is_some()),
+                ),
+                None => _ = hooked.untraced.insert(info.name),
+            }
         }
-        let mut answer = self.handle(source, &parsed.actor, parsed.events);
-        if answer.verdict == Verdict::Allowed {
-            let note = parsed.takes_note.then(|| self.judge.take_note(&parsed.actor)).flatten();
-            let briefing = self.briefing.clone().filter(|_| parsed.takes_briefing);
-            answer.message = Vec::from_iter(briefing.into_iter().chain(note)).join("\n\n");
-        }
+        let hook = input.hook.clone();
+        let answer = self.handle_hook(agent, input);
         if answer.verdict == Verdict::Stopped
             && !terminal::is_full(agent, self.started.as_ref(), peer())
         {
             self.stop.give(info.ends_turn);
         }
-        Some(match answer.message.is_empty() {
-            true => String::new(),
-            false => agent.render(&answer, &parsed.hook).to_string(),
+        Some(agents::reply(agent, &answer, &hook))
+    }
+
+    pub(super) fn handle_hook(&mut self, agent: &'static dyn Agent, input: HookInput) -> Answer {
+        let HookInput { actor, events, last_message, .. } = input;
+        let actor = &actor;
+        let mut notice = String::new();
+        if let Some((command, has_text)) = self.command_in(actor, &events) {
+            let answer = self.steer(agent, command, has_text);
+            if answer.verdict != Verdict::Allowed {
+                return answer;
+            }
+            notice = answer.notice;
+        }
+        let has_call = events.iter().any(|event| matches!(event, Event::Call(_)));
+        let ends_turn =
+            actor.parent.is_none() && (events.contains(&Event::TurnEnd) || input.ends_session);
+        if ends_turn {
+            self.working.take_if(|id| *id == actor.id);
+        } else if has_call && actor.parent.is_none() {
+            self.working.get_or_insert_with(|| actor.id.clone());
+        }
+        if actor.parent.is_none() {
+            self.follow(agent, &actor.id, &events, last_message);
+        }
+        let (info, transcript) = (agent.info(), input.transcript.as_deref());
+        let source =
+            Source { agent: Some(info.name), transcript, marks_replies: info.marks_replies };
+        let mut answer = self.handle(source, actor, events);
+        if answer.verdict == Verdict::Allowed {
+            let note = input.takes_note.then(|| self.judge.take_note(actor)).flatten();
+            let briefing = self.briefing.clone().filter(|_| input.takes_briefing);
+            answer.message = Vec::from_iter(briefing.into_iter().chain(note)).join("\n\n");
+            self.steering.has_acted |= has_call;
+        }
+        if ends_turn {
+            self.note_changes();
+        }
+        Answer { notice, ..answer }
+    }
+
+    /// A prompt that comes while another conversation makes a call may be that model's, through its shell.
+    fn command_in(&self, actor: &Actor, events: &[Event]) -> Option<(Command, bool)> {
+        let is_person =
+            actor.parent.is_none() && self.working.as_ref().is_none_or(|id| *id == actor.id);
+        events.iter().filter(|_| is_person).find_map(|event| match event {
+            Event::Prompt(text) => Command::parse(text),
+            _ => None,
         })
     }
 
@@ -208,63 +271,5 @@ impl Handler {
             .unwrap_or_default();
         tracing::debug!(actor = actor.id, step = self.judge.last_step(), ?answer);
         answer
-    }
-
-    fn step(&mut self, request: StepRequest) -> String {
-        let actor = Actor { id: request.actor, parent: request.parent };
-        let at = self.recorder.now();
-        let number = self.judge.actor(at, Source::default(), &actor);
-        let tool = request.tool.as_deref().unwrap_or("step");
-        let call = |action| Event::Call(Call::new(None, tool, action));
-        let event = match request.what {
-            StepWhat::Step { .. } if !request.items.is_empty() => call(Action::Plan(
-                request.items.iter().map(|line| plan_files::parse_item(line)).collect(),
-            )),
-            StepWhat::Step { kind, text } => {
-                call(Action::Fixed { kind, reason: "the program says so", what: text })
-            }
-            StepWhat::Shell(command) => call(Action::Shell(command)),
-            StepWhat::Done => {
-                let is_known = request.failed || request.result.is_some();
-                let result = is_known.then(|| {
-                    CallResult::masked(request.failed, &request.result.unwrap_or_default())
-                });
-                Event::Done(Done { result, ..Done::default() })
-            }
-            StepWhat::Prompt(text) => Event::Prompt(text),
-            StepWhat::Usage { model, input, cache_read, cache_write, output } => {
-                let steps = match self.reports.entry(number).or_insert(Reports::Before) {
-                    Reports::After(steps) => std::mem::take(steps),
-                    Reports::Before => vec![self.judge.last_step() + 1],
-                };
-                let (actor, model) = (Some(number), model.as_deref().map(summarise));
-                self.record(Entry::Usage(Usage {
-                    actor,
-                    model,
-                    steps,
-                    input,
-                    cache_read,
-                    cache_write,
-                    output,
-                    ..Usage::default()
-                }));
-                return String::new();
-            }
-        };
-        let is_call = matches!(event, Event::Call(_));
-        let answer = self.handle(Source::default(), &actor, vec![event]);
-        if is_call
-            && let Reports::After(steps) =
-                self.reports.entry(number).or_insert(Reports::After(Vec::new()))
-        {
-            steps.push(self.judge.last_step());
-        }
-        if answer.verdict == Verdict::Stopped {
-            self.stop.give(false);
-        }
-        match is_call {
-            true => answer.message,
-            false => self.judge.take_note(&actor).unwrap_or_default(),
-        }
     }
 }

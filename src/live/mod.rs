@@ -2,10 +2,13 @@
 
 mod clock;
 mod handler;
+pub mod installed;
 mod monitor;
 mod recorder;
 mod server;
 mod session;
+mod steering;
+mod steps;
 
 pub use recorder::Recorder;
 pub use session::{Session, Setup};

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use chrono::Utc;
+use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
 use crate::history;
@@ -19,11 +20,20 @@ use crate::ledger::{Ledger, Store, Writer};
 use crate::rule::record::{Entry, Header, Outcome, Record};
 use crate::rule::step::{Phase, Time};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum State {
+    #[default]
     Open,
     /// With the time of the closing record.
     Closed(Time),
+}
+
+/// Where a recorder left off, for the next process to go on from.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Position {
+    length: u64,
+    latest: Time,
+    state: State,
 }
 
 pub struct Recorder {
@@ -62,17 +72,12 @@ impl Recorder {
     pub fn reopen(path: &Path) -> io::Result<Self> {
         let writer = Writer::reopen(path)?;
         let ledger = writer.read()?;
-        // The time of a reply is the agent's, and says nothing of the run.
-        let own = ledger
-            .records
-            .iter()
-            .rfind(|record| !matches!(record.entry, Entry::Usage(_) | Entry::Other));
-        let latest = own.map_or(ledger.header.started_at, |record| record.at);
-        let mut recorder = Self::new(ledger.header.clone(), Ok(writer), latest);
-        if own.is_some_and(|record| matches!(record.entry, Entry::End { .. })) {
-            recorder.state = State::Closed(latest);
+        let mut recorder = Self::of(&ledger, writer);
+        // Installed hooks leave a session open between their turns.
+        if !recorder.is_open() || ledger.header.installed {
             return Ok(recorder);
         }
+        let latest = recorder.clock.latest();
         if !waited_for_approval(&ledger) {
             // A closing record alone would let the killed run pass `gov check`.
             let gap = Entry::Gap { reason: "gov was killed during the execution phase".into() };
@@ -81,6 +86,56 @@ impl Recorder {
         recorder.append(history::missing_usage(&ledger));
         recorder.end(latest, Outcome::Interrupted, None);
         Ok(recorder)
+    }
+
+    /// Goes on with the session of installed hooks, or starts it. The caller holds the conversation's lock.
+    /// If the ledger is not where it was left, all of its records are returned too.
+    pub fn attach(
+        store: &Store,
+        header: Header,
+        left: Position,
+    ) -> io::Result<(Self, Vec<Record>)> {
+        let mut writer = match Writer::open(&store.ledger_path(&header.session)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => store.create(&header),
+            opened => opened,
+        }?;
+        if writer.length()? == left.length {
+            return Ok((
+                Self { state: left.state, ..Self::new(header, Ok(writer), left.latest) },
+                Vec::new(),
+            ));
+        }
+        writer.repair()?;
+        let ledger = writer.read()?;
+        Ok((Self::of(&ledger, writer), ledger.records))
+    }
+
+    fn of(ledger: &Ledger, writer: Writer) -> Self {
+        // The time of a reply is the agent's, and says nothing of the run.
+        let own =
+            ledger.records.iter().rfind(|it| !matches!(it.entry, Entry::Usage(_) | Entry::Other));
+        let latest = own.map_or(ledger.header.started_at, |record| record.at);
+        let is_closed = own.is_some_and(|record| matches!(record.entry, Entry::End { .. }));
+        let state = if is_closed { State::Closed(latest) } else { State::Open };
+        Self { state, ..Self::new(ledger.header.clone(), Ok(writer), latest) }
+    }
+
+    pub fn position(&self) -> io::Result<Position> {
+        let length = self.writer.as_ref().map_or(Ok(0), Writer::length)?;
+        Ok(Position { length, latest: self.clock.latest(), state: self.state })
+    }
+
+    /// Notes a gap in a session of installed hooks, without its lock, or else that its ledger is lost.
+    pub fn note_gap(store: &Store, header: &Header, reason: String) -> io::Result<()> {
+        let gap = [Record { at: header.started_at, entry: Entry::Gap { reason: reason.clone() } }];
+        let writer = Writer::open(&store.ledger_path(&header.session));
+        writer
+            .and_then(|mut writer| writer.append(&gap))
+            .or_else(|_| store.note_lost(header, reason))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.state == State::Open
     }
 
     pub fn now(&mut self) -> Time {

@@ -6,14 +6,14 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::mpsc::Sender;
 use std::{fs, io};
 
 use chrono::{SubsecRound, Utc};
 
 use super::handler::{Conversation, Handler, SharedHandler};
+use super::monitor::Monitor;
 use super::recorder::Recorder;
-use super::{monitor, server};
+use super::server;
 use crate::agents::{self, Agent, AgentCommand};
 use crate::config::{self, Settings};
 use crate::exit::Exit;
@@ -68,7 +68,7 @@ pub struct Session {
 
 /// What ends with the session.
 struct Resources {
-    _monitor: Option<Sender<()>>,
+    monitor: Option<Monitor>,
     _watchdog: Option<Watchdog>,
     run_dir: RunDir,
 }
@@ -136,15 +136,14 @@ impl Session {
         let workspace = Some(setup.workspace.to_string_lossy().into_owned());
         let mut judge =
             Judge::new(Arc::new(classifier), &Header { workspace, ..recorder.header.clone() });
-        judge.continue_after(earlier, |name| {
-            agents::named(name).is_some_and(|agent| agent.info().marks_replies)
-        });
+        judge.continue_after(earlier, agents::marks_replies);
         judge.notes = Some(run_dir.notes());
 
-        let handler = Handler::new(judge, recorder, run_dir.clone());
+        let mut handler = Handler::new(judge, recorder, Some(run_dir.clone()));
+        handler.store = Store::locate().ok();
         let (stop, handler) = (Arc::clone(&handler.stop), SharedHandler::new(handler));
         let resources = Resources {
-            _monitor: is_script.then(|| monitor::start(run_dir.clone(), handler.clone())),
+            monitor: is_script.then(|| Monitor::start(handler.clone())),
             _watchdog: watchdog,
             run_dir,
         };
@@ -194,6 +193,7 @@ impl Session {
         }
         let mut handler = self.handler.lock();
         (handler.judge.access, handler.briefing) = (access, briefing);
+        handler.steering.is_fixed = true;
         handler.record(Entry::Phase { phase: self.phase, guards });
         handler.recorder.sync();
         Ok(())
@@ -256,16 +256,18 @@ impl Session {
     }
 
     /// Saves the tokens, writes the closing record, and returns all that was recorded.
-    pub fn close(self, outcome: Outcome, exit_status: Option<i32>) -> Ledger {
+    pub fn close(mut self, outcome: Outcome, exit_status: Option<i32>) -> Ledger {
         // A second Ctrl-C must not tear the ledger.
         let _held = Signals::catch();
         let missed = environment::missed_hooks(self.run_dir());
         self.handler.lock().closed = true;
+        let unhooked = self.resources.monitor.take().map(Monitor::finish).unwrap_or_default();
         // Before the tokens are read, since this may bring a transcript to its place.
         drop(self.resources);
 
         let mut handler = self.handler.lock();
-        missed.iter().for_each(|reason| handler.gap(reason));
+        handler.note_changes();
+        missed.iter().chain(&unhooked).for_each(|reason| handler.gap(reason));
         let explains =
             |record: &Record| matches!(record.entry, Entry::Actor(_) | Entry::Gap { .. });
         if outcome != Outcome::Skipped && !handler.recorder.ledger().records.iter().any(explains) {

@@ -10,27 +10,16 @@ use crate::live::Session;
 
 /// What has to stay writable while gathering.
 pub fn writable(session: &Session, store: &Store) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> =
-        agents::ALL.iter().flat_map(|agent| (agent.info().phases.state)()).collect();
+    let mut paths = agents::state_folders();
     paths.push(session.run_dir().folder.clone());
-    // The subfolders are listed too, in case `GOV_DIR` is the workspace itself.
-    paths.extend(["", "sessions", "checkpoints"].map(|name| store.root().join(name)));
+    paths.extend(Scope::own_folders(store.root()));
     paths
 }
 
 pub fn of(session: &Session, store: &Store, outputs: Vec<PathBuf>) -> Scope {
-    let excluded = writable(session, store).into_iter().chain(outputs).chain(logs());
-    let root = session.setup.workspace.clone();
     let excluded =
-        excluded.map(|path| resolved(&path)).filter(|path| path.starts_with(&root)).collect();
-    Scope { root, excluded, gov_dir: store.root().to_owned() }
-}
-
-/// Resolves symbolic links in the part of the path that exists.
-fn resolved(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_default();
-    let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
-    path.ancestors().find_map(real).unwrap_or_default().components().collect()
+        [vec![session.run_dir().folder.clone()], agents::state_folders(), outputs, logs()];
+    Scope::new(session.setup.workspace.clone(), store.root(), excluded.concat())
 }
 
 /// The files that this run's output goes to: directly, or through a pipeline, as with `| tee run.log`.

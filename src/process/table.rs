@@ -18,7 +18,7 @@ use crate::run_dir::RunDir;
 pub struct Process {
     pub pid: Pid,
     pub name: String,
-    parent: Option<Pid>,
+    pub parent: Option<Pid>,
     started: u64,
 }
 

@@ -67,7 +67,7 @@ pub struct Call {
     pub invalid: bool,
     /// The agent's own plan mode is on, so it may not execute.
     pub plan_mode: bool,
-    /// A transcript shows that `gov` refused this call. Always `None` in a live run.
+    /// It is refused whatever the rule makes of it: a transcript shows that it was, or it schedules a command.
     pub recorded: Option<Refusal>,
 }
 
@@ -103,6 +103,8 @@ pub enum Refusal {
     PlanningLoop,
     ReadOnly,
     NoProgress,
+    /// It would send a `gov:` command as a prompt, which only a person may.
+    Steering,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

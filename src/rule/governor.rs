@@ -170,12 +170,14 @@ pub struct Limits {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Governor {
     pub limits: Limits,
+    /// Loops and stalls are only recorded, whatever the limits say.
+    pub report_only: bool,
     actors: Vec<Actor>,
 }
 
 impl Governor {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, actors: Vec::new() }
+        Self { limits, report_only: false, actors: Vec::new() }
     }
 
     /// Adds a conversation or subagent, and returns the number by which the other methods know it.
@@ -183,6 +185,13 @@ impl Governor {
         let parent = parent.filter(|&parent| parent < self.actors.len());
         self.actors.push(Actor { parent, marks_replies, ..Actor::default() });
         self.actors.len() - 1
+    }
+
+    fn effective_limits(&self) -> Limits {
+        match self.report_only {
+            true => Limits { on_loop: OnLoop::Report, on_stall: OnLoop::Report, ..self.limits },
+            false => self.limits,
+        }
     }
 
     pub fn updates(&self, actor: usize) -> u32 {
@@ -195,7 +204,7 @@ impl Governor {
     }
 
     pub fn rule(&mut self, number: usize, call: Move, context: Context) -> Ruling {
-        let (actor, limits) = (&mut self.actors[number], self.limits);
+        let (limits, actor) = (self.effective_limits(), &mut self.actors[number]);
         let Context { step, identity, refusal, .. } = context;
         let was_refused = refusal == Some(Refusal::NoProgress);
         let is_repeat = was_refused || actor.stall.is_repeat(identity.call);
@@ -211,7 +220,7 @@ impl Governor {
                 ..Ruling::default()
             };
         }
-        if refusal == Some(Refusal::ReadOnly) {
+        if matches!(refusal, Some(Refusal::ReadOnly | Refusal::Steering)) {
             // To try a refused change again brings nothing new either.
             actor.budget.end_pieces();
             match actor.results.insert(fingerprint((identity.call, refusal))) {
@@ -350,7 +359,7 @@ impl Governor {
 
     /// Whether the model is now to be told of a stall. True once for each.
     pub fn take_note(&mut self, actor: usize) -> bool {
-        self.actors[actor].stall.take_note() && self.limits.on_stall != OnLoop::Report
+        self.actors[actor].stall.take_note() && self.effective_limits().on_stall != OnLoop::Report
     }
 
     /// Visits an actor and those above it.

@@ -53,6 +53,8 @@ pub enum Access {
 pub struct Answer {
     pub verdict: Verdict,
     pub message: String,
+    /// What the person is shown. A refusal with only this is that of a prompt.
+    pub notice: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,8 +106,6 @@ pub struct Judge {
 impl Judge {
     /// The limits and the workspace are the header's.
     pub fn new(classifier: Arc<Classifier>, header: &Header) -> Self {
-        let (max_plan_updates, on_loop) = (header.max_plan_updates, header.on_loop);
-        let on_stall = header.on_stall.unwrap_or(on_loop);
         Self {
             access: Access::Full,
             halted: None,
@@ -113,7 +113,7 @@ impl Judge {
             describes: true,
             records: Vec::new(),
             classifier,
-            governor: Governor::new(Limits { max_plan_updates, on_loop, on_stall }),
+            governor: Governor::new(limits(header)),
             salt: fingerprint(&header.session),
             workspace: header.workspace.as_ref().map(PathBuf::from),
             numbers: BTreeMap::new(),
@@ -124,11 +124,11 @@ impl Judge {
         }
     }
 
-    /// Goes on numbering steps and actors after those of a stored session. Every count starts afresh.
+    /// Goes on numbering steps and actors after those of a stored session. It changes no count.
     pub fn continue_after(&mut self, records: &[Record], marks_replies: impl Fn(&str) -> bool) {
         for record in records {
             match &record.entry {
-                Entry::Actor(actor) => {
+                Entry::Actor(actor) if !self.numbers.contains_key(&actor.id) => {
                     let marks = actor.agent.as_deref().is_some_and(&marks_replies);
                     self.add_actor(&actor.id, actor.parent.map(|parent| parent as usize), marks);
                 }
@@ -142,6 +142,25 @@ impl Judge {
     /// The number of the latest step.
     pub fn last_step(&self) -> StepNumber {
         self.steps
+    }
+
+    pub fn set_limits(&mut self, header: &Header) {
+        self.governor.limits = limits(header);
+    }
+
+    pub fn set_report_only(&mut self, on: bool) {
+        self.governor.report_only = on;
+    }
+
+    /// The updates that the main agent has left, and the phase.
+    pub fn status(&self) -> String {
+        let limit = self.governor.limits.max_plan_updates;
+        let phase = if self.access == Access::Full { "execute" } else { "gather (read-only)" };
+        let mode = if self.governor.report_only { ", off (only reports)" } else { "" };
+        format!(
+            "{} of {limit} plan updates left, {phase}{mode}",
+            limit.saturating_sub(self.updates)
+        )
     }
 
     pub fn last_stop(&self) -> Option<Refusal> {
@@ -267,7 +286,11 @@ impl Judge {
             (step.refused, step.reason) =
                 (Some(refusal), "came after gov had stopped the run".into());
             self.record(at, Entry::Step(step));
-            return Answer { verdict: Verdict::Stopped, message: messages::halted(refusal) };
+            return Answer {
+                verdict: Verdict::Stopped,
+                message: messages::halted(refusal),
+                ..Answer::default()
+            };
         }
         let is_forbidden = self.forbids(&classified) && !call.invalid;
         let context = Context {
@@ -302,6 +325,7 @@ impl Judge {
             if self.describes { format!("{} {}", step.tool, step.summary) } else { String::new() };
         let message = match ruling.refusal {
             None => String::new(),
+            Some(Refusal::Steering) => messages::ONLY_PEOPLE_STEER.into(),
             Some(Refusal::NoProgress) => messages::repeat_refused(&name),
             Some(Refusal::ReadOnly) => self.read_only_message(&step.reason, &call.action),
             Some(Refusal::PlanningLoop) => messages::planning_loop(
@@ -320,7 +344,7 @@ impl Judge {
             self.actors[who].repeated = name;
         }
         self.record(at, Entry::Step(step));
-        Answer { verdict: ruling.verdict, message }
+        Answer { verdict: ruling.verdict, message, ..Answer::default() }
     }
 
     fn read_only_message(&self, reason: &str, action: &Action) -> String {
@@ -361,6 +385,11 @@ impl Judge {
         let (failed, bytes) = (result.map(|it| it.failed), result.map(|it| it.size));
         self.record(at, Entry::Done(record::Done { step, denied, ran_ms, failed, new, bytes }));
     }
+}
+
+fn limits(header: &Header) -> Limits {
+    let (max_plan_updates, on_loop) = (header.max_plan_updates, header.on_loop);
+    Limits { max_plan_updates, on_loop, on_stall: header.on_stall.unwrap_or(on_loop) }
 }
 
 #[cfg(test)]

@@ -51,6 +51,9 @@ pub fn stop_reason(message: &str) -> &'static str {
     }
 }
 
+pub const ONLY_PEOPLE_STEER: &str = "STEERING: a prompt that starts with `gov:` is a person's command, so this \
+    call was not run. Ask the person to type it.";
+
 pub fn read_only(reason: &str, confined: bool) -> String {
     let checks = if confined { ", and run well-known test and check commands" } else { "" };
     format!(
@@ -87,6 +90,8 @@ pub fn refusal_in(result: &str) -> Option<Refusal> {
     };
     if says(PLANNING_LOOP, " plan updates without execution") {
         Some(Refusal::PlanningLoop)
+    } else if says("STEERING:", "is a person's command") {
+        Some(Refusal::Steering)
     } else if says(NO_PROGRESS, NOT_RUN) {
         Some(Refusal::NoProgress)
     } else {

@@ -2,6 +2,7 @@
 
 mod budget;
 pub mod classify;
+pub mod command;
 pub mod event;
 mod governor;
 pub mod judge;

@@ -37,6 +37,9 @@ pub struct Header {
     /// The agent shows its interface at a terminal, so its idle time is spent on a person.
     #[serde(default, skip_serializing_if = "is_false")]
     pub full_screen: bool,
+    /// Installed hooks govern it, so no process holds its lock and it may never get a closing record.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub installed: bool,
 }
 
 /// One attempt at one CI job.
@@ -84,6 +87,10 @@ pub enum Entry {
     /// The agent compacted a conversation.
     Compaction {
         actor: ActorNumber,
+    },
+    /// A person typed `gov: off`, after which loops and stalls are only recorded, or `gov: on`.
+    ReportOnly {
+        on: bool,
     },
     /// From here the run waits for a person: for a permission, or for approval between the phases.
     Asking,

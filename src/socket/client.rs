@@ -42,7 +42,13 @@ impl Client {
             let address = SocketAddrUnix::new(self.run_dir.socket())?;
             rustix::io::retry_on_intr(|| net::connect(&stream, &address))?;
             (&stream).write_all(&protocol::frame(topic, body))?;
-            (&stream).read_to_string(&mut answer)
+            loop {
+                match (&stream).read_to_string(&mut answer) {
+                    Err(error)
+                        if error.kind() == io::ErrorKind::WouldBlock && self.run_dir.is_busy() => {}
+                    read => return read,
+                }
+            }
         };
         exchange().map_err(|error| match error.kind() {
             io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {

@@ -4,6 +4,7 @@
 mod accounting;
 mod architecture;
 mod classify;
+mod installed;
 mod manual;
 mod phases;
 mod playbooks;

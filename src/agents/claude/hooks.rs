@@ -36,8 +36,8 @@ impl HookParser for Hooks {
         };
         match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
-                let call = call(payload, payload)?;
-                self.prompts.note_call(&call.tool, payload.get("tool_input"));
+                let mut call = call(payload, payload)?;
+                call.recorded = self.prompts.note_call(&call.tool, payload.get("tool_input"));
                 self.begun.push_front(fingerprint(id.word()));
                 self.begun.truncate(BEGUN_CALLS_KEPT);
                 events.extend(tools::polls_a_job(&call.action).then_some(Event::Report));

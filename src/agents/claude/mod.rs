@@ -2,6 +2,7 @@
 
 mod args;
 mod hooks;
+mod install;
 mod prompts;
 mod results;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::{env, fs, io};
 
 use super::files::{entries_in, read_text};
 use super::hook::{self, is_switched_on};
+use super::install::{Edits, Target};
 use super::{Agent, Args, Document, HookParser, Info};
 use crate::config;
 use crate::rule::judge::Answer;
@@ -140,6 +142,14 @@ impl Agent for Claude {
         folders
             .map(|folder| format!("{}/*.md", globset::escape(folder.trim_end_matches('/'))))
             .collect()
+    }
+
+    fn home(&self) -> Option<PathBuf> {
+        args::config_folder()
+    }
+
+    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        install::edit(edits, target)
     }
 
     fn hook_parser(

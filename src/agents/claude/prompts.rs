@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Json;
-use crate::rule::event::Event;
+use crate::rule::command::Command;
+use crate::rule::event::{Event, Refusal};
 use crate::rule::step::fingerprint;
 
 const SCHEDULES_KEPT: usize = 64;
@@ -23,10 +24,16 @@ const REPORT_MARKS: [&str; 6] = [
 pub struct Prompts(VecDeque<u64>);
 
 impl Prompts {
-    pub fn note_call(&mut self, tool: &str, input: Json<'_>) {
-        if matches!(tool, "CronCreate" | "ScheduleWakeup") {
-            self.note_schedule(input);
+    /// A call that schedules a `gov:` command is to be refused.
+    pub fn note_call(&mut self, tool: &str, input: Json<'_>) -> Option<Refusal> {
+        if !matches!(tool, "CronCreate" | "ScheduleWakeup") {
+            return None;
         }
+        if Command::parse(&input.get("prompt").text()).is_some() {
+            return Some(Refusal::Steering);
+        }
+        self.note_schedule(input);
+        None
     }
 
     pub fn note_schedule(&mut self, schedule: Json<'_>) {

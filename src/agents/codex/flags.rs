@@ -8,13 +8,20 @@ use toml::{Table, Value};
 use super::args::GRAMMAR;
 use super::hooks::EVENTS;
 
-const TIMEOUT_SECONDS: i64 = 10;
+/// In seconds. A prompt and the end of a turn may take a checkpoint, and Codex allows `SessionEnd` no more than 3.
+pub fn timeout(event: &str) -> i64 {
+    match event {
+        "SessionEnd" => 3,
+        "UserPromptSubmit" | "Stop" => 120,
+        _ => 10,
+    }
+}
 
 /// Of two `-c` flags for one key only the last counts, so the user's own `hooks` flags are merged into ours.
 pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
     if args.iter().any(|arg| {
         arg.to_str().is_some_and(|arg| {
-            arg.starts_with("hooks.") && arg.contains(&handler(command).to_string())
+            arg.starts_with("hooks.") && arg.contains(&handler("PreToolUse", command).to_string())
         })
     }) {
         return;
@@ -27,8 +34,8 @@ pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
         let mut groups: Vec<Value> =
             hooks.remove(*event).and_then(|groups| groups.try_into().ok()).unwrap_or_default();
         let place = format!("/<session-flags>/config.toml:{key}:{}:0", groups.len());
-        trusted.insert(place, table([("trusted_hash", trust_hash(key, command).into())]));
-        groups.push(table([("hooks", vec![handler(command)].into())]));
+        trusted.insert(place, table([("trusted_hash", trust_hash(event, key, command).into())]));
+        groups.push(table([("hooks", vec![handler(event, command)].into())]));
         hooks.insert((*event).into(), groups.into());
     }
     hooks.insert("state".into(), trusted.into());
@@ -58,19 +65,20 @@ fn table<const N: usize>(entries: [(&str, Value); N]) -> Value {
     Value::Table(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
 }
 
-fn handler(command: &str) -> Value {
+fn handler(event: &str, command: &str) -> Value {
     table([
         ("type", "command".into()),
         ("command", command.into()),
-        ("timeout", TIMEOUT_SECONDS.into()),
+        ("timeout", timeout(event).into()),
     ])
 }
 
 /// Codex hashes this JSON with its keys sorted and no spaces.
-fn trust_hash(event: &str, command: &str) -> String {
+pub fn trust_hash(event: &str, key: &str, command: &str) -> String {
+    let timeout = timeout(event);
     let command = serde_json::Value::from(command);
     let identity = format!(
-        r#"{{"event_name":"{event}","hooks":[{{"async":false,"command":{command},"timeout":{TIMEOUT_SECONDS},"type":"command"}}]}}"#
+        r#"{{"event_name":"{key}","hooks":[{{"async":false,"command":{command},"timeout":{timeout},"type":"command"}}]}}"#
     );
     Sha256::digest(identity)
         .iter()

@@ -18,6 +18,7 @@ pub const EVENTS: &[(&str, &str)] = &[
     ("SubagentStart", "subagent_start"),
     ("SubagentStop", "subagent_stop"),
     ("Stop", "stop"),
+    ("SessionEnd", "session_end"),
 ];
 
 const MOST_ACTORS: usize = 64;

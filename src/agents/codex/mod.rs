@@ -4,6 +4,7 @@ pub mod args;
 mod flags;
 mod home;
 mod hooks;
+mod install;
 mod results;
 mod script;
 mod tail;
@@ -12,9 +13,10 @@ mod transcript;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::files::read_text;
+use super::install::{Edits, Target};
 use super::{Agent, Args, HookParser, Info, hook};
 use crate::config;
 use crate::rule::judge::Answer;
@@ -78,6 +80,14 @@ impl Agent for Codex {
         let is_off = !overridden && switch(&read_text(&file)) == Some(false);
         let (file, fix) = (file.display(), "Pass --enable hooks");
         is_off.then(|| format!("features.hooks = false in {file} turns hooks off. {fix}"))
+    }
+
+    fn home(&self) -> Option<PathBuf> {
+        home::home()
+    }
+
+    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        install::edit(edits, target)
     }
 
     fn hook_parser(

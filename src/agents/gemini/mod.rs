@@ -4,6 +4,7 @@ mod args;
 mod home;
 mod hooks;
 mod imports;
+mod install;
 mod plan_mode;
 mod prompts;
 mod results;
@@ -12,11 +13,12 @@ mod tools;
 mod transcript;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde_json::json;
 
+use super::install::{Edits, Target};
 use super::{Agent, Args, HookParser, Info, hook};
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
@@ -47,7 +49,7 @@ impl Agent for Gemini {
         let home = HomeOverlay::new(run_dir);
         let extension = home.build()?;
         hook::write_hooks(run_dir, &extension, "gemini", hooks::EVENTS)?;
-        fs::write(extension.join("gemini-extension.json"), r#"{"name":"gov","version":"1"}"#)?;
+        fs::write(extension.join("gemini-extension.json"), install::MANIFEST)?;
         Ok(vec![(home::VARIABLE, home.folder.into())])
     }
 
@@ -92,6 +94,18 @@ impl Agent for Gemini {
         [".gemini/tmp/**/plans/**".into()].into_iter().chain(chosen).collect()
     }
 
+    fn home(&self) -> Option<PathBuf> {
+        Some(home::real()?.join(".gemini"))
+    }
+
+    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        install::edit(edits, target)
+    }
+
+    fn block_prompt(&self, notice: &str) -> serde_json::Value {
+        json!({"decision": "deny", "reason": notice})
+    }
+
     fn hook_parser(
         &self,
         run_dir: Option<&RunDir>,
@@ -101,7 +115,7 @@ impl Agent for Gemini {
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
-        let denied = |message| json!({"decision": "deny", "reason": message});
+        let denied = |message| json!({"decision": "deny", "reason": message, "systemMessage": hook::first_line(message)});
         let message = &answer.message;
         match answer.verdict {
             Verdict::Refused => denied(message),

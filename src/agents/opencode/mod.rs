@@ -8,18 +8,19 @@ mod tools;
 mod transcript;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use serde_json::{Value, json};
 
 use super::files::file_url;
 use super::hook::is_switched_on;
-use super::{Agent, Args, HookParser, Info};
+use super::install::{Edits, Target};
+use super::{Agent, Args, HookParser, Info, plugin};
 use crate::rule::judge::Answer;
-use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
+const PLUGIN: &str = include_str!("plugin.mjs");
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
 pub struct Opencode;
@@ -44,7 +45,7 @@ impl Agent for Opencode {
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         let plugin = run_dir.folder.join("opencode.mjs");
-        fs::write(&plugin, include_str!("plugin.mjs"))?;
+        fs::write(&plugin, plugin::source(PLUGIN, "opencode", None))?;
         // A value that cannot be added to is left as it is, and `hooks_off` says so.
         Ok(Vec::from_iter(with_plugin(&file_url(&plugin)).map(|config| (CONFIG, config.into()))))
     }
@@ -68,6 +69,31 @@ impl Agent for Opencode {
         vec![".opencode/plans/*.md".into(), "share/opencode/plans/*.md".into()]
     }
 
+    fn home(&self) -> Option<PathBuf> {
+        Some(crate::config::xdg_folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+    }
+
+    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        let folder =
+            target.project.map(|project| project.join(".opencode")).or_else(|| self.home());
+        let path = folder
+            .ok_or_else(|| anyhow::anyhow!("there is no home folder"))?
+            .join("plugins/gov.js");
+        plugin::edit_lasting(edits, target, path, PLUGIN, "opencode")
+    }
+
+    fn block_prompt(&self, notice: &str) -> Value {
+        plugin::block_prompt(notice)
+    }
+
+    fn notice_key(&self) -> &'static str {
+        "notice"
+    }
+
+    fn conversation(&self, payload: super::Json<'_>) -> Option<String> {
+        payload.get("parent").or(payload.get("session")).string()
+    }
+
     fn hook_parser(
         &self,
         _run_dir: Option<&RunDir>,
@@ -77,13 +103,7 @@ impl Agent for Opencode {
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> Value {
-        let message = &answer.message;
-        match answer.verdict {
-            Verdict::Refused => json!({"refuse": message}),
-            Verdict::Stopped => json!({"refuse": message, "stop": true}),
-            Verdict::Allowed if hook == "reply" => json!({"note": message}),
-            Verdict::Allowed => json!({"briefing": message}),
-        }
+        plugin::render(answer, hook)
     }
 }
 

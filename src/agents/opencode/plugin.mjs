@@ -1,10 +1,6 @@
-// gov's plugin for opencode. It lies in the folder of one run, beside that run's socket, or is installed for good.
-import { execFile } from "node:child_process";
-import { appendFileSync, existsSync } from "node:fs";
-import { createConnection } from "node:net";
-import { fileURLToPath } from "node:url";
+// gov's plugin for opencode and its forks.
+import { ask } from "../plugin_client.mjs";
 
-/** @typedef {{ refuse?: string, stop?: boolean, briefing?: string, note?: string, notice?: string }} Reply */
 /** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: object, sessionID: string,
  *   tool?: string, callID?: string, state?: { status: string, output?: string, error?: string }, time?: { end?: number } }} Part */
 /** @typedef {{ type: string, properties?: { sessionID?: string, part?: Part, info?: { id: string, parentID?: string } } }} BusEvent */
@@ -15,87 +11,11 @@ import { fileURLToPath } from "node:url";
 /** @typedef {(request: { path?: { id: string }, body?: Record<string, any> }) => Promise<unknown>} Method */
 /** @typedef {{ session: Record<string, Method>, tui: Record<string, Method> }} Client */
 
-/** The path of gov, in an installed copy. @type {string | null} */
-const INSTALLED_GOV = null;
-const PATIENCE_MS = 3000;
-/** An installed hook may have to take a checkpoint. */
-const INSTALLED_PATIENCE_MS = 60_000;
-
-/** @param {string} name */
-const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
-
-/**
- * @param {object} payload
- * @returns {Promise<Reply>}
- */
-function exchange(payload) {
-  return new Promise((resolve, reject) => {
-    const body = JSON.stringify(payload);
-    const socket = createConnection(beside("socket"));
-    const timer = setTimeout(() => socket.destroy(new Error("no answer in time")), PATIENCE_MS);
-    let answer = "";
-    socket.setEncoding("utf8");
-    socket.on("data", (chunk) => (answer += chunk));
-    socket.on("error", reject);
-    socket.on("close", () => {
-      clearTimeout(timer);
-      try {
-        resolve(JSON.parse(answer.startsWith("ok\n") ? answer.slice(3) || "{}" : ""));
-      } catch {
-        reject(new Error("no answer"));
-      }
-    });
-    socket.write(`1 ${Buffer.byteLength(body)} hook opencode\n${body}`);
-  });
-}
-
-/**
- * Asks an installed gov. If it is gone or fails, the call goes ahead.
- * @param {string} program
- * @param {object} payload
- * @returns {Promise<Reply>}
- */
-function askInstalled(program, payload) {
-  return new Promise((resolve) => {
-    const args = ["hook", "opencode", "--installed"];
-    const child = execFile(program, args, { timeout: INSTALLED_PATIENCE_MS }, (_error, answer) => resolve(answer));
-    child.stdin.on("error", () => {}).end(JSON.stringify(payload));
-  })
-    .then((answer) => JSON.parse(answer) ?? {})
-    .catch(() => ({}));
-}
-
-/**
- * @param {object} payload
- * @returns {Promise<Reply>}
- */
-async function ask(payload) {
-  if (!INSTALLED_GOV) return exchange(payload).catch(missed);
-  // Under `gov run`, that run's own copy of the plugin asks.
-  const silent = !existsSync(INSTALLED_GOV) || existsSync(process.env.GOV_SOCKET ?? "");
-  return silent ? {} : askInstalled(INSTALLED_GOV, payload);
-}
-
-/**
- * Leaves word for the run. The call goes ahead, unless the run is gathering.
- * @param {unknown} error
- * @returns {Reply}
- */
-function missed(error) {
-  try {
-    appendFileSync(beside("missed"), `the opencode plugin could not reach gov run: ${error}\n`);
-  } catch {
-    // The run's folder is gone, which the run notices by itself.
-  }
-  const gathering = process.env.GOV_PHASE === "gather" || existsSync(beside("gathering"));
-  return gathering ? { refuse: "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call." } : {};
-}
-
 /** @param {{ client: Client, directory: string }} context */
 export const gov = async ({ client, directory }) => {
   /** @type {Map<string, Session>} */
   const sessions = new Map();
-  /** @type {Promise<Reply>} */
+  /** @type {ReturnType<typeof ask>} */
   let queue = Promise.resolve({});
 
   /** @param {string} id */
