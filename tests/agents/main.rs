@@ -24,6 +24,7 @@ macro_rules! on_agents {
 }
 
 mod gathering;
+mod installed;
 mod launch;
 mod loops;
 mod phases;

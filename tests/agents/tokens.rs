@@ -19,7 +19,7 @@ on_agents!(a_run_with_no_transcript_has_unknown_tokens: claude);
 on_agents!(each_call_of_a_script_is_a_step: codex);
 
 /// What has been billed since the script was loaded, as `gov stats` shows it.
-fn billed(rig: &Rig, agent: Agent) -> Value {
+pub fn billed(rig: &Rig, agent: Agent) -> Value {
     let model = rig.model();
     // opencode asks for a title, and records that request nowhere.
     let bills =
@@ -58,7 +58,7 @@ fn assert_replay_agrees(rig: &Rig) {
     assert_eq!(loops(replay), loops(&live));
 }
 
-fn resume(rig: &mut Rig, agent: Agent) {
+pub fn resume(rig: &mut Rig, agent: Agent) {
     let id = replayed(rig)["sessions"][0]["session"].as_str().unwrap().to_owned();
     match agent {
         Agent::Claude | Agent::Gemini => rig.add_args(&["--resume", &id]),

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-/// In a subagent's prompt, so that its requests can be told from its parent's.
-pub const SUBTASK: &str = "A-SUBTASK-FOR-THE-SUBAGENT";
+/// In a subagent's prompt, so that its requests can be told from its parent's. It starts with a command
+/// that only a person may give, which must do nothing.
+pub const SUBTASK: &str = "gov: approve A-SUBTASK-FOR-THE-SUBAGENT";
 
 #[derive(Clone, Debug)]
 pub enum Call {
