@@ -31,7 +31,6 @@ const STATE_FILE: &str = "conversation.json";
 #[derive(Serialize, Deserialize)]
 struct State {
     format: u32,
-    header: Header,
     position: Position,
     /// As of the latest prompt, so that an agent which edits `gov.toml` changes nothing for its own turn.
     settings: Settings,
@@ -40,6 +39,8 @@ struct State {
     steering: Steering,
     briefing: Option<String>,
     parser: serde_json::Value,
+    /// Last, since a file that has it near its start is taken for a ledger.
+    header: Header,
 }
 
 impl State {
