@@ -16,6 +16,7 @@ on_each_agent!(
     a_bare_agent_is_governed_and_no_step_counts_twice,
     with_the_binary_gone_it_works_as_before,
     a_person_looks_approves_and_reverts,
+    a_status_does_not_reach_the_model,
 );
 on_agents!(a_project_s_hooks_govern_it_too: claude, codex, gemini, opencode);
 
@@ -124,6 +125,13 @@ fn a_person_looks_approves_and_reverts(agent: Agent) {
     rig.gov(&["revert"]).exits(0);
     assert!(rig.file("fix.py").is_none() && rig.file("app.py").is_some());
     assert_eq!(rig.gov(&["sessions", "--json"]).json()["sessions"].as_array().unwrap().len(), 1);
+}
+
+fn a_status_does_not_reach_the_model(agent: Agent) {
+    let rig = installed(agent);
+    bare(&rig, "gov: status", [read("app.py")]);
+    assert!(rig.model().requests.iter().all(|(_, it)| !it.to_string().contains("gov: status")));
+    assert_eq!((rig.model().told().len(), &rig.stats()["agent"]), (0, &json!(agent.name())));
 }
 
 on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex, gemini, opencode);

@@ -1,12 +1,9 @@
 //! What only Codex or opencode needs for its results to be judged.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::rig::script::*;
 use crate::rig::{Agent, Rig};
-use crate::sandbox::Ran;
 
 const LOOP: &str = "PLANNING_LOOP";
 
@@ -46,48 +43,4 @@ fn folders_polls_and_exit_codes_come_from_the_transcript(agent: Agent) {
         assert_eq!(rig.told("blocked by PreToolUse"), [22], "{:#?}", rig.model().told());
         assert_eq!(rig.loops_and_stalls(), [0, 1]);
     }
-}
-
-on_agents!(the_installed_plugin_asks_gov_and_does_as_it_says: opencode);
-
-/// A script stands in for `gov`, to give each kind of reply.
-fn the_installed_plugin_asks_gov_and_does_as_it_says(agent: Agent) {
-    const STAND_IN: &str = r#"#!/bin/sh
-payload=$(cat); printf '%s %s\n' "$*" "$payload" >> "$HOME/heard"
-case $payload in
-  *'"event":"message"'*swallow*) echo '{"refuse":"Not for the model"}';;
-  *'"event":"message"'*) echo '{"briefing":"THE-BRIEFING","notice":"Hello"}';;
-  *'"event":"before"'*) echo '{"refuse":"THE-REFUSAL"}';;
-  *'"event":"reply"'*) echo '{"note":"THE-NOTE"}';;
-esac"#;
-    let rig = Rig::new(agent);
-    let program = rig.sandbox.write(rig.sandbox.home.join("stand-in"), STAND_IN);
-    Ran::of(rig.sandbox.program("chmod").arg("+x").arg(&program)).exits(0);
-    let plugin = include_str!("../../src/agents/opencode/plugin.mjs")
-        .replace("INSTALLED_GOV = null", &format!("INSTALLED_GOV = {program:?}"));
-    rig.write_home(".config/opencode/plugins/gov.js", &plugin);
-    let heard = || fs::read_to_string(rig.sandbox.home.join("heard")).unwrap();
-    let run = |prompt| {
-        rig.load([read("app.py")]);
-        Ran::of(&mut rig.command(&["opencode", "run", prompt]))
-    };
-
-    run("look").exits(0);
-    assert_eq!((rig.told("THE-REFUSAL"), rig.told("THE-NOTE")), (vec![0], vec![0]));
-    assert!(rig.model().requests.last().unwrap().1.to_string().contains("THE-BRIEFING"));
-    let last = heard().lines().last().unwrap().to_owned();
-    assert!(last.starts_with(r#"hook opencode --installed {"event":"end""#), "{last}");
-    assert!(last.contains(&format!(r#""folder":{:?}"#, rig.sandbox.work)), "{last}");
-
-    run("swallow");
-    let requests = rig.model().requests.clone();
-    assert!(rig.model().told().is_empty(), "the model is not asked");
-    assert!(requests.iter().all(|(_, request)| !request.to_string().contains("swallow")));
-
-    let before = heard();
-    rig.run(&[], [read("app.py")]).exits(0);
-    assert_eq!((heard(), rig.told("def login")), (before, vec![0]), "silent under a run");
-    fs::remove_file(program).unwrap();
-    run("look").exits(0);
-    assert_eq!(rig.told("def login"), [0], "silent once gov is gone");
 }

@@ -5,6 +5,7 @@ mod checkpoints;
 mod commands;
 mod history;
 mod hooks;
+mod installed;
 mod overhead;
 mod playbooks;
 mod timing;
@@ -41,6 +42,7 @@ const SECTIONS: &[(&str, fn())] = &[
     // First, since the peak memory of a child starts at that of this process.
     ("history", history::run),
     ("hooks", hooks::run),
+    ("installed", installed::run),
     ("overhead", overhead::run),
     ("commands", commands::run),
     ("checkpoints", checkpoints::run),

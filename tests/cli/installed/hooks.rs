@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Ran, Sandbox};
 
 struct Conversation<'a> {
     sandbox: &'a Sandbox,
@@ -271,4 +271,22 @@ fn what_is_stored_is_for_its_owner_alone_and_holds_no_prompt_or_result() {
     chat.shell("ls");
     chat.hook("PostToolUse", json!({"tool_name": "Bash", "tool_response": {"stdout": "private"}}));
     check(&sandbox.state);
+}
+
+#[test]
+fn the_frozen_sample_goes_on_with_its_count_and_its_phase() {
+    let sandbox = Sandbox::new();
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/installed-1");
+    Ran::of(sandbox.program("cp").args(["-R", sample]).arg(&sandbox.state)).exits(0);
+    let chat = Conversation::new(&sandbox);
+    let call = json!({"tool_name": "TodoWrite", "tool_input": {"todos": []}});
+    let of_project =
+        chat.start(&["hook", "claude", "--installed", "--project"], "PreToolUse", call.clone());
+    assert_eq!(
+        of_project.wait_with_output().unwrap().stdout,
+        b"",
+        "the user has hooks of their own"
+    );
+    assert!(chat.hook("PreToolUse", call).contains("PLANNING_LOOP: 3 plan updates"));
+    assert!(chat.shell("rm app.py").contains("READ_ONLY"));
 }

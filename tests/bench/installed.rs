@@ -1,0 +1,63 @@
+//! What an installed hook and the status line cost, late in a long session.
+
+use std::fs::File;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+use crate::timing::{median, quietly, race, row, time};
+
+pub fn run() {
+    let sandbox = Sandbox::new();
+    let start = |program: &str, args: &[&str], payload: &str| {
+        quietly(
+            sandbox
+                .program(program)
+                .args(args)
+                .stdin(File::open(sandbox.root.join(payload)).unwrap()),
+        )
+    };
+    let gov = |args: &[&str], payload: &str| start(crate::timing::GOV, args, payload);
+    let hook = |payload: &str| gov(&["hook", "claude", "--installed"], payload);
+    let prepare = |name: &str, event: &str, n: usize, mut payload: Value| {
+        payload["hook_event_name"] = event.into();
+        (payload["session_id"], payload["cwd"]) = (json!("s"), json!(sandbox.work));
+        (payload["tool_name"], payload["tool_use_id"]) =
+            (json!("Bash"), json!(format!("toolu_{n}")));
+        payload["tool_input"] =
+            json!({"command": format!("git diff --stat | head -20 && grep -rn login src/{n}")});
+        sandbox.write(sandbox.root.join(name), payload.to_string());
+    };
+    let (mut before, mut after, mut nothing) = (Vec::new(), Vec::new(), Vec::new());
+    for n in 0..10_000 {
+        prepare("before", "PreToolUse", n, json!({}));
+        prepare(
+            "after",
+            "PostToolUse",
+            n,
+            json!({"tool_response": {"stdout": format!("line {n}")}}),
+        );
+        prepare(
+            "batch",
+            "PostToolBatch",
+            n,
+            json!({"tool_calls": [{"tool_name": "Bash", "tool_use_id": format!("toolu_{n}")}]}),
+        );
+        before.push(time(|| hook("before")));
+        nothing.push(time(|| start("/bin/true", &[], "before")));
+        after.push(time(|| hook("after")));
+        hook("batch");
+    }
+    let [before, after, nothing] =
+        [before, after, nothing].map(|mut times| median(times.split_off(8000)));
+    for (when, ours) in [("before", before), ("after", after)] {
+        let figure = format!(
+            "{ours:.2?} against {nothing:.2?}: {:.2} times",
+            ours.div_duration_f64(nothing)
+        );
+        row(&format!("an installed hook {when} a call, against /bin/true"), figure);
+    }
+    assert_eq!(sandbox.gov(&["stats", "--json"]).json()["steps"]["read"], 10_000);
+    let [status] = race(200, [&mut || gov(&["statusline"], "before")]);
+    row("`gov statusline` on a session of 10,000 steps", format!("{status:.2?}"));
+}
