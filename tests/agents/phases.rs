@@ -94,7 +94,7 @@ fn an_allowed_command_runs_and_cannot_write(agent: Agent) {
     };
     for (guard, complaint) in guards {
         let mut rig = unchecked(agent);
-        rig.set("GOV_CONFINE", if agent == Agent::Codex { "" } else { guard });
+        rig.set("GOV_CONFINE", if agent == Agent::Codex { "none" } else { guard });
         let before = tree(&rig);
         let ran = rig.run(&["--read-only", "--allow", "python3"], [shell(REWRITE), say(FINDINGS)]);
         ran.exits(0).says(&format!("hook, kernel ({guard}), comparison"));
@@ -194,6 +194,8 @@ fn a_conversation_that_was_deleted_is_started_afresh(agent: Agent) {
 
 fn an_agent_that_a_script_starts_has_both_phases(agent: Agent) {
     let mut rig = unchecked(agent);
+    // Under the throwaway layer the write would succeed, and tell the model nothing.
+    rig.set("GOV_CONFINE", "bubblewrap");
     rig.argv(&["sh", "-c", &quoted(&rig)]);
     let script = [shell("cat app.py"), shell(REWRITE), say(FINDINGS), write("fix.py", "x = 1\n")];
     rig.run(&[&APPROVED[..], &["--allow", "python3"]].concat(), script).exits(0);
