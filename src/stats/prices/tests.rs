@@ -35,6 +35,26 @@ fn a_model_is_found_however_its_provider_spells_it() {
 }
 
 #[test]
+fn the_agents_own_default_models_have_a_price() {
+    for (model, price) in [
+        ("claude-opus-5-6", 20.0),
+        ("us.anthropic.claude-sonnet-5-6", 10.0),
+        ("gpt-6.3-astra", 40.0),
+    ] {
+        assert_eq!(cost(&Prices::default(), model, output(1_000_000)), Some(price), "{model}");
+    }
+}
+
+#[test]
+fn a_cache_write_that_is_listed_at_nothing_costs_what_input_does() {
+    let list = r#"{"m": {"input_cost_per_token": 1e-6, "output_cost_per_token": 0, "cache_creation_input_token_cost": 0}}"#;
+    let tiers = PriceTiers(litellm::parse(list, |_, _| true).unwrap().remove("m").unwrap());
+    let cost = tiers.cost(&Usage { cache_write: 1_000_000, ..output(0) }).unwrap();
+    assert_eq!(cost.dollars, [0.0, 0.0, 1.0, 0.0]);
+    assert!(rows().flatten().all(|(_, rate)| rate.price.cache_write != Some(0.0)));
+}
+
+#[test]
 fn a_model_that_only_looks_like_a_known_one_has_no_price() {
     for model in ["gpt-5-turbo", "claude-opus-4-9", "glm-5:free", "", "ääääää", "gpt"] {
         assert_eq!(cost(&Prices::default(), model, output(1)), None, "{model}");

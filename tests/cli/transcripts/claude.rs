@@ -340,7 +340,9 @@ fn an_advisor_s_tokens_count_once_as_its_own_model_s() {
     }
     let stats = stats(&sandbox, &[&chat.save(&sandbox)]);
     assert_eq!(tokens(&stats), [501, 1000, 100, 80]);
-    assert!(stats.to_string().contains("claude-haiku-4-5"));
+    let advisor =
+        stats["models"].as_array().unwrap().iter().find(|it| it["model"] == "claude-haiku-4-5");
+    assert_eq!(advisor.unwrap()["cost_usd"], 0.00085);
     chat.copy("two").prompt("More").shell("ls").save(&sandbox);
     assert_eq!(outputs(&super::stats(&sandbox, &["--history"])), [("one", 80), ("two", 10)]);
 }
