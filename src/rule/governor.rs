@@ -256,6 +256,8 @@ impl Governor {
     fn rule_on_work(&mut self, number: usize, work: Work, context: Context) {
         let actor = &mut self.actors[number];
         match work {
+            // It never ran, whatever its error says.
+            Work::Write | Work::Run if context.invalid => actor.budget.end_pieces(),
             Work::Write | Work::Run => self.up_from(number, |actor| actor.execute(context.step)),
             Work::ReadPlan => {}
             Work::Narrate | Work::NoOp => actor.budget.end_pieces(),
@@ -329,10 +331,13 @@ impl Governor {
         self.compacted(actor);
     }
 
-    /// A person sent a prompt, after which every read is new again.
+    /// A person sent a prompt, after which every read is new again, and no earlier finding is.
     pub fn prompted(&mut self, actor: usize) {
         self.answered(actor);
-        self.actors[actor].reads.clear();
+        let actor = &mut self.actors[actor];
+        actor.reads.clear();
+        actor.findings = 0;
+        actor.plans.forget_findings();
     }
 
     /// The model has lost the results that it had, so it may fetch them again.

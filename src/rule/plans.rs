@@ -84,6 +84,10 @@ impl Plans {
         self.plans.entry(plan).or_default()
     }
 
+    pub fn forget_findings(&mut self) {
+        self.plans.values_mut().for_each(|plan| plan.findings = 0);
+    }
+
     /// With the reason, where it took the plan's history to tell.
     pub fn effect(&self, planning: &Planning) -> (Effect, Option<&'static str>) {
         match &planning.change {

@@ -181,6 +181,16 @@ fn a_denied_execution_resets_nothing() {
 }
 
 #[test]
+fn a_call_that_the_agent_rejects_as_invalid_resets_nothing() {
+    let mut run = Run::plain();
+    run.play([rewrite(), rewrite()]);
+    let context = Context { step: 3, invalid: true, ..Context::default() };
+    let pending = run.governor.rule(0, Work::Run.into(), context).pending.unwrap();
+    run.governor.finish(0, pending, Some(CallResult::masked(true, "no such flag")), false);
+    assert_eq!(run.play([rewrite()]), "3!");
+}
+
+#[test]
 fn a_denial_does_not_reach_back_past_an_execution_that_ran() {
     let mut run = Run::plain();
     run.play([rewrite(), rewrite(), write(), rewrite(), run_code()]);
