@@ -44,13 +44,16 @@ pub(super) fn aggregator() -> anyhow::Result<Aggregator> {
 
 pub fn run(Args { which, json, csv, by, why }: Args) -> anyhow::Result<Exit> {
     let aggregator = aggregator()?;
-    // Summaries name the costliest results, and would slow a scan of the whole history.
-    let needs = Needs { summaries: why && !which.is_history(), ..Needs::default() };
-    let mut selection = which.select(needs, |session| {
+    let mut selection = which.select(Needs::default(), |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let mut stats = breakdown.stats();
-        stats.why =
-            why.then(|| aggregator.why(&breakdown, &breakdown.contexts(&session.earlier)).into());
+        stats.why = why.then(|| {
+            let mut why = aggregator.why(&breakdown, &breakdown.contexts(&session.earlier));
+            for result in why.costliest_results.iter_mut().filter(|it| it.summary.is_empty()) {
+                result.summary = session.late_summary(result.step).unwrap_or_default();
+            }
+            why.into()
+        });
         (stats, by.map(|by| breakdown.parts(by)).unwrap_or_default())
     })?;
     let mut parts = Vec::new();

@@ -159,10 +159,6 @@ impl Which {
         self.names.is_empty()
     }
 
-    pub fn is_history(&self) -> bool {
-        self.history
-    }
-
     /// Selects the history where only this workspace was asked for, and says whether it did.
     pub fn widen_to_history(&mut self) -> bool {
         self.is_unnamed() && !std::mem::replace(&mut self.history, true)

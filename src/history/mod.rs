@@ -25,8 +25,10 @@ use rayon::prelude::*;
 use crate::agents::transcript::{ReadOptions, Transcript, TranscriptEntry, TranscriptSource};
 use crate::config::Settings;
 use crate::ledger::Ledger;
-use crate::rule::record::{Entry, Usage};
+use crate::rule::event::Action;
+use crate::rule::record::{Entry, StepNumber, Usage};
 use crate::rule::step::Time;
+use crate::rule::summary;
 use archive::Archived;
 pub use archiving::Archiver;
 use conversation::{Conversation, Deduplicator, merge};
@@ -47,6 +49,15 @@ pub struct Session {
     pub path: PathBuf,
     /// The replies that the window cut off at its start.
     pub earlier: Vec<Usage>,
+    /// What each step asked for, if it was replayed with no summary.
+    actions: Vec<Action>,
+}
+
+impl Session {
+    /// The summary of a step that was replayed with none.
+    pub fn late_summary(&self, step: StepNumber) -> Option<String> {
+        self.actions.get((step as usize).checked_sub(1)?).map(summary::of)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -85,11 +96,12 @@ pub fn load<T: Send>(
     options: Options<'_>,
     each: impl Fn(Session) -> T + Sync,
 ) -> Loaded<T> {
-    let emit = |ledger: Ledger, replayed: bool, path: PathBuf| {
+    let emit_with = |ledger: Ledger, replayed: bool, path: PathBuf, actions: Vec<Action>| {
         let earlier = options.window.earlier_replies(&ledger);
         let ledger = options.window.cut(ledger)?;
-        Some((ledger.header.started_at, each(Session { ledger, replayed, path, earlier })))
+        Some((ledger.header.started_at, each(Session { ledger, replayed, path, earlier, actions })))
     };
+    let emit = |ledger, replayed, path| emit_with(ledger, replayed, path, Vec::new());
     let files::Found { ledgers, sources, nearby, mut problems } = files::find(inputs);
     let (mut loaded, covered): (Vec<_>, Vec<_>) = distinct(ledgers)
         .into_par_iter()
@@ -128,12 +140,13 @@ pub fn load<T: Send>(
         if let Some((archiver, begun)) = saving {
             archiver.conversation(
                 begun,
-                ledgers.clone(),
+                ledgers.iter().map(|(ledger, _)| ledger.clone()).collect(),
                 replaced.get(id).map_or(&[], Vec::as_slice),
             );
         }
         let path = &conversation.sources[0].path;
-        let sessions = ledgers.into_iter().filter_map(|it| emit(it, true, path.clone())).collect();
+        let emit = |(ledger, actions)| emit_with(ledger, true, path.clone(), actions);
+        let sessions = ledgers.into_iter().filter_map(emit).collect();
         Loaded { sessions, problems, titles: title.into_iter().collect() }
     };
     let (mut done, all) = (0, conversations.iter().map(Conversation::bytes).sum());
@@ -255,7 +268,7 @@ fn load_conversation(
     replay: &Replay<'_>,
     keeps_empty: bool,
     first_part: usize,
-) -> (Vec<Ledger>, Vec<String>) {
+) -> (Vec<(Ledger, Vec<Action>)>, Vec<String>) {
     let is_empty = timeline.entries.is_empty() && timeline.unreadable.is_empty();
     for times in runs.iter().map(|run| run.times(&timeline.entries)).collect::<Vec<_>>() {
         timeline.entries.iter_mut().for_each(|entry| entry.counts &= !times.contains(&entry.at));

@@ -11,7 +11,7 @@ use crate::agents::transcript::{EntryKind, Transcript, TranscriptEntry};
 use crate::config::Settings;
 use crate::ledger::{Ledger, origin};
 use crate::rule::classify::Classifier;
-use crate::rule::event::{self, Event};
+use crate::rule::event::{self, Action, Event};
 use crate::rule::judge::{Judge, Source};
 use crate::rule::record::{ActorNumber, Entry, FORMAT, Header, Outcome, StepNumber, Usage};
 use crate::rule::step::{OnLoop, Time};
@@ -65,13 +65,13 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// `entries` are the timeline's, or a segment of them.
+    /// `entries` are the timeline's, or a segment of them. If steps get no summary, their actions come too.
     pub fn ledger(
         &self,
         header: Header,
         timeline: &Transcript,
         entries: Vec<TranscriptEntry>,
-    ) -> Ledger {
+    ) -> (Ledger, Vec<Action>) {
         let mut judge = Judge::new(Arc::clone(&self.classifier), &header);
         judge.describes = self.describes;
         judge.records.reserve(entries.len() + entries.len() / 8 + 4);
@@ -122,7 +122,8 @@ impl<'a> Replay<'a> {
             judge.record(ended_at, Entry::UsageUnknown { reason: reason.into() });
         }
         judge.record(ended_at, Entry::End { outcome: Outcome::Finished, exit_status: None });
-        Ledger { records: judge.records, damage: timeline.damage.clone(), live: false, header }
+        let (records, damage) = (judge.records, timeline.damage.clone());
+        (Ledger { records, damage, live: false, header }, judge.undescribed)
     }
 }
 

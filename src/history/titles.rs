@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::files::sources_in;
 use crate::agents::transcript::{EntryKind, ReadOptions, Transcript};
 use crate::ledger::Ledger;
-use crate::redact::summarise;
+use crate::redact;
 use crate::rule::event::Event;
 use crate::rule::record::Entry;
 
@@ -19,7 +19,7 @@ pub fn title(transcript: &Transcript) -> Option<String> {
         _ => None,
     });
     let title = transcript.title.iter().chain(prompts).find(|text| !text.trim().is_empty())?;
-    Some(summarise(title))
+    Some(redact::prose(title))
 }
 
 /// The titles of the conversations that a ledger governed.

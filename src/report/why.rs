@@ -11,6 +11,8 @@ use crate::stats::why::{CarriedResult, Cause, CauseUse, Replies, Why};
 pub(super) const ESTIMATES: &str =
     "~ marks an estimate from the sizes of prompts. The causes add up to the total.";
 
+const PATH_CHARS: usize = 48;
+
 /// What would lower it.
 pub(super) fn advice(cause: Cause) -> &'static str {
     match cause {
@@ -46,7 +48,11 @@ pub(super) fn spent_on(why: &Why) -> Vec<[String; 4]> {
 
 /// A result's call, where it is, its size, how many replies carried it, and the cost.
 pub(super) fn result(it: &CarriedResult, several: bool) -> [String; 5] {
-    let call = format::short(format!("{} {}", it.tool, it.summary).trim(), 60);
+    // A path's start is the same for a whole project, and its end names the file.
+    let is_path = it.summary.starts_with(['/', '~']);
+    let cut = it.summary.char_indices().rev().nth(PATH_CHARS).filter(|_| is_path);
+    let (mark, summary) = cut.map_or(("", &*it.summary), |(at, _)| ("…", &it.summary[at..]));
+    let call = format::short(format!("{} {mark}{summary}", it.tool).trim(), 60);
     let session = if several { format::id(&it.session) + " " } else { String::new() };
     let place = format!("{session}step {}", it.step);
     [call, place, number(it.tokens), number(it.replies), dollars(it.cost_usd)]

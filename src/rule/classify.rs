@@ -42,8 +42,6 @@ pub(super) struct Classified {
     pub changes_user_file: bool,
     /// A `run` that may go ahead where the kernel keeps the workspace read-only.
     pub confinable: bool,
-    /// File contents that a shell command spells out, which no summary may hold.
-    pub contents: Vec<FileChange>,
 }
 
 impl Classified {
@@ -54,7 +52,6 @@ impl Classified {
             identity: Identity::default(),
             changes_user_file: false,
             confinable: false,
-            contents: Vec::new(),
         }
     }
 
@@ -214,7 +211,7 @@ impl Classifier {
                 ..Classified::new(step, shell.reason)
             }
         });
-        (classified.identity.waits, classified.contents) = (shell.waits, shell.changes);
+        classified.identity.waits = shell.waits;
         classified
     }
 

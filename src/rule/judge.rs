@@ -88,6 +88,9 @@ pub struct Judge {
     /// The records that have not been taken yet.
     #[serde(skip)]
     pub records: Vec<Record>,
+    /// What each step asked for, where it got no summary, so that the few that need one can get it later.
+    #[serde(skip)]
+    pub undescribed: Vec<Action>,
     #[serde(skip)]
     pub classifier: Arc<Classifier>,
     governor: Governor,
@@ -112,6 +115,7 @@ impl Judge {
             notes: None,
             describes: true,
             records: Vec::new(),
+            undescribed: Vec::new(),
             classifier,
             governor: Governor::new(limits(header)),
             salt: fingerprint(&header.session),
@@ -271,11 +275,7 @@ impl Judge {
             actor: who as ActorNumber,
             kind: classified.kind(),
             tool: if call.tool.len() > 200 { summarise(&call.tool) } else { call.tool },
-            summary: if self.describes {
-                summary::of(&call.action, &classified.contents)
-            } else {
-                String::new()
-            },
+            summary: if self.describes { summary::of(&call.action) } else { String::new() },
             reason: describe(&classified.reason),
             call: call.id.clone(),
             asks: call.action == Action::Ask,
@@ -343,6 +343,7 @@ impl Judge {
         } else if ruling.refusal == Some(Refusal::ReadOnly) {
             self.actors[who].repeated = name;
         }
+        self.undescribed.extend((!self.describes).then_some(call.action));
         self.record(at, Entry::Step(step));
         Answer { verdict: ruling.verdict, message, ..Answer::default() }
     }

@@ -15,4 +15,4 @@ pub mod record;
 pub mod result;
 mod stall;
 pub mod step;
-mod summary;
+pub mod summary;

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 
 use super::event::Action;
 use crate::redact;
-use crate::shell::FileChange;
 
 /// What a call is about: redacted, shortened, and with no file contents.
-pub fn of(action: &Action, _contents: &[FileChange]) -> String {
+pub fn of(action: &Action) -> String {
     let subject: Cow<'_, str> = match action {
         Action::Plan(items) => {
             items.iter().map(|item| item.text.as_str()).collect::<Vec<_>>().join("; ").into()

@@ -82,7 +82,6 @@ pub struct CarriedResult {
     pub session: String,
     pub step: StepNumber,
     pub tool: String,
-    /// Empty for a transcript under `--history`.
     pub summary: String,
     /// By how much it made the next prompt grow.
     pub tokens: u64,

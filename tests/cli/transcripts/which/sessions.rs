@@ -32,6 +32,21 @@ fn sessions_are_chosen_sorted_and_searched() {
 }
 
 #[test]
+fn the_costliest_result_of_the_history_is_named_with_the_end_of_its_path() {
+    let (sandbox, mut chat) = (Sandbox::new(), Chat::new("one", 0));
+    let file = format!("/{}huge.log", "folder/".repeat(10));
+    chat.prompt("Fix it").shell("ls").shell("make").shell("pwd");
+    let mut calls = chat.lines.iter_mut().filter(|line| line["type"] == "assistant").skip(3);
+    let call = &mut calls.next().unwrap()["message"]["content"][0];
+    (call["name"], call["input"]) = (json!("Read"), json!({"file_path": file}));
+    calls.for_each(|line| line["message"]["usage"]["cache_creation_input_tokens"] = json!(50_000));
+    chat.save(&sandbox);
+    let why = stats(&sandbox, &["--history", "--why"]);
+    assert_eq!(why["totals"]["costliest_results"][0]["summary"], file);
+    sandbox.gov(&["stats", "--history", "--why"]).exits(0).says("Read …").says("/huge.log");
+}
+
+#[test]
 fn a_page_has_titles_only_on_request() {
     let sandbox = two();
     for which in ["--history", "here"] {
