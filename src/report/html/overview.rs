@@ -166,7 +166,7 @@ fn row(summary: &SessionSummary) -> Markup {
     html! {
         tr data-is={ @if looped { "looped " } @if stalled { "stalled " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
             td .name {
-                @if let Some(title) = &summary.title { b .title { (format::short(title, 80)) } " " }
+                @if let Some(title) = &summary.title { b .title title=(format::plain(title)) { (format::short(title, 80)) } " " }
                 code title=(format::plain(&stats.session)) { (format::id(&stats.session)) } " "
                 @if summary.incomplete { em { "not fully seen" } " " }
                 small {
