@@ -82,6 +82,7 @@ fn more_ways_to_plan_are_counted() {
         "for n in 1 2 3; do sh \"echo $n > IMPLEMENTATION_PLAN.md\"; done",
         "for name in PLAN PLAN_v2 plan-final; do sh \"echo $name > $name.md\"; done",
         "for n in 1 2 3; do sh \"bd create 'task $n'\" $n; look $n > /dev/null; done",
+        "look a > /dev/null; gov step prompt 'Implement PLAN.md'; for n in 1 2 3; do sh \"echo $n > PLAN.md\"; done",
         "for n in 1 2 3; do look same > /dev/null; plan $(seq $n); done",
     ] {
         assert_eq!(marks(script), "..L", "{script}");
@@ -159,6 +160,28 @@ fn on_stall_follows_on_loop_unless_it_is_given() {
         assert_eq!((&*marks, stalls(&sandbox).len()), (expected, 1), "{flags:?}");
         assert_eq!(sandbox.latest_stats()["outcome"], outcome);
     }
+}
+
+#[test]
+fn the_manual_s_worked_example_gives_the_verdicts_that_it_shows() {
+    let (page, sandbox) = (include_str!("../../../docs/budget.md"), Sandbox::new());
+    let example = page.split("\n## ").find(|part| part.starts_with("An example")).unwrap();
+    let blocks: Vec<&str> = example.split("```").collect();
+    let count = "; gov status --json >> counts\n";
+    sandbox.run(&[], &blocks[1].trim_start_matches("sh\n").replace('\n', count)).exits(0);
+    let (log, counts) = (sandbox.gov(&["log", "--json"]).stdout, sandbox.text_of("counts"));
+    let values = |text| serde_json::Deserializer::from_str(text).into_iter::<Value>().flatten();
+    let row = |(step, status): (Value, Value)| {
+        let [kind, verdict] = ["kind", "verdict"].map(|field| step[field].as_str().unwrap());
+        format!(
+            "| {} | `{kind}` | {} | {verdict}",
+            step["step"], status["budget"]["plan_iterations"]
+        )
+    };
+    let shown = blocks[2].lines().filter(|line| line.contains("| `"));
+    let shown: Vec<&str> = shown.map(|line| line.rsplit_once(" | ").unwrap().0).collect();
+    assert_eq!(values(&log).zip(values(&counts)).map(row).collect::<Vec<_>>(), shown);
+    sandbox.gov(&["check"]).exits(1).says(blocks[3].trim_start_matches("text\n").trim());
 }
 
 #[test]
