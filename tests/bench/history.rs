@@ -84,17 +84,34 @@ pub fn run() {
             format_args!("{:.2}", gov.bytes as f64 / ccusage.bytes as f64),
         );
     }
-    if truth.is_some() {
-        let tenth = home.path().join("tenth");
-        Writer::history(&tenth, megabytes() * 100_000);
-        for ((name, command, _), whole) in rivals.iter_mut().zip(ours) {
-            command.env("CLAUDE_CONFIG_DIR", &tenth);
-            let tenth = Cost::typical((0..ROUNDS).map(|_| Cost::of(command)).collect());
-            row(
-                &format!("{name}, time over that of a tenth (target: 10 or less)"),
-                format_args!("{:.1}", whole.wall.div_duration_f64(tenth.wall)),
-            );
-        }
+    let tenth = home.path().join("tenth");
+    copy_a_tenth(&history, &tenth);
+    for (name, command, _) in rivals.iter_mut().take(ours.len()) {
+        let mut cost = |history: &Path| Cost::of(command.env("CLAUDE_CONFIG_DIR", history));
+        let (whole, tenth) = (0..ROUNDS).map(|_| (cost(&history), cost(&tenth))).unzip();
+        let (whole, tenth) = (Cost::typical(whole), Cost::typical(tenth));
+        let (wall, cpu) =
+            (whole.wall.div_duration_f64(tenth.wall), whole.cpu.div_duration_f64(tenth.cpu));
+        row(
+            &format!("{name}, time over that of a tenth (target: 10 or less)"),
+            format_args!("{wall:.1} (CPU {cpu:.1})"),
+        );
+    }
+}
+
+/// Copies files in the order of their names, which keeps subagents with their conversations, up to a tenth of the bytes.
+fn copy_a_tenth(history: &Path, to: &Path) {
+    let mut walk = ignore::WalkBuilder::new(history.join("projects"));
+    let walk = walk.standard_filters(false).sort_by_file_path(Path::cmp).build();
+    let files: Vec<_> = walk.map(|it| it.unwrap().into_path()).filter(|it| it.is_file()).collect();
+    let size = |file: &PathBuf| file.metadata().unwrap().len();
+    let mut left = files.iter().map(size).sum::<u64>() / 10;
+    for file in &files {
+        let Some(rest) = left.checked_sub(size(file)) else { continue };
+        let copy = to.join(file.strip_prefix(history).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(file, copy).unwrap();
+        left = rest;
     }
 }
 

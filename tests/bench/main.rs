@@ -1,4 +1,7 @@
 //! `cargo bench [-- NAME…]`: every figure of `docs/performance.md`. It prints, and asserts no time.
+//!
+//! A name selects the sections that start with it. To time a program that is already built, with no optimised
+//! build: `GOV_BENCH_BINARY=/path/to/gov cargo test --bench bench -- NAME…`.
 #![allow(clippy::unwrap_used)]
 
 mod checkpoints;
@@ -41,8 +44,11 @@ mod sandbox;
 const SECTIONS: &[(&str, fn())] = &[
     // First, since the peak memory of a child starts at that of this process.
     ("history", history::run),
-    ("hooks", hooks::run),
     ("installed", installed::run),
+    ("hooks/process", hooks::process),
+    ("hooks/long-session", hooks::long_session),
+    ("hooks/start", hooks::start),
+    ("hooks/verdict", hooks::verdict),
     ("overhead", overhead::run),
     ("commands", commands::run),
     ("checkpoints", checkpoints::run),
@@ -55,8 +61,20 @@ fn main() {
     }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let selects = |want: &String, name: &str| name.starts_with(want);
+    for want in &wanted {
+        let names = SECTIONS.iter().map(|(name, _)| *name).collect::<Vec<_>>();
+        assert!(names.iter().any(|name| selects(want, name)), "{want} is none of {names:?}");
+    }
+    timing::row("the program that is timed", timing::GOV);
+    if timing::GOV != sandbox::GOV {
+        timing::row("but for real agents and `gov try`", sandbox::GOV);
+    }
+    if cfg!(debug_assertions) {
+        println!("What is timed inside this process is not optimised.");
+    }
     for (name, run) in SECTIONS {
-        if wanted.is_empty() || wanted.iter().any(|want| want == name) {
+        if wanted.is_empty() || wanted.iter().any(|want| selects(want, name)) {
             println!("\n## {name}");
             run();
         }

@@ -3,7 +3,11 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-pub const GOV: &str = env!("CARGO_BIN_EXE_gov");
+/// The program that is timed. `GOV_BENCH_BINARY`, an absolute path, names another when the benchmark is compiled.
+pub const GOV: &str = match option_env!("GOV_BENCH_BINARY") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_gov"),
+};
 
 pub fn median(mut times: Vec<Duration>) -> Duration {
     times.sort();
