@@ -82,6 +82,16 @@ pub trait Agent: Sync {
         payload.get("session_id").string()
     }
 
+    /// What the model said as its latest turn ended, for an agent whose hooks do not tell.
+    fn last_message(&self, _conversation: &str) -> Option<String> {
+        None
+    }
+
+    /// What `gov` cannot do with it, for `gov doctor`.
+    fn limits(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Changes the arguments where variables alone do not switch the hooks on. A second call changes nothing.
     fn add_flags(&self, _args: &mut Vec<OsString>, _run_dir: &RunDir) {}
 

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::args::among;
+use super::files::read_settings;
 use super::phases::{Request, Turn};
 use super::{ALL, Agent, Args};
 use crate::run_dir::RunDir;
@@ -46,9 +47,17 @@ fn agent_named_by(word: &OsStr) -> Option<&'static dyn Agent> {
 /// The agent whose npm package holds this file. A script of the user's own may well have an agent's name.
 fn agent_in_script(word: &OsStr) -> Option<&'static dyn Agent> {
     let script = std::fs::canonicalize(word).ok()?;
-    let is_entry = |name: &str| script.file_stem().is_some_and(|stem| stem == name);
-    let is_under = |package: &str| script.ancestors().any(|folder| folder.ends_with(package));
-    ALL.into_iter().find(|agent| is_entry(agent.info().name) && is_under(agent.info().npm_package))
+    ALL.into_iter().find(|agent| {
+        let (name, package) = (agent.info().name, agent.info().npm_package);
+        let Some(folder) = script.ancestors().find(|folder| folder.ends_with(package)) else {
+            return false;
+        };
+        let is_listed = || {
+            let manifest = read_settings(&folder.join("package.json"));
+            manifest["bin"][name].as_str().is_some_and(|entry| folder.join(entry) == script)
+        };
+        script.file_stem().is_some_and(|stem| stem == name) || is_listed()
+    })
 }
 
 impl AgentCommand {

@@ -46,6 +46,15 @@ pub fn read_text(path: &Path) -> String {
     crate::text::decode_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
+/// A file of JSON that may have comments; null if it cannot be read.
+pub fn read_settings(path: &Path) -> serde_json::Value {
+    parse_settings(&read_text(path))
+}
+
+pub fn parse_settings(text: &str) -> serde_json::Value {
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default()
+}
+
 pub fn file_url(path: &Path) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.');
     format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))

@@ -9,17 +9,19 @@ use serde_json::{Map, Value, json};
 use super::json::{Document, Json};
 use crate::rule::event::{Actor, Done, Event};
 use crate::rule::messages;
-use crate::run_dir::RunDir;
+use crate::rule::step::Verdict;
 
 /// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
-pub(super) fn write_hooks(
-    run_dir: &RunDir,
-    folder: &Path,
-    agent: &str,
-    events: &str,
-) -> io::Result<()> {
+pub(super) fn write_hooks(folder: &Path, command: &str, events: &str) -> io::Result<()> {
     fs::create_dir_all(folder.join("hooks"))?;
-    fs::write(folder.join("hooks/hooks.json"), hooks_file(&run_dir.hook_command(agent), events))
+    fs::write(folder.join("hooks/hooks.json"), hooks_file(command, events))
+}
+
+/// Writes a plugin of Claude Code's, which Copilot CLI takes too.
+pub(super) fn write_plugin(folder: &Path, command: &str, events: &str) -> io::Result<()> {
+    write_hooks(folder, command, events)?;
+    fs::create_dir(folder.join(".claude-plugin"))?;
+    fs::write(folder.join(".claude-plugin/plugin.json"), r#"{"name":"gov"}"#)
 }
 
 /// For each event, the group of hooks that runs `command`. With no command there are none.
@@ -70,6 +72,8 @@ pub struct HookInput {
     pub takes_briefing: bool,
     /// The agent is closing the conversation.
     pub ends_session: bool,
+    /// The hook is to keep its prompt from the model, which ends the turn, and to show the person this.
+    pub blocked: Option<String>,
     /// What the model said as its turn ended.
     pub last_message: Option<String>,
 }
@@ -79,7 +83,7 @@ impl HookInput {
         Self { actor, ..Self::default() }
     }
 
-    /// From the fields that Claude Code, Codex and Gemini CLI all send.
+    /// From the fields that all agents with command hooks send.
     pub(super) fn from_session(payload: Json<'_>, agent: &str) -> Self {
         let session = payload.get("session_id").string().unwrap_or_else(|| agent.to_owned());
         let actor = payload
@@ -107,6 +111,14 @@ pub(super) fn permission_denied(reason: &str) -> Value {
 
 pub(super) fn additional_context(hook: &str, text: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": hook, "additionalContext": text}})
+}
+
+/// Any hook but `PreToolUse` comes after the call, or has none, so there is only the model to tell.
+pub(super) fn refusal_or_context(verdict: Verdict, hook: &str, message: &str) -> Value {
+    match hook == "PreToolUse" && verdict != Verdict::Allowed {
+        true => permission_denied(message),
+        false => additional_context(hook, message),
+    }
 }
 
 pub(super) fn ending_the_turn(mut refusal: Value, message: &str) -> Value {

@@ -8,14 +8,19 @@ mod args;
 mod claude;
 mod codex;
 mod command;
+mod copilot;
 pub mod files;
 mod gemini;
 mod hook;
+mod hooks_off;
 pub mod install;
 mod json;
 mod opencode;
+mod outputs;
 pub mod phases;
 mod plugin;
+mod prompts;
+mod qwen;
 mod records;
 mod tool_input;
 pub mod transcript;
@@ -33,8 +38,14 @@ use tool_input::ToolInput;
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 
-pub const ALL: [&dyn Agent; 4] =
-    [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::Opencode];
+pub const ALL: [&dyn Agent; 6] = [
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::Opencode,
+    &copilot::Copilot,
+    &qwen::Qwen,
+];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
     ALL.into_iter().find(|agent| agent.info().name.eq_ignore_ascii_case(name))

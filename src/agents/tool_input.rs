@@ -1,5 +1,7 @@
 //! Turns the input of a tool call into an [`Action`]. Each agent's `tools.rs` says which fields to use.
 
+use std::path::Path;
+
 use super::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call, Item};
@@ -22,6 +24,14 @@ impl<'a> ToolInput<'a> {
     pub fn call(self, id: Option<String>, tool: String, table: fn(&str, Self) -> Action) -> Call {
         let action = table(&tool, self);
         Call { input: fingerprint(self.json.raw()), ..Call::new(id, tool, action) }
+    }
+
+    /// The folder that the field `name` picks from `project`, or else that itself.
+    pub fn folder(&self, project: Option<&str>, name: Option<&str>) -> Option<String> {
+        let Some(chosen) = name.and_then(|name| self.json.get(name).string()) else {
+            return project.map(String::from);
+        };
+        Path::new(project.unwrap_or_default()).join(chosen).to_str().map(String::from)
     }
 
     fn has(&self, name: &str) -> bool {

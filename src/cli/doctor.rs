@@ -122,11 +122,12 @@ fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
             format!("{found}\nDo not start it with {}", info.hooks_off_flags),
         ),
     };
-    Finding {
-        version,
-        detail: format!("{}\n{}", found.detail, installation(agent, workspace)),
-        ..found
-    }
+    let endless = (!info.ends_turn).then_some(
+        "No hook can end its turn: only a headless `gov run` stops it, and elsewhere it is refused",
+    );
+    let limits = endless.into_iter().chain(agent.limits().iter().copied()).map(String::from);
+    let lines = [found.detail].into_iter().chain(limits).chain([installation(agent, workspace)]);
+    Finding { version, detail: Vec::from_iter(lines).join("\n"), ..found }
 }
 
 /// Whether `gov install` has added hooks, and when one was last heard.

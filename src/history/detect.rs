@@ -89,8 +89,7 @@ fn recognise_database(path: &Path, size: u64) -> io::Result<Contents> {
 
 /// Names the unsupported formats that people are likely to try.
 fn other_format(record: Json<'_>) -> Option<&'static str> {
-    let copilot = record.get("type").is("session.start").then_some("a Copilot CLI transcript");
-    agents::ALL.iter().find_map(|agent| (agent.info().transcripts.other_output)(record)).or(copilot)
+    agents::ALL.iter().find_map(|agent| (agent.info().transcripts.other_output)(record))
 }
 
 /// Whether a file is named as a transcript is, so that not knowing its format is worth a message.

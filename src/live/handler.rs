@@ -227,7 +227,10 @@ impl Handler {
         if ends_turn {
             self.note_changes();
         }
-        Answer { notice, ..answer }
+        match input.blocked {
+            Some(notice) => Answer { verdict: Verdict::Refused, notice, ..Answer::default() },
+            None => Answer { notice, ..answer },
+        }
     }
 
     /// A prompt that comes while another conversation makes a call may be that model's, through its shell.

@@ -213,7 +213,9 @@ impl Session {
 
     /// The top-level conversation that last had a turn.
     pub fn conversation(&self) -> Option<Conversation> {
-        self.handler.lock().conversation.clone()
+        let mut latest = self.handler.lock().conversation.clone()?;
+        latest.last_message = latest.last_message.or_else(|| latest.agent.last_message(&latest.id));
+        Some(latest)
     }
 
     /// `argv` with any flags that its agent needs. If that agent's hooks are off, the user is told now.

@@ -6,7 +6,7 @@ pub mod command;
 pub mod event;
 mod governor;
 pub mod judge;
-mod mcp;
+pub mod mcp;
 pub mod messages;
 pub mod plan_files;
 mod plans;

@@ -119,6 +119,14 @@ fn add_tracker(rig: &mut Rig, agent: Agent) -> &'static str {
             rig.sandbox.write("opencode.json", settings.to_string());
             "tracker_"
         }
+        Agent::Copilot => {
+            rig.add_args(&["--additional-mcp-config", &servers.to_string()]);
+            "tracker-"
+        }
+        Agent::Qwen => {
+            rig.merge_json(".qwen/settings.json", servers);
+            "mcp__tracker__"
+        }
     }
 }
 

@@ -18,7 +18,7 @@ on_each_agent!(
     a_person_looks_approves_and_reverts,
     a_status_does_not_reach_the_model,
 );
-on_agents!(a_project_s_hooks_govern_it_too: claude, codex, gemini, opencode);
+on_agents!(a_project_s_hooks_govern_it_too: claude, codex, gemini, opencode, copilot, qwen);
 
 fn installed(agent: Agent) -> Rig {
     let rig = Rig::new(agent);
@@ -73,8 +73,10 @@ fn a_bare_agent_is_governed_and_no_step_counts_twice(agent: Agent) {
 }
 
 fn a_project_s_hooks_govern_it_too(agent: Agent) {
-    let rig = Rig::new(agent);
-    if agent == Agent::Codex {
+    let mut rig = Rig::new(agent);
+    if agent == Agent::Copilot {
+        rig.add_args(&["--trust-folder"]);
+    } else if agent == Agent::Codex {
         let settings =
             std::fs::read_to_string(rig.sandbox.home.join(".codex/config.toml")).unwrap();
         let trust = format!("projects.{:?}.trust_level = 'trusted'\n", rig.sandbox.work);
@@ -134,7 +136,7 @@ fn a_status_does_not_reach_the_model(agent: Agent) {
     assert_eq!((rig.model().told().len(), &rig.stats()["agent"]), (0, &json!(agent.name())));
 }
 
-on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex, gemini, opencode);
+on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex, gemini, opencode, copilot, qwen);
 
 fn a_model_cannot_approve_through_a_subagent(agent: Agent) {
     let rig = installed(agent);

@@ -35,7 +35,7 @@ fn quoted(rig: &Rig) -> String {
     shlex::try_join(rig.argv.iter().map(String::as_str)).unwrap()
 }
 
-fn install_in_project(rig: &Rig, agent: Agent) {
+pub fn install_in_project(rig: &Rig, agent: Agent) {
     let modules = installed(agent).ancestors().nth(2).unwrap().to_owned();
     std::os::unix::fs::symlink(modules, rig.sandbox.work.join("node_modules")).unwrap();
 }
@@ -43,15 +43,20 @@ fn install_in_project(rig: &Rig, agent: Agent) {
 fn it_is_governed_through_npx(agent: Agent) {
     let mut rig = Rig::new(agent);
     install_in_project(&rig, agent);
-    let package =
-        ["@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "opencode-ai"]
-            [agent as usize];
+    let package = [
+        "@anthropic-ai/claude-code",
+        "@openai/codex",
+        "@google/gemini-cli",
+        "opencode-ai",
+        "@github/copilot",
+        "@qwen-code/qwen-code",
+    ][agent as usize];
     rig.argv.splice(..1, ["npx", "--offline", package].map(String::from));
     rig.run(&[], three_plans()).exits(0);
     assert_eq!(rig.told(LOOP), [4]);
     assert_eq!(rig.stats()["agent"], agent.name());
 
-    if agent == Agent::Codex {
+    if matches!(agent, Agent::Codex | Agent::Copilot) {
         rig.argv(&["sh", "-c", &quoted(&rig)]);
         rig.run(&[], three_plans()).exits(0);
         assert_eq!(rig.told(LOOP), [4], "through npx from a script");
@@ -119,6 +124,17 @@ fn the_user_s_own_hook_keeps_working_and_no_file_of_theirs_changes(agent: Agent)
             );
             "theirs.js"
         }
+        Agent::Copilot => {
+            rig.write_home("plugin/.claude-plugin/plugin.json", r#"{"name": "theirs"}"#);
+            rig.write_home("plugin/hooks/hooks.json", &hooks("PreToolUse").to_string());
+            rig.add_args(&["--plugin-dir", home.join("plugin").to_str().unwrap()]);
+            "plugin/hooks/hooks.json"
+        }
+        Agent::Qwen => {
+            rig.write_home("defaults.json", &format!("// Mine\n{}", hooks("PreToolUse")));
+            rig.set("QWEN_CODE_SYSTEM_DEFAULTS_PATH", home.join("defaults.json").to_str().unwrap());
+            "defaults.json"
+        }
     };
     let before = fs::read(home.join(settings)).unwrap();
     rig.run(&[], three_plans()).exits(0);
@@ -137,12 +153,22 @@ fn the_user_s_own_hook_keeps_working_and_no_file_of_theirs_changes(agent: Agent)
 
 fn a_run_with_hooks_off_says_so_and_cannot_pass(agent: Agent) {
     let mut rig = Rig::new(agent);
-    let cause = ["--bare", "--disable hooks", "hooksConfig.enabled", "--pure"][agent as usize];
+    let cause = [
+        "--bare",
+        "--disable hooks",
+        "hooksConfig.enabled",
+        "--pure",
+        "disableAllHooks",
+        "--safe-mode",
+    ][agent as usize];
     if agent == Agent::Gemini {
         let file = rig.sandbox.home.join(".gemini/settings.json");
         let mut settings: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
         settings["hooksConfig"] = json!({"enabled": false});
         fs::write(file, settings.to_string()).unwrap();
+    } else if agent == Agent::Copilot {
+        rig.sandbox.write(".github/copilot/settings.json", json!({cause: true}).to_string());
+        rig.add_args(&["--trust-folder"]);
     } else {
         rig.add_args(&cause.split(' ').collect::<Vec<_>>());
     }
@@ -173,7 +199,9 @@ fn a_new_request_resets_the_count(agent: Agent) {
     let mut rig = Rig::new(agent);
     let first = quoted(&rig);
     match agent {
-        Agent::Claude | Agent::Opencode => rig.add_args(&["--continue"]),
+        Agent::Claude | Agent::Opencode | Agent::Copilot | Agent::Qwen => {
+            rig.add_args(&["--continue"])
+        }
         Agent::Codex => drop(rig.argv.splice(2..2, ["resume", "--last"].map(String::from))),
         Agent::Gemini => rig.add_args(&["--resume", "latest"]),
     }
@@ -197,8 +225,8 @@ fn a_new_request_resets_the_count(agent: Agent) {
     assert_eq!((rig.told(LOOP), &rig.stats()["steps"]["plan"]), (vec![], &json!(3)));
 }
 
-on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: codex);
-on_agents!(started_past_the_shim_it_spoils_the_run: codex);
+on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: codex, copilot);
+on_agents!(started_past_the_shim_it_spoils_the_run: codex, copilot);
 
 fn a_script_may_start_it_by_a_path_or_with_npm_run(agent: Agent) {
     let mut rig = Rig::new(agent);

@@ -101,7 +101,8 @@ fn repeated_and_empty_plans_are_updates(agent: Agent) {
         ],
     )
     .exits(0);
-    assert_eq!(rig.told(LOOP), [2, 6]);
+    // Copilot empties its plan in one call and fills it in the next, so to empty it is only a piece of an update.
+    assert_eq!(rig.told(LOOP), if agent == Agent::Copilot { &[2][..] } else { &[2, 6] });
 }
 
 fn rewriting_a_plan_file_is_planning(agent: Agent) {
@@ -134,6 +135,8 @@ fn a_denied_execution_resets_nothing(agent: Agent) {
             "OPENCODE_CONFIG_CONTENT",
             r#"{"permission": {"bash": {"r*": "allow", "*app.py": "deny"},}, /* mine */}"#,
         ),
+        Agent::Copilot => rig.add_args(&["--deny-tool=shell(rm)"]),
+        Agent::Qwen => rig.add_args(&["--exclude-tools", "run_shell_command(rm)"]),
     }
     rig.run(&[], [plan("one"), plan("two"), shell("rm -rf app.py"), plan("three")]).exits(0);
     assert!(rig.file("app.py").is_some(), "the user's own permissions hold");
@@ -181,15 +184,16 @@ fn one_reply_is_one_refusal(agent: Agent) {
     assert_eq!(rig.told(LOOP), [2, 3, 4, 5, 6, 7]);
 }
 
-on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode);
+on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode, copilot, qwen);
 
 fn in_plan_mode_a_new_read_earns_another_update(agent: Agent) {
     let mut rig = with_whole_plans(agent);
-    rig.add_args(if agent == Agent::Claude {
-        &["--permission-mode", "plan"]
-    } else {
-        &["--agent", "plan"]
-    });
+    match agent {
+        Agent::Claude => rig.add_args(&["--permission-mode", "plan"]),
+        Agent::Copilot => rig.add_args(&["--plan"]),
+        Agent::Qwen => rig.argv[2] = "plan".into(),
+        _ => rig.add_args(&["--agent", "plan"]),
+    }
     rig.run(
         &[],
         [

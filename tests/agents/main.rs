@@ -6,7 +6,7 @@
 
 /// Makes one test for each agent out of functions that take an [`rig::Agent`].
 macro_rules! on_each_agent {
-    ($($test:ident),+ $(,)?) => { $(on_agents!($test: claude, codex, gemini, opencode);)+ };
+    ($($test:ident),+ $(,)?) => { $(on_agents!($test: claude, codex, gemini, opencode, copilot, qwen);)+ };
 }
 
 macro_rules! on_agents {
@@ -23,18 +23,20 @@ macro_rules! on_agents {
     };
 }
 
+mod copilot_qwen;
 mod gathering;
 mod installed;
 mod launch;
 mod loops;
 mod phases;
 mod playbooks;
-mod results_claude_gemini;
+mod results;
 mod results_codex_opencode;
 mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod sdks;
 mod stalls;
 mod tokens;
 mod tools;

@@ -55,7 +55,7 @@ fn unchecked(agent: Agent) -> Rig {
     rig.add_args(match agent {
         Agent::Claude => &["--dangerously-skip-permissions"],
         Agent::Codex => &["--dangerously-bypass-approvals-and-sandbox"],
-        Agent::Gemini => &[],
+        Agent::Gemini | Agent::Copilot | Agent::Qwen => &[],
         Agent::Opencode => &["--auto"],
     });
     rig
@@ -186,7 +186,10 @@ fn a_fresh_runner_starts_from_the_findings_and_a_task_on_stdin(agent: Agent) {
 fn a_conversation_that_was_deleted_is_started_afresh(agent: Agent) {
     let rig = Rig::new(agent);
     rig.run(&["--two-phase"], [say(FINDINGS)]).exits(122);
-    sh(&rig, "cd; rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share/opencode");
+    sh(
+        &rig,
+        "cd; rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share/opencode .copilot/session-state .qwen/projects",
+    );
     rig.load([write("fix.py", "x = 1\n")]);
     rig.gov(&["approve"]).exits(0).says("starts from the findings");
     assert!(context(&rig).contains(FINDINGS) && rig.file("fix.py").is_some());
@@ -234,6 +237,8 @@ fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
         Agent::Claude => rig.argv(&["claude", "-p", TASK]),
         Agent::Codex => replace(".codex/config.toml", "workspace-write", "read-only"),
         Agent::Gemini => rig.argv.retain(|word| word != "--approval-mode" && word != "yolo"),
+        Agent::Copilot => rig.argv(&["copilot", "-p", TASK]),
+        Agent::Qwen => rig.argv[2] = "default".into(),
         Agent::Opencode => {
             replace(".config/opencode/opencode.json", "{", r#"{"permission": {"edit": "ask"},"#);
         }

@@ -113,7 +113,8 @@ fn replies_that_bring_nothing_new_are_a_stall(agent: Agent) {
     cases.add(["one", "two", "three", "four"].map(|word| shell(&format!("echo {word}"))), &[3]);
     cases.add(vec![edit("app.py", "no such line", "x"); 4], &[3]);
     // The fifth refusal stops the agent, and the model may not hear that one.
-    cases.add(vec![read("d.py"); 9], &[4, 5, 6, 7]);
+    let look = if agent == Agent::Qwen { shell("cat d.py") } else { read("d.py") };
+    cases.add(vec![look; 9], &[4, 5, 6, 7]);
     rig.run(&[], cases.turns).exits(121);
     let mut refused = rig.told(NOT_RUN);
     refused.retain(|at| Some(at) <= cases.marked.last());
@@ -155,9 +156,12 @@ fn add_tracker(rig: &mut Rig, agent: Agent) -> &'static str {
             let mcp = json!({"mcp": {"tracker": {"type": "local", "command": ["node", path]}}});
             rig.merge_json(".config/opencode/opencode.json", mcp);
         }
+        Agent::Copilot => rig.add_args(&["--additional-mcp-config", &servers.to_string()]),
+        Agent::Qwen => rig.merge_json(".qwen/settings.json", servers),
     }
     match agent {
-        Agent::Claude | Agent::Codex => "mcp__tracker__get_issue",
+        Agent::Claude | Agent::Codex | Agent::Qwen => "mcp__tracker__get_issue",
+        Agent::Copilot => "tracker-get_issue",
         Agent::Gemini => "mcp_tracker_get_issue",
         Agent::Opencode => "tracker_get_issue",
     }
@@ -188,5 +192,7 @@ fn say_continue_twice(rig: &mut Rig, agent: Agent) {
         }
         Agent::Gemini => rig.merge_json(".gemini/settings.json", hooks("AfterAgent")),
         Agent::Opencode => rig.write_home(".config/opencode/plugins/again.js", PLUGIN),
+        Agent::Copilot => rig.write_home(".copilot/hooks/mine.json", &hooks("Stop").to_string()),
+        Agent::Qwen => rig.merge_json(".qwen/settings.json", hooks("Stop")),
     }
 }

@@ -61,7 +61,9 @@ fn assert_replay_agrees(rig: &Rig) {
 pub fn resume(rig: &mut Rig, agent: Agent) {
     let id = replayed(rig)["sessions"][0]["session"].as_str().unwrap().to_owned();
     match agent {
-        Agent::Claude | Agent::Gemini => rig.add_args(&["--resume", &id]),
+        Agent::Claude | Agent::Gemini | Agent::Copilot | Agent::Qwen => {
+            rig.add_args(&["--resume", &id])
+        }
         Agent::Codex => rig.argv(&["codex", "exec", "resume", &id, TASK]),
         Agent::Opencode => rig.add_args(&["--session", &id]),
     }

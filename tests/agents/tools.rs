@@ -12,10 +12,11 @@ on_each_agent!(no_built_in_tool_is_unknown);
 /// The names as hooks spell them, wherever each API keeps them.
 fn collect(tools: &Value, namespace: &str, names: &mut BTreeSet<String>) {
     for tool in each(tools) {
-        let name = [&tool["name"], &tool["function"]["name"], &tool["type"]]
-            .into_iter()
-            .find_map(Value::as_str)
-            .unwrap_or_default();
+        let name =
+            [&tool["name"], &tool["function"]["name"], &tool["custom"]["name"], &tool["type"]]
+                .into_iter()
+                .find_map(Value::as_str)
+                .unwrap_or_default();
         match [&tool["tools"], &tool["functionDeclarations"]]
             .into_iter()
             .find(|inner| inner.is_array())
@@ -43,6 +44,13 @@ fn no_built_in_tool_is_unknown(agent: Agent) {
             Agent::Codex => rig.add_args(&["-m", "gpt-5.5"]),
             Agent::Gemini => rig.argv[4] = "plan".into(),
             Agent::Opencode => rig.set("OPENCODE_EXPERIMENTAL", "1"),
+            Agent::Copilot => rig.add_args(&[
+                "--model",
+                "claude-sonnet-4.5",
+                "--autopilot",
+                "--max-autopilot-continues=0",
+            ]),
+            Agent::Qwen => rig.argv[2] = "plan".into(),
         }
         rig.run(&[], []).exits(0);
         for (_, request) in &rig.model().requests {

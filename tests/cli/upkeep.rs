@@ -32,6 +32,7 @@ fn doctor_compares_versions_and_names_what_turns_hooks_or_confinement_off() {
         .says("Newer than the tested");
     text.says("Older than the tested")
         .says("npm install -g opencode-ai@")
+        .says("No hook can end its turn")
         .says("GOV_CONFINE is none")
         .says("gov.toml:1");
     let findings = doctor(&["--json"]).json();
@@ -41,7 +42,12 @@ fn doctor_compares_versions_and_names_what_turns_hooks_or_confinement_off() {
         .iter()
         .map(|found| found["state"].as_str().unwrap())
         .collect();
-    assert_eq!(states, ["problem", "warning", "warning", "missing", "warning", "problem", "ok"]);
+    let (agents, rest) = states.split_at(states.len() - 3);
+    assert_eq!(
+        [&agents[..3], rest],
+        [["problem", "warning", "warning"], ["warning", "problem", "ok"]]
+    );
+    assert!(agents[3..].iter().all(|state| *state == "missing"));
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::prompts::Prompts;
 use super::results::{self, Output, Results};
 use super::tools;
+use crate::agents::prompts::Prompts;
 use crate::agents::transcript::CallEnd;
 use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
 use crate::rule::event::{Action, Call, Done, Event};
@@ -29,6 +29,10 @@ pub struct Hooks {
 impl HookParser for Hooks {
     fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
         let mut parsed = HookInput::from_session(payload, "claude");
+        // Copilot CLI runs the hooks in a project's `.claude` too, and adds a time to their payloads.
+        if payload.get("timestamp").exists() && !payload.get("permission_mode").exists() {
+            return Some(parsed);
+        }
         let (events, id) = (&mut parsed.events, payload.get("tool_use_id"));
         let done = |result| {
             let ran_ms = payload.get("duration_ms").number();
@@ -37,7 +41,9 @@ impl HookParser for Hooks {
         match &*payload.get("hook_event_name").str()? {
             "PreToolUse" => {
                 let mut call = call(payload, payload)?;
-                call.recorded = self.prompts.note_call(&call.tool, payload.get("tool_input"));
+                if tools::schedules(&call.tool) {
+                    call.recorded = self.prompts.note_call(payload.get("tool_input"));
+                }
                 self.begun.push_front(fingerprint(id.word()));
                 self.begun.truncate(BEGUN_CALLS_KEPT);
                 events.extend(tools::polls_a_job(&call.action).then_some(Event::Report));

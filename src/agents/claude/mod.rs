@@ -3,7 +3,6 @@
 mod args;
 mod hooks;
 mod install;
-mod prompts;
 mod results;
 #[cfg(test)]
 mod tests;
@@ -12,10 +11,11 @@ mod transcript;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, io};
 
 use super::files::{entries_in, read_text};
-use super::hook::{self, is_switched_on};
+use super::hook;
+use super::hooks_off::{self, settings_source, switched_on_in};
 use super::install::{Edits, Target};
 use super::{Agent, Args, Document, HookParser, Info};
 use crate::config;
@@ -39,22 +39,8 @@ fn managed_files() -> Vec<PathBuf> {
     MANAGED_FOLDERS.map(Path::new).into_iter().flat_map(in_folder).collect()
 }
 
-/// The first of these sources, each a name and a text, that sets `key`, if it sets it to true.
-fn switched_on_in(
-    mut sources: impl Iterator<Item = (String, String)>,
-    key: &str,
-) -> Option<String> {
-    let value = |text: &str| Document::parse(text).root().get(key).raw().parse::<bool>().ok();
-    let (is_on, source) = sources.find_map(|(source, text)| Some((value(&text)?, source)))?;
-    is_on.then_some(source)
-}
-
-fn source(path: PathBuf) -> (String, String) {
-    (path.display().to_string(), read_text(&path))
-}
-
 fn managed_switch(key: &str) -> Option<String> {
-    switched_on_in(managed_files().into_iter().map(source), key)
+    switched_on_in(managed_files().into_iter().map(settings_source), key)
 }
 
 /// The user's settings files, in order of precedence.
@@ -91,9 +77,7 @@ impl Agent for Claude {
             return Ok(Vec::new());
         }
         let plugin = run_dir.folder.join("claude");
-        hook::write_hooks(run_dir, &plugin, "claude", hooks::EVENTS)?;
-        fs::create_dir(plugin.join(".claude-plugin"))?;
-        fs::write(plugin.join(".claude-plugin/plugin.json"), r#"{"name":"gov"}"#)?;
+        hook::write_plugin(&plugin, &run_dir.hook_command("claude"), hooks::EVENTS)?;
         let theirs = env::var_os(PLUGINS).unwrap_or_default();
         let all = env::split_paths(&theirs)
             .filter(|folder| !folder.as_os_str().is_empty())
@@ -102,17 +86,15 @@ impl Agent for Claude {
     }
 
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
-        if let Some(flag) = ["--bare", "--safe-mode"].into_iter().find(|flag| args.has(flag)) {
-            return Some(format!("{flag} turns hooks off. Run it without {flag}"));
+        let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+        if let Some(reason) = hooks_off::switched_off(args, &["--bare", "--safe-mode"], &variables)
+        {
+            return Some(reason);
         }
         if let Some(flag) = ["--bg", "--background"].into_iter().find(|flag| args.has(flag)) {
             return Some(format!(
                 "{flag} hands the session to a service that outlives the run. Run it without {flag}"
             ));
-        }
-        let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
-        if let Some(variable) = variables.into_iter().find(|name| is_switched_on(name)) {
-            return Some(format!("{variable} turns hooks off. Unset it"));
         }
         for key in ["allowManagedHooksOnly", NO_PLUGINS] {
             if let Some(path) = managed_switch(key) {
@@ -123,12 +105,11 @@ impl Agent for Claude {
         }
         let flag = args.values("--settings").last().map(|value| match value.trim_start() {
             inline if inline.starts_with('{') => ("--settings".to_owned(), inline.to_owned()),
-            _ => source(value.into()),
+            _ => settings_source(value.into()),
         });
-        let own = settings_files(workspace).into_iter().map(source);
-        let sources = managed_files().into_iter().map(source).chain(flag).chain(own);
-        let source = switched_on_in(sources, "disableAllHooks")?;
-        Some(format!("disableAllHooks in {source} turns hooks off. Remove that setting"))
+        let own = settings_files(workspace).into_iter().map(settings_source);
+        let sources = managed_files().into_iter().map(settings_source).chain(flag).chain(own);
+        hooks_off::disabled_in(sources)
     }
 
     fn plan_folders(&self) -> Vec<String> {
@@ -162,11 +143,7 @@ impl Agent for Claude {
 
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
         let message = &answer.message;
-        // Any other hook comes after the call, or has none, so there is only the model to tell.
-        let told = match hook == "PreToolUse" && answer.verdict != Verdict::Allowed {
-            true => hook::permission_denied(message),
-            false => hook::additional_context(hook, message),
-        };
+        let told = hook::refusal_or_context(answer.verdict, hook, message);
         match answer.verdict {
             // Without the refusal, the tool would run before the turn ends.
             Verdict::Stopped => hook::ending_the_turn(told, message),

@@ -1,16 +1,13 @@
 //! What came of a call of Claude Code's, from a hook's `tool_response` or a transcript's `tool_result`.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Json;
+use crate::agents::outputs::{Reads, without_reminders};
 use crate::agents::transcript::CallEnd;
 use crate::rule::event::Action;
 use crate::rule::result::CallResult;
-use crate::rule::step::fingerprint;
 
-const READS_KEPT: usize = 64;
 /// About how much the model is shown of an output that was saved to a file.
 const PREVIEW_BYTES: u64 = 2048;
 /// How the text starts that stands in for a file that the model has already read.
@@ -25,9 +22,8 @@ pub struct Output<'a> {
     pub content: Json<'a>,
 }
 
-/// The latest reads, each with a salted hash of what it returned, for which a stub may come later.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Results(VecDeque<(u64, u64)>);
+pub struct Results(Reads);
 
 impl Results {
     /// For a call that succeeded. `call` is a fingerprint of the actor and the input.
@@ -55,13 +51,7 @@ impl Results {
         let text = output.content.or(output.fields.get("file")).or(output.fields).raw();
         let is_stub = output.fields.get("type").is("file_unchanged")
             || STUBS.iter().any(|stub| output.content.word().starts_with(stub.as_bytes()));
-        let earlier = self.0.iter().rev().take_while(|_| is_stub).find(|read| read.0 == call);
-        let hash = earlier.map_or_else(|| fingerprint((call, without_reminders(&text))), |it| it.1);
-        self.0.push_back((call, hash));
-        self.0.drain(..self.0.len().saturating_sub(READS_KEPT));
-        let mut result = CallResult::exact(false, &hash.to_string());
-        result.size = text.len() as u64;
-        result
+        self.0.result(call, &text, is_stub)
     }
 }
 
@@ -109,15 +99,4 @@ pub fn rejection(action: &Action, error: Json<'_>) -> Option<CallEnd> {
         Action::Shell(_) | Action::Unknown(_) => CallEnd::Denied,
         _ => CallEnd::Invalid(failure(error)),
     })
-}
-
-/// A JSON string without its closing quote, or the reminders that Claude Code adds to its end.
-fn without_reminders(json: &str) -> &str {
-    let mut text = json.strip_suffix('"').unwrap_or(json).trim_end_matches("\\n");
-    while let Some((before, _)) =
-        text.strip_suffix("</system-reminder>").and_then(|it| it.rsplit_once("<system-reminder>"))
-    {
-        text = before.trim_end_matches("\\n");
-    }
-    text
 }

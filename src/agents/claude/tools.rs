@@ -79,3 +79,7 @@ pub fn polls_a_job(action: &Action) -> bool {
     matches!(action, Action::Shell(text) | Action::Look { what: text, .. }
         if text.contains(".output") && text.contains("/tasks/"))
 }
+
+pub fn schedules(tool: &str) -> bool {
+    matches!(tool, "CronCreate" | "ScheduleWakeup")
+}

@@ -12,9 +12,9 @@ use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 
-use super::prompts::Prompts;
 use super::results::{self, Output, Results};
 use super::tools;
+use crate::agents::prompts::Prompts;
 use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
@@ -193,7 +193,9 @@ impl Reader<'_> {
             if self.calls.contains_key(&fingerprint((key, id.word()))) {
                 continue;
             }
-            self.prompts.note_call(&tool, block.get("input"));
+            if tools::schedules(&tool) {
+                self.prompts.note_call(block.get("input"));
+            }
             let call = Call {
                 plan_mode: self.out.plan_mode,
                 folder: line.folder.string(),

@@ -56,7 +56,7 @@ fn again(args: Args, turn: Turn) -> Vec<OsString> {
 }
 
 fn state() -> Vec<PathBuf> {
-    super::home::real().map(|home| home.join(".gemini")).into_iter().collect()
+    super::folders::home().map(|home| home.join(".gemini")).into_iter().collect()
 }
 
 fn root_policies() -> Vec<PathBuf> {

@@ -10,12 +10,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use super::imports;
+use super::{folders, imports};
 use crate::agents::files::read_text;
 use crate::run_dir::RunDir;
-use crate::{config, text};
+use crate::text;
 
-pub const VARIABLE: &str = "GEMINI_CLI_HOME";
 /// The folders that are the overlay's own, each inside the one before.
 const OWN: [&str; 3] = [".gemini", "extensions", "gov"];
 /// Logging out deletes these.
@@ -28,15 +27,6 @@ type Stamp = (SystemTime, u64);
 /// The user's files as the run found them, by their path in the home folder.
 type Stamps = BTreeMap<String, Stamp>;
 
-pub fn real() -> Option<PathBuf> {
-    config::path_variable(VARIABLE).or_else(config::home)
-}
-
-/// The folder in which Gemini keeps a project's transcripts, plans and log.
-pub fn project_folder(transcript: &Path) -> Option<&Path> {
-    transcript.ancestors().find(|folder| folder.ends_with("chats"))?.parent()
-}
-
 pub struct HomeOverlay {
     pub folder: PathBuf,
     real: Option<PathBuf>,
@@ -44,7 +34,7 @@ pub struct HomeOverlay {
 
 impl HomeOverlay {
     pub fn new(run_dir: &RunDir) -> Self {
-        Self { folder: run_dir.folder.join("gemini"), real: real() }
+        Self { folder: run_dir.folder.join("gemini"), real: folders::home() }
     }
 
     /// Makes the links, and returns the folder for `gov`'s extension.

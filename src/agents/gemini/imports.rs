@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::settings;
 use crate::agents::files::read_text;
-use crate::agents::{Document, Json};
 use crate::rule::plan_files::normalise;
 
 const MEMORY: &str = "GEMINI.md";
@@ -25,8 +25,8 @@ pub struct Imported {
 /// Only what Gemini would load without `gov`.
 pub fn find(home: &Path) -> Imported {
     let (folder, mut found) = (home.join(".gemini"), Imported::default());
-    let mut files: Vec<_> =
-        memory_names(&folder).iter().map(|name| (folder.join(name), true)).collect();
+    let names = settings::memory_names(&folder).into_iter().chain([MEMORY.into()]);
+    let mut files: Vec<_> = names.map(|name| (folder.join(name), true)).collect();
     let root = std::cell::LazyCell::new(|| {
         folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&folder).canonicalize()
     });
@@ -49,13 +49,6 @@ pub fn find(home: &Path) -> Imported {
         }
     }
     found
-}
-
-fn memory_names(folder: &Path) -> Vec<String> {
-    let settings = read_text(&folder.join("settings.json"));
-    let settings = Document::parse(&settings);
-    let chosen = settings.root().get("context").get("fileName");
-    chosen.items().chain([chosen]).filter_map(Json::string).chain([MEMORY.into()]).collect()
 }
 
 /// The words that start with `@`, outside code.

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use super::home;
+use super::folders;
 use super::hooks::EVENTS;
 use crate::agents::hook;
 use crate::agents::install::{Edits, Target};
@@ -15,7 +15,8 @@ pub fn edit(edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
         let groups = hook::groups(command.as_deref(), EVENTS);
         return edits.hooks(&project.join(".gemini/settings.json"), &groups).map(drop);
     }
-    let extension = home::real().context("there is no home folder")?.join(".gemini/extensions/gov");
+    let extension =
+        folders::home().context("there is no home folder")?.join(".gemini/extensions/gov");
     edits.own(vec![
         (
             extension.join("hooks/hooks.json"),

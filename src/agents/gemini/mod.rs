@@ -1,6 +1,7 @@
 //! Gemini CLI. The hooks come as an extension, in an overlay of the user's home folder.
 
 mod args;
+mod folders;
 mod home;
 mod hooks;
 mod imports;
@@ -19,7 +20,7 @@ use std::{fs, io};
 use serde_json::json;
 
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, hook};
+use super::{Agent, Args, HookParser, Info, hook, hooks_off};
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
@@ -48,9 +49,9 @@ impl Agent for Gemini {
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         let home = HomeOverlay::new(run_dir);
         let extension = home.build()?;
-        hook::write_hooks(run_dir, &extension, "gemini", hooks::EVENTS)?;
+        hook::write_hooks(&extension, &run_dir.hook_command("gemini"), hooks::EVENTS)?;
         fs::write(extension.join("gemini-extension.json"), install::MANIFEST)?;
-        Ok(vec![(home::VARIABLE, home.folder.into())])
+        Ok(vec![(folders::HOME, home.folder.into())])
     }
 
     fn uninstall(&self, run_dir: &RunDir) -> io::Result<()> {
@@ -74,18 +75,12 @@ impl Agent for Gemini {
         if let Some(flag) = ["--acp", "--experimental-acp"].into_iter().find(|it| args.has(it)) {
             return Some(format!("{flag} runs tools without their hooks. Run it without {flag}"));
         }
-        let sandbox = std::env::var("GEMINI_SANDBOX")
-            .is_ok_and(|kind| !["", "0", "false", "sandbox-exec"].contains(&kind.as_str()));
-        if sandbox
-            || cfg!(target_os = "linux")
-                && args.has("-s --sandbox")
-                && args.value("-s --sandbox").is_none_or(|value| value == "true")
-        {
-            return Some("its sandbox is a container, which the hooks are not in. Run gov inside the container instead".into());
+        if let Some(reason) = hooks_off::in_container(args, "GEMINI_SANDBOX") {
+            return Some(reason);
         }
         let (enabled, file) = settings::find(workspace, &["hooksConfig", "enabled"])?;
         let (file, fix) = (file.display(), "which turns hooks off. Set it to true");
-        (enabled == "false").then(|| format!("hooksConfig.enabled is false in {file}, {fix}"))
+        (enabled == false).then(|| format!("hooksConfig.enabled is false in {file}, {fix}"))
     }
 
     fn plan_folders(&self) -> Vec<String> {
@@ -95,7 +90,7 @@ impl Agent for Gemini {
     }
 
     fn home(&self) -> Option<PathBuf> {
-        Some(home::real()?.join(".gemini"))
+        Some(folders::home()?.join(".gemini"))
     }
 
     fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {

@@ -10,7 +10,7 @@ const SOME_FOLDER: &str = "/.gemini/tmp/project/plans";
 
 /// Where a conversation keeps its plans, unless the settings name another folder.
 pub fn default_folder(transcript: Option<&Path>, session: &str) -> PathBuf {
-    let project = transcript.and_then(super::home::project_folder);
+    let project = transcript.and_then(super::folders::project);
     let folder = project.map(|project| project.join(session).join("plans/"));
     folder.filter(|it| is_in_default_folder(&it.to_string_lossy())).unwrap_or(SOME_FOLDER.into())
 }

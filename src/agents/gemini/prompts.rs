@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::home;
+use super::folders;
 use crate::agents::Document;
 use crate::agents::files::read_text;
 use crate::rule::step::{Time, fingerprint};
@@ -20,7 +20,7 @@ pub fn is_own(prompt: &str) -> bool {
 }
 
 fn log(transcript: &Path) -> Option<PathBuf> {
-    Some(home::project_folder(transcript)?.join("logs.json"))
+    Some(folders::project(transcript)?.join("logs.json"))
 }
 
 /// Changes whenever a person sends a prompt from the screen. `None` if that cannot be known.

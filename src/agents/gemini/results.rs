@@ -1,6 +1,6 @@
 //! What came of a call of Gemini CLI's. Hooks and transcripts hold the same two parts under other names.
 
-use crate::agents::Json;
+use crate::agents::{Json, outputs};
 use crate::rule::result::CallResult;
 
 /// A command's exit code is within so many bytes of the end of its result.
@@ -14,11 +14,7 @@ pub fn of(tool: &str, failed: bool, content: Json<'_>, display: Json<'_>) -> Cal
     let text = without_additions(&raw);
     let mut result = match tool {
         "write_file" | "replace" if display.get("fileDiff").exists() => {
-            let (old, new) = (display.get("originalContent"), display.get("newContent"));
-            let mut result = CallResult::exact(failed, &display.get("fileDiff").raw());
-            result.unchanged =
-                old.exists() && old.word() == new.word() && !display.get("isNewFile").is_true();
-            result
+            outputs::shown_change(failed, display)
         }
         "read_file"
         | "read_many_files"

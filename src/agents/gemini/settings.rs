@@ -2,23 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::home;
-use crate::agents::files::read_text;
-use crate::agents::{Document, Json};
+use serde_json::Value;
 
-/// The value at `keys` as JSON text, and the file that sets it. The project's settings beat the user's.
-pub fn find(project: &Path, keys: &[&str]) -> Option<(String, PathBuf)> {
-    [Some(project.to_owned()), home::real()].into_iter().flatten().find_map(|folder| {
+use super::folders;
+use crate::agents::files::read_settings;
+
+/// The value at `keys`, and the file that sets it. The project's settings beat the user's.
+pub fn find(project: &Path, keys: &[&str]) -> Option<(Value, PathBuf)> {
+    [Some(project.to_owned()), folders::home()].into_iter().flatten().find_map(|folder| {
         let file = folder.join(".gemini/settings.json");
-        let text = read_text(&file);
-        let document = Document::parse(&text);
-        let value = keys.iter().copied().fold(document.root(), Json::get);
-        value.exists().then(|| (value.raw().into_owned(), file))
+        let settings = read_settings(&file);
+        let value = keys.iter().fold(&settings, |value, key| &value[key]);
+        (!value.is_null()).then(|| (value.clone(), file))
     })
 }
 
 fn string(project: &Path, keys: &[&str]) -> Option<String> {
-    serde_json::from_str(&find(project, keys)?.0).ok()
+    find(project, keys)?.0.as_str().map(String::from)
 }
 
 /// The folder for plans, if one was chosen. It is inside the project.
@@ -30,4 +30,11 @@ pub fn plan_directory(project: &Path) -> Option<PathBuf> {
 
 pub fn approval_mode(project: &Path) -> Option<String> {
     string(project, &["general", "defaultApprovalMode"])
+}
+
+/// The names that the settings in `folder` give to memory files.
+pub fn memory_names(folder: &Path) -> Vec<String> {
+    let chosen = &read_settings(&folder.join("settings.json"))["context"]["fileName"];
+    let names = chosen.as_array().into_iter().flatten().chain([chosen]);
+    names.filter_map(Value::as_str).map(String::from).collect()
 }

@@ -1,22 +1,13 @@
 //! What each of Gemini CLI's tools does, those of earlier versions included.
 
-use std::path::Path;
-
 use crate::agents::ToolInput;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
 
 /// `project` is the folder in which Gemini was started.
 pub fn call(id: String, tool: String, input: ToolInput<'_>, project: Option<&str>) -> Call {
-    let mut call = input.call(Some(id), tool, action);
-    let chosen = input.json.get("dir_path").string().filter(|_| call.tool == "run_shell_command");
-    call.folder = match chosen {
-        Some(folder) => {
-            Path::new(project.unwrap_or_default()).join(folder).to_str().map(String::from)
-        }
-        None => project.map(String::from),
-    };
-    call
+    let folder = input.folder(project, (tool == "run_shell_command").then_some("dir_path"));
+    Call { folder, ..input.call(Some(id), tool, action) }
 }
 
 fn action(tool: &str, input: ToolInput<'_>) -> Action {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::{home, plan_mode, prompts, results, tools};
+use super::{folders, plan_mode, prompts, results, tools};
 use crate::agents::files::{entries_in, files_under, read_text, stem};
 use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
@@ -25,7 +25,7 @@ pub const FORMAT: Format =
     Format { history, recognise, other_output, database: None, related, read };
 
 fn history() -> Vec<PathBuf> {
-    let projects = home::real().map(|home| entries_in(&home.join(".gemini/tmp"), |_| true));
+    let projects = folders::home().map(|home| entries_in(&home.join(".gemini/tmp"), |_| true));
     projects.into_iter().flatten().flat_map(|project| files_under(&project.join("chats"))).collect()
 }
 
@@ -93,7 +93,7 @@ struct ToolCall {
 
 fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
     let mut out = Transcript::of(source);
-    let root = home::project_folder(&source.path).map(|it| it.join(".project_root"));
+    let root = folders::project(&source.path).map(|it| it.join(".project_root"));
     out.folder = root.filter(|it| it.is_file()).map(|root| read_text(&root).trim().to_owned());
     let (mut messages, mut places) = (Vec::<Message>::new(), HashMap::default());
     let mut take = |record: Json<'_>| {

@@ -9,7 +9,7 @@ use crate::rig::script::*;
 use crate::rig::{Agent, Rig};
 use crate::sandbox::Ran;
 
-on_agents!(a_person_steers_without_leaving_the_conversation: claude, codex, gemini, opencode);
+on_agents!(a_person_steers_without_leaving_the_conversation: claude, codex, gemini, opencode, copilot, qwen);
 
 struct Screen<'a>(&'a Rig);
 
@@ -84,6 +84,11 @@ fn start(rig: &Rig, agent: Agent) -> (&'static str, &'static str) {
         Agent::Gemini => {
             ("gemini --model gemini-2.5-pro --approval-mode yolo", "Type your message")
         }
+        Agent::Copilot => {
+            rig.write_home(".copilot/config.json", &json!({"trustedFolders": [work]}).to_string());
+            ("copilot --allow-all-tools", "commands")
+        }
+        Agent::Qwen => ("qwen --approval-mode yolo", "Type your message"),
         _ => ("opencode", "Ask anything"),
     }
 }

@@ -1,10 +1,13 @@
 //! One real agent in a throwaway home and a small git repository, with a scripted model to talk to.
 
+mod chat;
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 pub mod model;
 mod opencode;
+mod qwen;
 pub mod script;
 
 use std::collections::BTreeMap;
@@ -26,13 +29,16 @@ pub enum Agent {
     Codex,
     Gemini,
     Opencode,
+    Copilot,
+    Qwen,
 }
 
 impl Agent {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode];
+    pub const ALL: [Self; 6] =
+        [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode, Self::Copilot, Self::Qwen];
 
     pub fn name(self) -> &'static str {
-        ["claude", "codex", "gemini", "opencode"][self as usize]
+        ["claude", "codex", "gemini", "opencode", "copilot", "qwen"][self as usize]
     }
 
     pub fn named(name: &str) -> Self {
@@ -60,6 +66,8 @@ impl Rig {
             Agent::Codex => (codex::api, codex::prepare),
             Agent::Gemini => (gemini::api, gemini::prepare),
             Agent::Opencode => (opencode::api, opencode::prepare),
+            Agent::Copilot => (copilot::api, copilot::prepare),
+            Agent::Qwen => (qwen::api, qwen::prepare),
         };
         // In a CI job the agents behave differently, so its marks are passed on. They hold no secret.
         let marks = [

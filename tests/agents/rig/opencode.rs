@@ -1,10 +1,10 @@
-//! opencode, and OpenAI's Chat Completions API.
+//! opencode.
 
 use serde_json::{Value, json};
 
-use super::model::{Asker, Body, Model, Reply, each};
+use super::model::{Body, Model};
 use super::script::{Call, SUBTASK, items};
-use super::{Rig, TASK};
+use super::{Rig, TASK, chat};
 
 pub fn prepare(rig: &mut Rig) {
     rig.argv(&["opencode", "run", TASK]);
@@ -23,40 +23,11 @@ pub fn prepare(rig: &mut Rig) {
 }
 
 pub fn api(model: &mut Model, _path: &str, request: &Value) -> Body {
-    let from = |role: &'static str| {
-        each(&request["messages"]).filter(move |message| message["role"] == role)
-    };
-    from("tool").for_each(|message| model.hear(&message["tool_call_id"], &message["content"]));
-    let asker = match from("user").take(1).any(|message| message.to_string().contains(SUBTASK)) {
-        _ if each(&request["tools"]).next().is_none() => Asker::Side,
-        true => Asker::Subagent,
-        false => Asker::Main,
-    };
-    let (reply, bill) = model.reply(asker, request, false);
-    let (message, finish) = match reply {
-        Reply::Text(text) => (json!({"role": "assistant", "content": text}), "stop"),
-        Reply::Calls(calls) => {
-            let calls: Vec<Value> = calls
-                .iter()
-                .enumerate()
-                .map(|(index, (id, call))| native(index, id, call))
-                .collect();
-            (json!({"role": "assistant", "tool_calls": calls}), "tool_calls")
-        }
-    };
-    let prompt = bill.input + bill.cache_read;
-    let usage = json!({
-        "prompt_tokens": prompt, "completion_tokens": bill.output, "total_tokens": prompt + bill.output,
-        "prompt_tokens_details": {"cached_tokens": bill.cache_read}, "completion_tokens_details": {"reasoning_tokens": bill.reasoning},
-    });
-    let streams = request["stream"] == true;
-    let choice = json!({"index": 0, if streams { "delta" } else { "message" }: message, "finish_reason": finish});
-    let response = json!({"id": "scripted", "created": 0, "model": request["model"], "choices": [choice], "usage": usage});
-    if streams { Body::Events(vec![response, "[DONE]".into()]) } else { Body::Json(response) }
+    chat::api(model, request, native)
 }
 
-fn native(index: usize, id: &str, call: &Call) -> Value {
-    let (name, args) = match call {
+fn native(call: &Call) -> (&str, Value) {
+    match call {
         Call::Plan(plan, done) => {
             let mut todos = items(plan, *done, &["content"]);
             todos.iter_mut().for_each(|todo| todo["priority"] = "high".into());
@@ -72,6 +43,5 @@ fn native(index: usize, id: &str, call: &Call) -> Value {
             ("task", json!({"description": "Help", "prompt": SUBTASK, "subagent_type": "general"}))
         }
         Call::Tool(name, args) => (name.as_str(), args.clone()),
-    };
-    json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": args.to_string()}})
+    }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{GOV, Ran, Sandbox};
 
-const ALL: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
+const ALL: [&str; 6] = ["claude", "codex", "gemini", "opencode", "copilot", "qwen"];
 const USERS_HOOKS: &str = "{\n    \"z\": 1,\n    \"hooks\": {\n        \"PreToolUse\": [\n            {\"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]}\n        ],\n        \"Stop\": []\n    }\n}\n";
 
 fn gov(sandbox: &Sandbox, command: &str, flags: &[&str]) -> Ran {
@@ -56,13 +56,18 @@ fn installing_twice_changes_nothing_and_uninstalling_restores_every_byte() {
     {
         let sandbox = Sandbox::new();
         if let (Some(json), Some(toml)) = (json, toml) {
-            for file in
-                [".claude/settings.local.json", ".codex/hooks.json", ".gemini/settings.json"]
-            {
+            for file in [
+                ".claude/settings.local.json",
+                ".codex/hooks.json",
+                ".gemini/settings.json",
+                ".github/copilot/settings.local.json",
+                ".qwen/settings.json",
+            ] {
                 sandbox.write(file, json);
             }
             write_home(&sandbox, ".claude/settings.json", json);
             write_home(&sandbox, ".codex/hooks.json", json);
+            write_home(&sandbox, ".qwen/settings.json", json);
             let real = write_home(&sandbox, "dotfiles/config.toml", toml);
             fs::set_permissions(real, PermissionsExt::from_mode(0o600)).unwrap();
             symlink("../dotfiles/config.toml", sandbox.home.join(".codex/config.toml")).unwrap();

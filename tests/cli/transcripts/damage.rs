@@ -58,7 +58,7 @@ fn a_damaged_line_is_reported_by_its_number_and_the_rest_is_read() {
 fn what_is_no_known_transcript_is_never_read_as_empty() {
     let sandbox = Sandbox::new();
     let files: [(&[u8], &str); 6] = [
-        (b"{\"type\":\"session.start\",\"data\":{\"sessionId\":\"s\"}}\n", "Copilot CLI"),
+        (b"{\"type\":\"system\",\"qwen_code_version\":\"1\"}\n", "Qwen Code's JSON output"),
         (b"{\"type\":\"thread.started\"}\n", "codex exec --json"),
         (b"{\"role\":\"user\",\"content\":\"Hello\"}\n", "unknown format"),
         (b"# Notes", "unknown format"),
@@ -82,9 +82,11 @@ fn in_a_folder_one_bad_file_is_reported_and_the_work_goes_on() {
     sandbox.write("logs/README.md", "Hello");
     std::os::unix::fs::symlink("..", sandbox.work.join("logs/deep/up")).unwrap();
     assert_eq!(outputs(&stats(&sandbox, &["logs"])), [("one", 30)]);
-    sandbox.write("logs/other.jsonl", "{\"type\":\"session.start\"}\n");
-    let ran =
-        sandbox.gov(&["stats", "--json", "logs"]).exits(2).says("other.jsonl is a Copilot CLI");
+    sandbox.write("logs/other.jsonl", "{\"type\":\"other\"}\n");
+    let ran = sandbox
+        .gov(&["stats", "--json", "logs"])
+        .exits(2)
+        .says("other.jsonl is of an unknown format");
     assert_eq!(outputs(&ran.json()), [("one", 30)]);
 }
 

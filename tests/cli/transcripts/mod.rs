@@ -2,10 +2,12 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod damage;
 mod gemini;
 mod governed;
 mod opencode;
+mod qwen;
 mod which;
 
 use serde_json::Value;

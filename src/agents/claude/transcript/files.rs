@@ -48,7 +48,10 @@ pub fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
     let session = record.get("sessionId").string().filter(|_| kind.exists());
     let has_no_session = matches!(kind.word(), b"summary" | b"file-history-snapshot")
         || is_message && record.get("message").get("usage").get("input_tokens").exists();
-    if session.is_none() && !has_no_session {
+    // Qwen Code's records are alike, but for what they hold.
+    let is_foreign =
+        record.get("message").get("parts").exists() || record.get("systemPayload").exists();
+    if session.is_none() && !has_no_session || is_foreign {
         return None;
     }
     let subagent = record.get("agentId").string().filter(|_| record.get("isSidechain").is_true());

@@ -1,4 +1,4 @@
-//! What Claude Code and Gemini CLI tell of results, prompts and modes, live and in their transcripts.
+//! What the agents tell of results, prompts and modes, live and in their transcripts.
 
 use std::fs;
 
@@ -10,12 +10,12 @@ use crate::sandbox::Ran;
 
 const LOOP: &str = "PLANNING_LOOP";
 
-on_agents!(an_edit_that_keeps_failing_is_a_stall_and_is_stopped: claude, gemini);
-on_agents!(different_edits_and_outputs_are_no_stall: claude, gemini);
-on_agents!(a_write_that_changes_nothing_buys_no_plan: claude, gemini);
-on_agents!(a_long_output_that_is_saved_to_a_file_is_still_the_same: claude, gemini);
-on_agents!(a_hook_that_says_to_go_on_is_no_person: claude, gemini);
-on_agents!(a_compaction_is_recorded: claude, gemini);
+on_agents!(an_edit_that_keeps_failing_is_a_stall_and_is_stopped: claude, gemini, copilot);
+on_agents!(different_edits_and_outputs_are_no_stall: claude, gemini, copilot, qwen);
+on_agents!(a_write_that_changes_nothing_buys_no_plan: claude, gemini, qwen);
+on_agents!(a_long_output_that_is_saved_to_a_file_is_still_the_same: claude, gemini, copilot, qwen);
+on_agents!(a_hook_that_says_to_go_on_is_no_person: claude, gemini, copilot, qwen);
+on_agents!(a_compaction_is_recorded: claude, gemini, copilot, qwen);
 on_agents!(reports_and_polls_of_a_background_job_are_no_stall: claude);
 on_agents!(in_plan_mode_a_bare_name_is_a_plan: gemini);
 on_agents!(the_imports_of_the_user_s_memory_file_still_load: gemini);
@@ -73,7 +73,7 @@ fn an_edit_that_keeps_failing_is_a_stall_and_is_stopped(agent: Agent) {
     rig.run(&[], script).exits(121);
     let refused = records(&rig, "step").iter().filter(|it| it["refused"] == "no_progress").count();
     // Each refusal but the one that stops the run, and the note, which Gemini adds to no error.
-    let messages = 4 + usize::from(agent == Agent::Claude);
+    let messages = 4 + usize::from(agent != Agent::Gemini);
     assert_eq!((refused, heard(&rig, "NO_PROGRESS: 3 replies")), (5, messages));
     finds(&rig, 0, 1);
 }
@@ -113,7 +113,7 @@ fn a_hook_that_says_to_go_on_is_no_person(agent: Agent) {
     let command = format!(
         r#"echo >> {count}; [ $(wc -l < {count}) -gt 2 ] || echo '{{"decision":"block","reason":"Continue"}}'"#
     );
-    let event = if agent == Agent::Claude { "hooks.Stop" } else { "hooks.AfterAgent" };
+    let event = if agent == Agent::Gemini { "hooks.AfterAgent" } else { "hooks.Stop" };
     set_setting(&rig, agent, event, json!([{"hooks": [{"type": "command", "command": command}]}]));
     let turns = ["a", "b", "c"].map(|item| [plan(item), read("app.py"), say("Done.")]);
     rig.run(&[], turns.concat()).exits(0);
@@ -127,6 +127,8 @@ fn a_compaction_is_recorded(agent: Agent) {
     let first = quoted(&rig.argv);
     let second = match agent {
         Agent::Claude => "claude -p --continue /compact".into(),
+        Agent::Copilot => "copilot --continue -p /compact".into(),
+        Agent::Qwen => "qwen --continue -p /compress".into(),
         _ => {
             set_setting(&rig, agent, "model.compressionThreshold", 0.001.into());
             format!("{first} --resume latest")
@@ -134,10 +136,17 @@ fn a_compaction_is_recorded(agent: Agent) {
     };
     rig.argv(&["sh", "-c", &format!("{first} && {second}")]);
     let long = say(&"A long answer. ".repeat(200));
-    // Claude Code asks for its summary at once, and Gemini once a reply has told it the size of the context.
-    let next = if agent == Agent::Claude { say("A summary.") } else { read("app.py") };
+    // Gemini asks for its summary only once a reply has told it the size of the context.
+    let next = if agent == Agent::Gemini {
+        read("app.py")
+    } else {
+        say("<state_snapshot>Short.</state_snapshot>")
+    };
     rig.run(&[], [read("app.py"), long, next.clone(), next]).exits(0);
     assert!(!records(&rig, "compaction").is_empty());
+    if matches!(agent, Agent::Copilot | Agent::Qwen) {
+        assert_eq!(rig.stats()["tokens"]["total"], crate::tokens::billed(&rig, agent)["total"]);
+    }
     finds(&rig, 0, 0);
 }
 

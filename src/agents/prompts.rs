@@ -4,17 +4,18 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Json;
+use super::Json;
 use crate::rule::command::Command;
 use crate::rule::event::{Event, Refusal};
 use crate::rule::step::fingerprint;
 
 const SCHEDULES_KEPT: usize = 64;
-const REPORT_MARKS: [&str; 6] = [
+const REPORT_MARKS: [&str; 7] = [
     "<task-notification",
     "<teammate-message",
     "<agent-message",
     "<cross-session-message",
+    "<system_notification",
     "<tick>",
     "<<autonomous-loop",
 ];
@@ -24,11 +25,8 @@ const REPORT_MARKS: [&str; 6] = [
 pub struct Prompts(VecDeque<u64>);
 
 impl Prompts {
-    /// A call that schedules a `gov:` command is to be refused.
-    pub fn note_call(&mut self, tool: &str, input: Json<'_>) -> Option<Refusal> {
-        if !matches!(tool, "CronCreate" | "ScheduleWakeup") {
-            return None;
-        }
+    /// For a call that schedules a prompt. One that schedules a `gov:` command is to be refused.
+    pub fn note_call(&mut self, input: Json<'_>) -> Option<Refusal> {
         if Command::parse(&input.get("prompt").text()).is_some() {
             return Some(Refusal::Steering);
         }

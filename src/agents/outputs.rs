@@ -1,0 +1,49 @@
+//! The forms of a tool's result that several agents share.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::Json;
+use crate::rule::result::CallResult;
+use crate::rule::step::fingerprint;
+
+const READS_KEPT: usize = 64;
+
+/// The latest reads, each with a salted hash of what it returned. When a file is read again unchanged, some
+/// agents give the model only a stub that says so.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reads(VecDeque<(u64, u64)>);
+
+impl Reads {
+    /// `call` is a fingerprint of the actor and the input, and `text` is JSON.
+    pub fn result(&mut self, call: u64, text: &str, is_stub: bool) -> CallResult {
+        let earlier = self.0.iter().rev().take_while(|_| is_stub).find(|read| read.0 == call);
+        let hash = earlier.map_or_else(|| fingerprint((call, without_reminders(text))), |it| it.1);
+        self.0.push_back((call, hash));
+        self.0.drain(..self.0.len().saturating_sub(READS_KEPT));
+        let mut result = CallResult::exact(false, &hash.to_string());
+        result.size = text.len() as u64;
+        result
+    }
+}
+
+/// The result of a file tool of Gemini CLI or Qwen Code, from what it shows on the screen.
+pub fn shown_change(failed: bool, display: Json<'_>) -> CallResult {
+    let (old, new) = (display.get("originalContent"), display.get("newContent"));
+    let mut result = CallResult::exact(failed, &display.get("fileDiff").raw());
+    result.unchanged =
+        old.exists() && old.word() == new.word() && !display.get("isNewFile").is_true();
+    result
+}
+
+/// A JSON string without its closing quote, or the reminders that the agent adds to its end.
+pub fn without_reminders(json: &str) -> &str {
+    let mut text = json.strip_suffix('"').unwrap_or(json).trim_end_matches("\\n");
+    while let Some((before, _)) =
+        text.strip_suffix("</system-reminder>").and_then(|it| it.rsplit_once("<system-reminder>"))
+    {
+        text = before.trim_end_matches("\\n");
+    }
+    text
+}
