@@ -153,8 +153,8 @@ fn compared(what: &str, mut groups: Vec<Group>) -> Markup {
 
 fn headers() -> Markup {
     html! {
-        th { "Session" } th .wide { "Started" } th .n.wide { "Steps" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
-        th .grow {} th .n { "Planning" } th .n.wide { "Context" } th .n { "Cost" }
+        th { "Session" } th .widest { "Started" } th .n.widest { "Steps" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
+        th .grow.widest {} th .n { "Planning" } th .n.wide { "Context" } th .n { "Cost" }
     }
 }
 
@@ -174,12 +174,12 @@ fn row(summary: &SessionSummary) -> Markup {
                     @if let Some(branch) = &stats.branch { span .wide { " · " (format::short(branch, 32)) } }
                 }
             }
-            td .wide.quiet { (format::day_and_time(stats.started_at)) }
-            td .n.wide { (number(figures.steps.total())) }
+            td .widest.quiet { (format::day_and_time(stats.started_at)) }
+            td .n.widest { (number(figures.steps.total())) }
             td .n.bad[looped] { (stats.loops.len()) }
             td .n.wide.bad[stalled] { (stats.stalls.len()) }
             td .n.wide { (duration(parts::working(figures))) }
-            td .grow { (parts::split(figures)) }
+            td .grow.widest { (parts::split(figures)) }
             (parts::share_cell(figures))
             td .n.wide.spark {
                 (summary.context.plot(summary.context.peak as f64))
