@@ -19,6 +19,8 @@ pub struct PlanFiles(Vec<Glob>);
 #[derive(Debug)]
 struct Glob {
     pattern: String,
+    /// A word that every match has, which rules out most paths far sooner than the pattern does.
+    word: String,
     /// It names folders above the workspace too.
     is_absolute: bool,
 }
@@ -29,10 +31,11 @@ impl PlanFiles {
             let start =
                 glob.trim_start_matches("./").trim_start_matches("~/").trim_start_matches('/');
             let end = if glob.ends_with('/') { "**" } else { "" };
-            Glob {
-                pattern: format!("**/{}{end}", start.to_lowercase()),
-                is_absolute: glob.starts_with(['/', '~']),
-            }
+            let pattern = format!("**/{}{end}", start.to_lowercase());
+            let plain = pattern.split(['[', '{', '\\']).next().unwrap_or_default();
+            let word = plain.split(['*', '?', '/']).max_by_key(|word| word.len());
+            let word = word.unwrap_or_default().to_owned();
+            Glob { pattern, word, is_absolute: glob.starts_with(['/', '~']) }
         };
         Self(globs.iter().map(glob).collect())
     }
@@ -40,10 +43,11 @@ impl PlanFiles {
     /// The folders above `workspace` are left out, or a project below one named `plans` would be all plans.
     pub fn matches(&self, path: &Path, workspace: Option<&Path>) -> bool {
         let spell = |path: &Path| path.to_string_lossy().trim_start_matches('/').to_lowercase();
-        let inside = workspace.and_then(|workspace| path.strip_prefix(workspace).ok());
-        let (whole, inside) = (spell(path), spell(inside.unwrap_or(path)));
-        self.0.iter().any(|glob| {
-            fast_glob::glob_match(&glob.pattern, if glob.is_absolute { &whole } else { &inside })
+        let whole = spell(path);
+        self.0.iter().filter(|glob| whole.contains(&glob.word)).any(|glob| {
+            let inside = workspace.filter(|_| !glob.is_absolute);
+            let inside = inside.and_then(|workspace| path.strip_prefix(workspace).ok()).map(spell);
+            fast_glob::glob_match(&glob.pattern, inside.as_ref().unwrap_or(&whole))
         })
     }
 }
@@ -116,7 +120,15 @@ pub fn only_ticks(old: &Items, new: &Items) -> bool {
 
 /// Hashes of the words in a text that look like a file's name, in any letter case.
 pub fn file_names(text: &str) -> impl Iterator<Item = u64> {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    // A prompt can be long, so only the words around its dots are looked at.
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    let words = memchr::memchr_iter(b'.', bytes).filter_map(move |dot| {
+        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
+        (dot >= end).then(|| {
+            end = dot + bytes[dot..].iter().take_while(is_part).count();
+            &text[dot - bytes[..dot].iter().rev().take_while(is_part).count()..end]
+        })
+    });
     let is_name = |word: &&str| {
         word.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic))
     };
@@ -129,4 +141,24 @@ pub fn file_names(text: &str) -> impl Iterator<Item = u64> {
 pub fn is_named(path: &Path, named_files: &Recent) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     file_names(&name).last().is_some_and(|name| named_files.contains(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_found_among_other_words() {
+        let found: Vec<_> =
+            file_names("See é/Plan.v2.md, 1.5 or a_b-c.txt... Done. .env").collect();
+        assert_eq!(found, ["plan.v2.md", "a_b-c.txt", ".env"].map(fingerprint));
+    }
+
+    #[test]
+    fn a_glob_matches_whatever_its_wildcards() {
+        for glob in ["{notes,ideas}/*.md", "IDEA[sz]/?.md", "ideas/", "**/a.{md,txt}", "*"] {
+            let globs = PlanFiles::new(&[glob.into()]);
+            assert!(globs.matches(Path::new("/app/Ideas/a.md"), Some(Path::new("/app"))), "{glob}");
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use serde::{Deserialize, Serialize};
+use wide::u8x16;
 
 /// Of a longer output, only this much of each end is masked. The middle is hashed as it is, which is far quicker.
 const MASKED_END: usize = 16 << 10;
@@ -88,11 +89,14 @@ fn nth_line_end<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
 
 fn hash_masked(text: &[u8], hasher: &mut impl Hasher) {
     let (mut hashed, mut at) = (0, 0);
-    while let Some(start) = text[at..].iter().position(u8::is_ascii_digit).map(|found| at + found) {
+    for start in number_starts(text) {
+        if start < at {
+            continue;
+        }
         let run = |from: usize, is_part: fn(&u8) -> bool| {
             from + text[from..].iter().take_while(|byte| is_part(byte)).count()
         };
-        at = run(start, |byte| byte.is_ascii_digit() || b".:-T".contains(byte));
+        at = run(start, |byte| matches!(byte, b'0'..=b'9' | b':' | b'.' | b'-' | b'T'));
         let (before, number, after) = (&text[..start], &text[start..at], &text[at..]);
         let word = last_word(before);
         if let Some(id) = CALL_ID_PREFIXES.iter().find(|it| word.starts_with(it.as_bytes())) {
@@ -111,6 +115,44 @@ fn hash_masked(text: &[u8], hasher: &mut impl Hasher) {
     hasher.write(&text[hashed..]);
 }
 
+/// Where each run of digits starts, found 64 bytes at a time. One that spans two such blocks comes twice.
+fn number_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    text.chunks(64).enumerate().flat_map(|(index, bytes)| {
+        let block = bytes.try_into().unwrap_or_else(|_| {
+            let mut block = [0; 64];
+            block[..bytes.len()].copy_from_slice(bytes);
+            block
+        });
+        let digits = block.as_chunks().0.iter().rev().fold(0, |bits, lanes| {
+            let value = u8x16::from_array(*lanes) - u8x16::splat(b'0');
+            bits << 16 | u64::from(value.min(u8x16::splat(9)).simd_eq(value).to_bitmask())
+        });
+        let mut starts = digits & !(digits << 1);
+        std::iter::from_fn(move || {
+            let at = (starts != 0).then(|| index * 64 + starts.trailing_zeros() as usize);
+            starts &= starts.wrapping_sub(1);
+            at
+        })
+    })
+}
+
+/// For each two letters, whether a word of `words` has them at its start, or else at its end.
+/// Most numbers are none to mask, and this tells so without a look at each word.
+const fn pairs(words: &[&str], at_start: bool) -> [u32; 32] {
+    let (mut table, mut index) = ([0; 32], 0);
+    while index < words.len() {
+        let word = words[index].as_bytes();
+        let at = if at_start { 0 } else { word.len() - 2 };
+        table[word[at] as usize % 32] |= if word.len() > 1 { 1 << (word[at + 1] % 32) } else { 0 };
+        index += 1;
+    }
+    table
+}
+
+fn has_pair(table: &[u32; 32], first: u8, second: u8) -> bool {
+    table[first as usize % 32] >> (second % 32) & 1 == 1
+}
+
 fn last_word(text: &[u8]) -> &[u8] {
     let is_part = |byte: &&u8| byte.is_ascii_alphabetic() || **byte == b'_';
     let start = text.len() - text.iter().rev().take(24).take_while(is_part).count();
@@ -119,14 +161,26 @@ fn last_word(text: &[u8]) -> &[u8] {
 }
 
 fn has_label(before: &[u8]) -> bool {
-    let gap = before.iter().rev().take(6).take_while(|byte| b" :=\"\\#".contains(byte)).count();
-    let word = last_word(&before[..before.len() - gap]);
+    const ENDS: [u32; 32] = pairs(&LABELS, false);
+    let is_gap = |byte: &&u8| matches!(byte, b' ' | b':' | b'=' | b'"' | b'\\' | b'#');
+    let gap = before.iter().rev().take(6).take_while(is_gap).count();
+    let before = &before[..before.len() - gap];
+    if !matches!(*before, [.., first, second] if has_pair(&ENDS, first, second)) {
+        return false;
+    }
+    let word = last_word(before);
     gap > 0 && LABELS.iter().any(|label| word.eq_ignore_ascii_case(label.as_bytes()))
 }
 
 /// The length of the unit of time that `after` starts with.
 fn time_unit(after: &[u8]) -> Option<usize> {
+    const STARTS: [u32; 32] = pairs(&TIME_UNITS, true);
     let rest = after.strip_prefix(b" ").unwrap_or(after);
+    match *rest {
+        [b's' | b'm' | b'h', ..] => {}
+        [first, second, ..] if has_pair(&STARTS, first, second) => {}
+        _ => return None,
+    }
     let length =
         rest.iter().take_while(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii()).count();
     let is_unit = length > 0 && TIME_UNITS.iter().any(|unit| unit.as_bytes() == &rest[..length]);
@@ -137,9 +191,10 @@ fn time_unit(after: &[u8]) -> Option<usize> {
 fn is_time(number: &[u8]) -> bool {
     let is_clock =
         |it: &[u8]| matches!(it, [b'0'..=b'9', b':', b'0'..=b'5', _, b':', b'0'..=b'5', _]);
-    let digits = number.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    number.windows(7).any(is_clock)
-        || matches!((digits, number), (10 | 13, [b'1', b'7'..=b'9', ..]))
+    let digits = || number.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    number.len() >= 7
+        && (number.windows(7).any(is_clock)
+            || matches!((digits(), number), (10 | 13, [b'1', b'7'..=b'9', ..])))
 }
 
 #[cfg(test)]
@@ -169,6 +224,17 @@ mod tests {
             ("saved to toolu_01AbC9.txt", "saved to toolu_01ZZz3.txt"),
         ] {
             assert!(is_same(a, b), "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn every_unit_and_label_is_masked_wherever_it_stands() {
+        let units = TIME_UNITS.map(|unit| format!("# {unit}"));
+        for shape in units.into_iter().chain(LABELS.map(|label| label.to_uppercase() + ": #")) {
+            for indent in 40..70 {
+                let with = |number| " ".repeat(indent) + &shape.replace('#', number);
+                assert!(is_same(&with("7"), &with("1250")), "{shape} after {indent}");
+            }
         }
     }
 
