@@ -101,9 +101,13 @@ pub fn run() {
 
 /// Copies files in the order of their names, which keeps subagents with their conversations, up to a tenth of the bytes.
 fn copy_a_tenth(history: &Path, to: &Path) {
-    let mut walk = ignore::WalkBuilder::new(history.join("projects"));
-    let walk = walk.standard_filters(false).sort_by_file_path(Path::cmp).build();
-    let files: Vec<_> = walk.map(|it| it.unwrap().into_path()).filter(|it| it.is_file()).collect();
+    let (mut files, mut folders) = (Vec::new(), vec![history.join("projects")]);
+    while let Some(folder) = folders.pop() {
+        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() { &mut folders } else { &mut files }.push(path);
+        }
+    }
+    files.sort();
     let size = |file: &PathBuf| file.metadata().unwrap().len();
     let mut left = files.iter().map(size).sum::<u64>() / 10;
     for file in &files {

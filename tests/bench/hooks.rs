@@ -8,8 +8,6 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sysinfo::{Pid, ProcessesToUpdate, System};
-
 use crate::config::Settings;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::judge::{Judge, Source};
@@ -128,12 +126,12 @@ pub fn inside_a_run(job: &OsStr) {
 }
 
 fn many_steps(own: &OsStr) {
-    let (mut system, run) =
-        (System::new().unwrap(), Pid::from_u32(std::os::unix::process::parent_id()));
+    let run = std::os::unix::process::parent_id().to_string();
     let [early, late] = [0..1000, 1000..100_000].map(|steps| {
         steps.for_each(|n| step(own, n));
-        system.refresh_processes(ProcessesToUpdate::Some(&[run]), true);
-        system.process(run).unwrap().memory() as f64 / 1e6
+        let kilobytes =
+            Command::new("ps").args(["-o", "rss=", "-p", &run]).output().unwrap().stdout;
+        String::from_utf8(kilobytes).unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6
     });
     row(
         "memory of `gov run` after 100,000 steps, against 1,000",
