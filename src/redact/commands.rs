@@ -3,13 +3,16 @@
 use super::harmless::{self, among};
 use super::marked::names_a_secret;
 use super::tokens::{self, Token};
+use super::words;
 use crate::shell::table::{self, Behaviour, Row};
 
 const LEFT_OUT: &str = "…";
 
 /// Their operands are paths and patterns.
-const READERS: &str = "cat head tail nl wc ls tree find fd grep egrep fgrep rg ag diff cmp stat du \
+const READERS: &str = "cat head tail nl wc ls tree find fd diff cmp stat du \
     file sort uniq cut which realpath dirname basename cd pushd";
+/// People search for a password to see where it has leaked.
+const SEARCHERS: &str = "grep egrep fgrep rg ag";
 /// With these programs and subcommands, an operand names a file, branch, package or test.
 const TAKE_NAMES: [(&str, &str); 8] = [
     (
@@ -53,6 +56,8 @@ struct Command<'a> {
     row: Option<&'static Row>,
     /// The word before, if that was a flag that may take this one as its value.
     flag: Option<&'a str>,
+    /// An operand may be the text that it searches for.
+    searches: bool,
 }
 
 pub fn keep_harmless(text: &str) -> String {
@@ -65,7 +70,7 @@ pub fn keep_harmless_arguments(text: &str) -> String {
 }
 
 fn render(text: &str, expect: Expect) -> String {
-    let start = || Command { expect, program: "", row: None, flag: None };
+    let start = || Command { expect, program: "", row: None, flag: None, searches: false };
     let (mut command, mut shown) = (start(), String::new());
     let (mut redirect, mut has_heredoc) = (None, false);
     for (spaced, token) in tokens::split(text) {
@@ -135,6 +140,10 @@ impl<'a> Command<'a> {
         let is_value =
             flag.is_some_and(|it| it.starts_with("--")) && !among("git cargo", self.program);
         let is_name = harmless::is_name(word) && !is_value;
+        let is_folder = harmless::is_name(word) && word.contains('/');
+        let is_searched = !is_folder
+            && (self.searches
+                || self.program == "git" && flag.is_some_and(|it| among("-S -G --grep", it)));
         let is_kept = match self.expect {
             Expect::Program if word.starts_with(|c: char| c.is_ascii_digit()) => false,
             Expect::Program => {
@@ -160,17 +169,22 @@ impl<'a> Command<'a> {
             Expect::Text if !harmless::is_variable(word) => return LEFT_OUT.to_owned(),
             _ => false,
         };
-        if is_kept { typed.to_owned() } else { value(typed) }
+        match is_kept {
+            true if is_searched => words::hide_unknown(typed, LEFT_OUT),
+            true => typed.to_owned(),
+            false => value(typed),
+        }
     }
 
     fn program(&mut self, word: &'a str) {
         let name = word.rsplit('/').next().unwrap_or_default();
         (self.program, self.row) = (name, table::program(name));
+        self.searches = among(SEARCHERS, name);
         self.expect = match name {
             _ if among(BEFORE_COMMAND, name) || self.row.is_some_and(runs_a_command) => {
                 Expect::Program
             }
-            _ if among(READERS, name) => Expect::Patterns,
+            _ if self.searches || among(READERS, name) => Expect::Patterns,
             _ if among(TAKE_NAMES[0].0, name) => Expect::Names,
             "sh" | "bash" | "zsh" | "dash" => Expect::Script,
             "echo" | "printf" | "yes" => Expect::Text,
@@ -182,7 +196,7 @@ impl<'a> Command<'a> {
     fn subcommand(&mut self, word: &str, row: &'static Row) {
         let takes_names =
             |(programs, words): &(&str, &str)| among(programs, self.program) && among(words, word);
-        self.row = Some(row);
+        (self.row, self.searches) = (Some(row), word == "grep");
         self.expect = match self.expect {
             _ if runs_a_command(row) => Expect::Program,
             _ if word == "run" && among("npm pnpm yarn bun mise", self.program) => Expect::Task,
@@ -211,6 +225,9 @@ impl<'a> Command<'a> {
         self.flag = Some(name).filter(|name| given.is_none() && *name != "--");
         match given {
             _ if !is_name => typed.chars().take(2).chain(['…']).collect(),
+            Some(given) if self.searches && name == "--regexp" => {
+                format!("{name}={}", words::hide_unknown(given, LEFT_OUT))
+            }
             Some(_) if self.expect == Expect::Patterns => typed.to_owned(),
             Some(given) => setting(name, given),
             None => typed.to_owned(),

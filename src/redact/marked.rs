@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::harmless::{self, among};
 
-const HIDDEN: &str = "[redacted]";
+pub const HIDDEN: &str = "[redacted]";
 const PREFIXES: &str = "sk- sk_ rk- rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- \
     glptt- glcbt- xoxb- xoxp- xoxa- xoxr- xoxs- xapp- npm_ pypi- hf_ dop_v1_ shpat_ shpss_ whsec_ \
     ya29. AIza SG. hvs. gsk_ xai- AKIA ASIA eyJ";

@@ -21,7 +21,7 @@ mod config;
 #[path = "../../src/kind.rs"]
 mod kind;
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/redact.rs"]
+#[path = "../../src/redact/mod.rs"]
 mod redact;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/rule/mod.rs"]

@@ -85,6 +85,13 @@ app \¶ §
 app "unclosed §
 for p in §; do app; done
 grep -r "password=§" .
+grep -rn § .
+grep -e "pw is §" -e a src
+rg --regexp='a|§' src
+rg -F '§1!'
+cat a | grep §
+git grep §
+git log -S §
 sort -§ a"#;
 
 const EVERYDAY: &str = r#"cargo test -p tokenizer --lib parse::words 2>&1 | tail -20
@@ -93,6 +100,7 @@ git push -u origin fix/login
 git diff --stat HEAD~2 -- src/auth.py
 grep -rn "def login" src --include=*.py
 rg -n token src/auth.py
+rg "findUserById|fn parse_headers\(" backend web/ui
 sed -n '10,40p' src/main.rs
 find . -name '*.rs' -type f | xargs wc -l
 python3 -m pytest tests/test_auth.py::test_login -k expired -q

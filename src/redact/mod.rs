@@ -1,17 +1,15 @@
 //! Keeps keys, tokens and passwords out of text before it is stored or shown.
 //!
 //! Of a command, `commands` keeps only what `harmless` knows. Prose cannot be treated so, and `marked`
-//! hides what is marked as a secret in it.
+//! hides what is marked as a secret in it. Where a password is likely, `words` keeps only ordinary words.
 
-// The benchmark includes this file by its path, which changes where its modules are looked for.
-#[path = "redact/commands.rs"]
 mod commands;
-#[path = "redact/harmless.rs"]
 mod harmless;
-#[path = "redact/marked.rs"]
 mod marked;
-#[path = "redact/tokens.rs"]
 mod tokens;
+mod words;
+
+use std::borrow::Cow;
 
 use crate::text;
 
@@ -28,7 +26,20 @@ pub fn command(text: &str) -> String {
 
 /// The same, of prose, a path or a search.
 pub fn prose(text: &str) -> String {
-    finish(start(text), true)
+    // The items of a plan are joined by this.
+    let items = start(text).split_inclusive("; ").map(|item| match speaks_of_a_password(item) {
+        true => words::hide_unknown(&marked::hide(item, true), marked::HIDDEN).into(),
+        false => Cow::from(item),
+    });
+    finish(&String::from_iter(items), true)
+}
+
+fn speaks_of_a_password(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let signs = "password passwords passwd passphrase passcode pwd pw credentials creds secret";
+    let mut words = text.split_whitespace().map(|it| it.trim_matches([',', '.', ':', '(', ')']));
+    ["log in ", "login as ", "login with ", "sign in "].iter().any(|sign| text.contains(sign))
+        || words.any(|word| harmless::among(signs, word))
 }
 
 /// The same, of a message of `gov`'s own, such as a reason. It may quote pieces of a command in backquotes.
@@ -100,6 +111,22 @@ mod tests {
     }
 
     #[test]
+    fn a_plain_word_is_hidden_in_an_item_that_speaks_of_a_password() {
+        for text in [
+            "Set the password to @@",
+            "Change the password of the admin user to @@.",
+            "Log in as admin with @@",
+            "Use the credentials admin/@@ in src/db.py",
+            "@@ is the secret",
+        ] {
+            let shown =
+                prose(&format!("Mend the flibbertigibbet; {}", text.replace("@@", "qzhunterwx")));
+            let hidden = text.replace("admin/@@", "@@").replace("@@", "[redacted]");
+            assert_eq!(shown, format!("Mend the flibbertigibbet; {hidden}"));
+        }
+    }
+
+    #[test]
     fn keys_are_known_by_prefix_or_by_looking_random() {
         let filler = "A1".repeat(9);
         let prefixed = [
@@ -123,6 +150,7 @@ mod tests {
         for text in [
             "git show 3f786850e387550fdab836ed7e6dc881de23001b",
             "mkdir -p src/auth",
+            "Validate the password in checkUserLogin, and add tests to tests/test_auth.py.",
             "Fix the password reset; refresh the token when it expires",
             "cat src/components/OAuth2LoginButtonContainer.tsx",
             "grep -rn token src/auth.py",
