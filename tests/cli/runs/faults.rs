@@ -86,10 +86,12 @@ fn kill_at_random(rounds: u64) {
 fn a_disk_that_fills_up_does_not_end_the_run() {
     let sandbox = Sandbox::new();
     // A limit on the size of files fails writes as a full disk does, and needs no privilege.
+    // It is 32 or 64 KiB, by the shell: the agents' hooks fit, and a ledger of these steps does not.
+    let folder = "some/".repeat(38);
     let script =
-        format!("for n in $(seq 80); do gov step read some-file-$n || exit 9; done; {THREE_PLANS}");
+        format!("for n in $(seq 220); do gov step read {folder}$n || exit 9; done; {THREE_PLANS}");
     let mut run = sandbox.program("sh");
-    Ran::of(run.args(["-c", "trap '' XFSZ; ulimit -f 16; exec gov run -- sh -c \"$0\"", &script]))
+    Ran::of(run.args(["-c", "trap '' XFSZ; ulimit -f 64; exec gov run -- sh -c \"$0\"", &script]))
         .exits(3)
         .says("could not be written");
     assert_eq!(sandbox.latest_stats()["outcome"], "interrupted");
