@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
 
@@ -192,7 +193,7 @@ impl Work for CommandRunner {
                 "gathering ends when you leave the agent. Its plan is then shown for approval",
             );
         }
-        let full_screen = self.request.full_screen;
+        let (full_screen, began) = (self.request.full_screen, SystemTime::now());
         let mut start = || match (self.agent, round.replan) {
             (Some(agent), Some((findings, note))) => {
                 self.send_prompt(session, agent, (&prompts::replan(note), findings), &run)
@@ -214,8 +215,9 @@ impl Work for CommandRunner {
         let written = File::open(&file)
             .map_or(Ok(String::new()), read_text)
             .context("cannot use $GOV_FINDINGS")?;
-        let (plan_stands, said) = (messages::plan_stands(&said), messages::from_plan(&said));
-        let shown = written.trim().is_empty() && !self.request.full_screen;
+        let in_file = messages::written_plan(session, began);
+        let shown = written.trim().is_empty() && !full_screen && in_file.is_none();
+        let (plan_stands, said) = messages::with_written_plan(in_file, &said);
         // What a script wrote replaces its agent's last message. An agent's own notes come before that message.
         let parts = if self.agent.is_some() || written.trim().is_empty() {
             [written, said]

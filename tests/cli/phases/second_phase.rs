@@ -182,3 +182,19 @@ fn the_plan_of_a_full_screen_agent_is_shown_though_the_talk_went_on() {
     let findings = "Findings and plan\n| Plan: check the user\n|\n| [A later message]\n| You are";
     assert!(shown(&sandbox).contains(findings), "{}", shown(&sandbox));
 }
+
+#[test]
+fn a_plan_that_is_only_in_the_file_of_the_agent_s_plan_mode_is_shown() {
+    let sandbox = repository();
+    let script = r#"
+        plan=~/.claude/plans/swift-otter.md
+        hook UserPromptSubmit '"prompt": "go"'
+        hook PreToolUse '"tool_name": "Write", "tool_input": {"file_path": "'$plan'", "content": "x"}'
+        mkdir -p ~/.claude/plans; sleep 0.1; echo 'Check the user' > $plan
+        hook PreToolUse '"tool_name": "ExitPlanMode", "tool_input": {}'"#;
+    let claude = agent(&sandbox, "claude", script);
+    let mut terminal = Terminal::start(sandbox.command(&["run", "--two-phase", "--", &claude]));
+    terminal.answer("[l]ater: ", "l\n");
+    assert_eq!(terminal.status(), Some(122));
+    assert!(shown(&sandbox).contains("plan\n| Check the user\n\n"), "{}", shown(&sandbox));
+}
