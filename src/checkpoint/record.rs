@@ -83,6 +83,11 @@ pub struct Effects {
 }
 
 impl Effects {
+    /// Whether a revert has anything to restore or to move back.
+    pub fn changed_files(&self) -> bool {
+        !self.changes.is_empty() || self.moved_in().next().is_some()
+    }
+
     /// What the phase brought in from an ignored path or from outside.
     pub fn moved_in(&self) -> impl Iterator<Item = &Foreign> {
         self.foreign.iter().flatten()

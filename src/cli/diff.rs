@@ -58,7 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     if !checkpoint.is_finished() {
         text::tell("the phase has not ended, so this is all that has changed since its checkpoint");
-    } else if effects.changes.is_empty() {
+    } else if !effects.changed_files() {
         text::tell("the phase changed no file");
     } else if checkpoint.is_reverted() {
         text::tell("these changes have been reverted");

@@ -52,6 +52,11 @@ Examples:
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let store = Store::locate()?;
+    let as_path = args.session.as_deref().filter(|word| Path::new(word).symlink_metadata().is_ok());
+    if let Some(path) = as_path.filter(|word| store.find(word).is_err()) {
+        let hint = anyhow!("{path} is no session. To revert that path: gov revert -- {path}");
+        return Err(BadInput::wrap(hint));
+    }
     let (session, mut checkpoint) = find::checkpoint(&store, args.session.as_deref())?;
     let id = &session.header.session;
     if args.list {

@@ -88,7 +88,8 @@ impl Stored {
         };
         let lines = changes_to_list(&effects.changes)
             .into_iter()
-            .map(|change| format!("{:<8} {}\n", change.verb(), change.path));
+            .map(|change| format!("{:<8} {}\n", change.verb(), change.path))
+            .chain(effects.moved_in().map(|found| format!("moved    {found}\n")));
         Some(String::from_iter(lines)).filter(|text| !text.is_empty()).unwrap_or("none".into())
     }
 
@@ -98,7 +99,7 @@ impl Stored {
         let idle = self.ledger.ending().0 != Outcome::Running;
         let restore = checkpoint.and_then(|(checkpoint, _)| checkpoint.latest_restore());
         let reverted = restore == Some((Direction::Revert, true));
-        let changed = checkpoint.is_some_and(|(_, effects)| !effects.changes.is_empty());
+        let changed = checkpoint.is_some_and(|(_, effects)| effects.changed_files());
         let at = |stage| idle && state.is_some_and(|state| state.stage == stage);
         let force = if state.is_some_and(|state| state.needs_force) { " --force" } else { "" };
         let has_findings = state.is_some_and(|state| state.findings.is_some());

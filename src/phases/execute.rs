@@ -7,7 +7,7 @@ use super::flow::{Ending, Flow};
 use super::revert;
 use super::state::Stage;
 use super::work::ExecuteContext;
-use crate::checkpoint::{Change, Checkpoint, Direction};
+use crate::checkpoint::{Checkpoint, Direction, Effects};
 use crate::process::table;
 use crate::rule::judge::Access;
 use crate::rule::record::{Entry, Outcome};
@@ -43,8 +43,8 @@ impl Flow<'_> {
             self.warn_of_no_effect(&effects, earlier);
         }
 
-        let changed = !effects.changes.is_empty();
-        if failed && changed && (self.state.revert_on_fail || self.offer_revert(&effects.changes)) {
+        let changed = effects.changed_files();
+        if failed && changed && (self.state.revert_on_fail || self.offer_revert(&effects)) {
             revert::tell_stopped(&self.session.stop_leftovers());
             if let Err(error) = revert::restore(&mut checkpoint, Direction::Revert, false) {
                 text::tell(format_args!("cannot revert: {error:#}"));
@@ -58,13 +58,13 @@ impl Flow<'_> {
         }
         let hint =
             if changed { ". `gov diff` shows this, and `gov revert` takes it back" } else { "" };
-        self.note(format_args!("{}{hint}", revert::summary(&effects.changes)));
+        self.note(format_args!("{}{hint}", revert::summary(&effects)));
         Ok(ending)
     }
 
-    fn offer_revert(&self, changes: &[Change]) -> bool {
+    fn offer_revert(&self, effects: &Effects) -> bool {
         let Some(mut terminal) = Terminal::open() else { return false };
         self.session.record(Entry::Asking);
-        terminal.confirms(&format!("{}. Revert?", revert::summary(changes)))
+        terminal.confirms(&format!("{}. Revert?", revert::summary(effects)))
     }
 }

@@ -32,7 +32,8 @@ fn with_state(
 
 /// The named session and its checkpoint, or the latest checkpoint of this workspace.
 pub fn checkpoint(store: &Store, id: Option<&str>) -> anyhow::Result<(Listed, Checkpoint)> {
-    const HINT: &str = "The execution phase of `gov run --two-phase` takes one";
+    const HINT: &str =
+        "`gov run --checkpoint` takes one, and so does `--two-phase` before it executes";
     let open = |of: &Listed| Checkpoint::open(store.root(), &Store::folder_beside(&of.path));
     if let Some(id) = id {
         let listed = named(store, id)?;

@@ -206,7 +206,9 @@ impl Flow<'_> {
             self.note(format_findings(&gathered.findings));
         }
         if self.options.mode == Mode::Gather {
-            self.note("the workspace is unchanged");
+            if self.state.changed_meanwhile.is_empty() {
+                self.note("the workspace is unchanged");
+            }
             return (Outcome::Finished, Exit::OK);
         }
         self.note("no changes are needed, so the second phase is skipped");

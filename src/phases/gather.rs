@@ -16,7 +16,7 @@ use crate::sandbox::{Agents, Confinement, Method};
 use crate::storage;
 use crate::text;
 
-const LAYER_BRIEFING: &str = "\n\nTests and checks may also write in the workspace here: \
+const LAYER_BRIEFING: &str = "\n\nTests and checks may write in the workspace here: \
     that goes to a throwaway layer, which is gone when this phase ends.";
 
 /// What guards the workspace in one round.

@@ -37,9 +37,8 @@ impl Flow<'_> {
         let [edits, commands] =
             [Kind::Write, Kind::Run].map(|kind| steps(kind).filter(is_denied).count());
         let all_denied = edits > 0 && edits == steps(Kind::Write).count();
-        let unchanged = effects.changes.is_empty()
-            && effects.left_out.is_empty()
-            && effects.moved_head.is_none();
+        let unchanged =
+            !effects.changed_files() && effects.left_out.is_empty() && effects.moved_head.is_none();
         let had_plan = self.state.findings.is_some();
         if !(all_denied || unchanged && (had_plan || edits + commands > 0)) {
             return;

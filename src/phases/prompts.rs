@@ -16,8 +16,7 @@ pub fn needs_no_changes(findings: &str) -> bool {
 }
 
 pub fn gathering(round: &GatherContext) -> String {
-    let checks =
-        if round.confined { ", and run tests that write nothing in the workspace" } else { "" };
+    let checks = if round.confined { ", and run well-known tests and checks" } else { "" };
     let mut text = format!(
         "You are in a read-only gathering phase: nothing may be changed, and attempts are refused. \
          Investigate the task: read and search files, use shell commands that only read{checks}. "

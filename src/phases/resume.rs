@@ -111,7 +111,7 @@ fn check_stage(id: &str, stage: Stage, checkpoint: Option<&Checkpoint>) -> anyho
             bail!("a revert of session {id} was cut short. Finish it with `gov revert {id}`")
         }
         // Nothing changed, for example because the agent could not start.
-        (_, Some((checkpoint, _))) if checkpoint.effects()?.changes.is_empty() => Ok(()),
+        (_, Some((checkpoint, _))) if !checkpoint.effects()?.changed_files() => Ok(()),
         _ => bail!("session {id} has been executed. To run it again, first `gov revert {id}`"),
     }
 }

@@ -7,8 +7,8 @@ use anyhow::bail;
 
 pub use self::leftovers::{stop_leftovers, tell_running, tell_stopped};
 use crate::checkpoint::{
-    Change, Checkpoint, Coverage, Direction, Effects, Extent, GitRef, LeftOutReason, Node, Plan,
-    Request, Restored, changes_to_list,
+    Checkpoint, Coverage, Direction, Effects, Extent, GitRef, LeftOutReason, Node, Plan, Request,
+    Restored, changes_to_list,
 };
 use crate::text::{count, tell};
 use crate::{git, text};
@@ -37,11 +37,16 @@ pub fn describe_coverage(coverage: &Coverage) -> String {
 }
 
 /// "2 files changed: a.py (modified), b.py (created)".
-pub fn summary(changes: &[Change]) -> String {
-    let named = changes_to_list(changes);
+pub fn summary(effects: &Effects) -> String {
+    let (named, moved) =
+        (changes_to_list(&effects.changes), text::short_list(effects.moved_in(), 5));
     match named.len() {
+        0 if !moved.is_empty() => format!("moved: {moved}"),
         0 => "no file changed, but gov did not look inside ignored folders".to_owned(),
-        files => format!("{} changed: {}", count(files, "file"), text::short_list(named, 5)),
+        files => {
+            let also = if moved.is_empty() { moved } else { format!("; moved: {moved}") };
+            format!("{} changed: {}{also}", count(files, "file"), text::short_list(named, 5))
+        }
     }
 }
 
@@ -55,7 +60,7 @@ pub fn warn_irreversible(effects: &Effects) {
     }
     if !effects.ignored_folders.is_empty() {
         let folders = text::short_list(&effects.ignored_folders, 5);
-        tell(format_args!("gov did not look inside ignored folders: {folders}"));
+        tell(format_args!("did not look inside ignored folders: {folders}"));
     }
     effects.lost_refs.iter().for_each(tell_lost);
     if let Some((start, end)) = &effects.moved_head {

@@ -149,3 +149,15 @@ fn with_nowhere_to_keep_anything_gathering_alone_is_still_guarded() {
     gather(&sandbox, "none", &[], "touch new").exits(123);
     assert_eq!(sandbox.run(&["--two-phase"], "echo ran").exits(125).stdout, "");
 }
+
+#[test]
+fn a_file_outside_the_workspace_is_not_let_through_for_being_named_like_a_plan() {
+    let sandbox = repository();
+    for command in
+        ["rm ../TODO.md", "echo x > ~/other/PLAN.md", "mv ../a/plans/b.md ../a/plans/c.md"]
+    {
+        let script = format!("gov step shell '{command}'");
+        sandbox.run(&["--read-only"], &script).exits(3).says("READ_ONLY:");
+    }
+    sandbox.run(&["--read-only"], "gov step shell 'echo x > ~/.claude/plans/a.md'").exits(0);
+}

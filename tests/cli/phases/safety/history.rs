@@ -51,3 +51,11 @@ fn paths_limit_a_revert_and_the_rest_can_follow() {
     sandbox.gov(&["revert", "--undo"]).exits(0);
     assert_eq!(shell(&sandbox, "cat a src/b"), "new\nnew\n");
 }
+
+#[test]
+fn a_path_in_the_place_of_a_session_gets_the_right_command() {
+    let sandbox = project("echo old > notes.md");
+    phase(&sandbox, "echo new > notes.md");
+    sandbox.gov(&["revert", "notes.md"]).exits(2).says("gov revert -- notes.md");
+    assert_eq!(contents(&sandbox, "notes.md").unwrap(), "new\n");
+}
