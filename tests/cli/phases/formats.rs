@@ -1,4 +1,4 @@
-//! A reverted session as the first release stored it must stay usable.
+//! Sessions as earlier releases stored them must stay usable.
 
 use super::*;
 
@@ -80,4 +80,17 @@ fn a_stored_history_of_reverts_can_be_listed_and_taken_back() {
     assert_eq!(shell(&sandbox, "cat *"), "old\n");
     sandbox.gov(&["revert", "--undo=1"]).exits(0);
     assert_eq!(shell(&sandbox, "cat *"), "new\nmine\n");
+}
+
+#[test]
+fn a_stored_ledger_with_a_stall_opens_whole() {
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/ledger-1-stalls.jsonl");
+    let sandbox = Sandbox::new();
+    let stats = sandbox.gov(&["stats", "--json", sample]).exits(0).json();
+    let stall = &stats["stalls"][0];
+    let figures =
+        [&stall["step"], &stall["repeats"], &stats["steps"]["refused"], &stats["tokens"]["total"]];
+    assert_eq!(figures, [3, 7, 4, 880]);
+    let why = sandbox.gov(&["stats", "--why", "--json", sample]).exits(0).json();
+    assert_eq!(why["spent_on"]["stalled"]["replies"], 7, "{why}");
 }
