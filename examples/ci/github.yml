@@ -1,4 +1,5 @@
-# Copy to .github/workflows/. It needs the secret ANTHROPIC_API_KEY, and the variable GOV_GIT: the URL of gov's repository.
+# Copy to .github/workflows/, and replace OWNER with the owner of gov's repository.
+# It needs the secret ANTHROPIC_API_KEY. It is written for a project that uses npm.
 name: Agent
 
 on:
@@ -15,26 +16,27 @@ jobs:
   agent:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 
-      - name: Install gov and the agent
-        env:
-          GOV_GIT: ${{ vars.GOV_GIT }}
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+
+      - name: Install the project's dependencies and the agent
         run: |
-          cargo install --locked --git "$GOV_GIT" gov
+          npm ci
           npm install --global @anthropic-ai/claude-code
+
+      # When the job ends, this fails it on a planning loop, and adds the cost to its summary.
+      - uses: OWNER/gov/.github/action@v0.1.0
 
       - name: Run the agent
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           TASK: ${{ inputs.task }}
-        run: gov run -- claude -p "$TASK" --permission-mode acceptEdits
-
-      - name: Fail on a planning loop
-        if: ${{ !cancelled() }}
-        run: gov check
+        run: gov run -- claude -p "$TASK" --permission-mode acceptEdits --allowedTools 'Bash(npm test)'
 
       - name: Write the report and the change
         if: ${{ !cancelled() }}
@@ -44,7 +46,7 @@ jobs:
           git add --all
           git diff --cached --binary > "$RUNNER_TEMP/out/change.patch"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: agent

@@ -1,5 +1,5 @@
-# Copy to .gitlab-ci.yml. It needs the CI/CD variables ANTHROPIC_API_KEY and GOV_GIT, the URL of gov's repository.
-# Start it with "Run pipeline".
+# Copy to .gitlab-ci.yml, and start it with "Run pipeline". It needs the CI/CD variables ANTHROPIC_API_KEY and
+# GOV_RELEASE, the URL of the folder that has the archives of a release. It is written for a project that uses npm.
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "web"
@@ -15,22 +15,24 @@ variables:
   # Artifacts must lie in the project's folder.
   GOV_DIR: $CI_PROJECT_DIR/.gov
 
-stages: [install, gather, execute]
-
-install:
-  stage: install
-  image: rust:1-bookworm
-  script:
-    - cargo install --locked --git "$GOV_GIT" --root .tools gov
-  artifacts:
-    paths: [.tools/bin/gov]
+stages: [gather, execute]
 
 .agent:
-  image: node:22-bookworm
+  image: node:24
   before_script:
-    - install .tools/bin/gov /usr/local/bin/
+    - |
+      archive=gov-$(uname -m)-unknown-linux-musl.tar.gz
+      cd "$(mktemp -d)"
+      curl --fail --silent --show-error --location --remote-name-all "$GOV_RELEASE/$archive"{,.sha256}
+      sha256sum --check "$archive.sha256"
+      tar -xzf "$archive" --strip-components=1
+      install -D bin/gov "$(npm prefix --global)/bin/gov"
+      cd "$CI_PROJECT_DIR"
+    - npm ci
     - npm install --global @anthropic-ai/claude-code
-    - printf '%s\n' /.gov /.tools /gov.xml /report.html /change.patch >> .git/info/exclude
+    # The runner clones with a template that has no such folder.
+    - mkdir -p .git/info
+    - printf '%s\n' /.gov /gov.xml /report.html /change.patch >> .git/info/exclude
   after_script:
     - gov report "$GOV_DIR"/sessions/*.jsonl -o report.html
     - git add --all && git diff --cached --binary > change.patch
@@ -47,7 +49,7 @@ agent:
   rules:
     - if: $APPROVAL == "no"
   script:
-    - gov run -- claude -p "$TASK" --permission-mode acceptEdits || status=$?
+    - gov run -- claude -p "$TASK" --permission-mode acceptEdits --allowedTools 'Bash(npm test)' || status=$?
     - gov check --format junit > gov.xml
     - test "${status:-0}" -eq 0
 
@@ -60,7 +62,7 @@ gather:
   script:
     - >
       gov run --two-phase --verify 'npm test' --revert-on-fail
-      -- claude -p "$TASK" --permission-mode acceptEdits || status=$?
+      -- claude -p "$TASK" --permission-mode acceptEdits --allowedTools 'Bash(npm test)' || status=$?
     - gov check --format junit > gov.xml
     # 122: paused for approval. 0: nothing needs to change.
     - test "${status:-0}" -eq 122 || test "${status:-0}" -eq 0

@@ -29,14 +29,13 @@ pub fn create(
         // In memory, for when the disk is full.
         Some("/dev/shm".into()),
     ];
-    let in_place = |place: PathBuf| RunDir::new(&place, name);
-    let mut run_dirs: Vec<RunDir> = places.into_iter().flatten().map(in_place).collect();
+    // Agents report paths with links resolved, and on macOS both `/tmp` and `/var` are links.
+    let in_place = |place: PathBuf| Some(RunDir::new(&place.canonicalize().ok()?, name));
+    let places = places.into_iter().flatten().filter(|place| place.is_absolute());
+    let mut run_dirs: Vec<RunDir> = places.filter_map(in_place).collect();
     // Agents put these paths in shell commands and lists, and expand variables in them.
-    let is_plain = |path: &str| {
-        path.starts_with('/')
-            && path.len() <= LONGEST_SOCKET_PATH
-            && !path.contains([':', '$', '\n'])
-    };
+    let is_plain =
+        |path: &str| path.len() <= LONGEST_SOCKET_PATH && !path.contains([':', '$', '\n']);
     run_dirs.retain(|run_dir| run_dir.socket().to_str().is_some_and(is_plain));
     run_dirs.sort_by_key(|run_dir| run_dir.folder.starts_with(workspace));
     let mut failure = io::Error::from(io::ErrorKind::NotFound);
@@ -56,10 +55,8 @@ pub fn create(
 }
 
 fn fill(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<(&'static str, OsString)>> {
-    let (bin, gov) = (run_dir.bin(), env::current_exe()?);
-    fs::create_dir(&bin)?;
-    // A hard link keeps this binary available if the installed one is replaced or removed during the run.
-    fs::hard_link(&gov, bin.join("gov")).or_else(|_| symlink(&gov, bin.join("gov")))?;
+    fs::create_dir(run_dir.bin())?;
+    link_binary(&env::current_exe()?, &run_dir.bin().join("gov"))?;
     let ours = env::join_paths(shim::install(run_dir, for_script)?).map_err(io::Error::other)?;
     let theirs = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     let mut variables = vec![
@@ -70,6 +67,13 @@ fn fill(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<(&'static str, OsS
         variables.extend(agent.install(run_dir)?);
     }
     Ok(variables)
+}
+
+/// A hard link keeps the binary available if the installed one is replaced or removed during the run.
+fn link_binary(binary: &Path, link: &Path) -> io::Result<()> {
+    // macOS gives the path that was started, which with Homebrew or npm is a relative link.
+    let binary = binary.canonicalize().unwrap_or_else(|_| binary.to_owned());
+    fs::hard_link(&binary, link).or_else(|_| symlink(&binary, link))
 }
 
 /// The signs that some hook could not reach the run.
@@ -98,4 +102,19 @@ pub fn remove(run_dir: &RunDir) {
         }
     }
     let _ = fs::remove_dir_all(&run_dir.folder);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_binary_that_was_started_by_a_relative_link_is_found_from_the_run() {
+        let [installed, run] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let (started, link) = (installed.path().join("gov"), run.path().join("gov"));
+        fs::write(installed.path().join("gov-1"), "the binary").unwrap();
+        symlink("gov-1", &started).unwrap();
+        link_binary(&started, &link).unwrap();
+        assert_eq!(fs::read_to_string(link).unwrap(), "the binary");
+    }
 }

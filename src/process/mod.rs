@@ -13,4 +13,6 @@ pub mod watchdog;
 
 pub use child::{Ended, end_all};
 pub use group::{ChildGroup, Waited};
+#[cfg(any(not(target_os = "linux"), feature = "portable"))]
+pub use signals::prepare_child;
 pub use signals::{Signals, die_by, suffer};

@@ -2,6 +2,7 @@
 //!
 //! `signal-hook` cannot put a default action back, which `gov` needs between two phases.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::mem::zeroed;
 use std::os::fd::IntoRawFd;
@@ -26,6 +27,11 @@ const CAUGHT: [c_int; 8] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, 
 static QUEUE: OnceLock<UnixStream> = OnceLock::new();
 static QUEUE_WRITER: AtomicI32 = AtomicI32::new(-1);
 static CALLER_IGNORED_PIPE: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// During [`Signals::spawn`]: the signal state for the child, and `gov`'s own id.
+    static SPAWNING: Cell<Option<(InheritedSignals, Pid)>> = const { Cell::new(None) };
+}
 
 /// Runs before Rust's runtime, which ignores SIGPIPE and so hides what the caller had chosen.
 #[used]
@@ -102,9 +108,7 @@ fn enqueue(note: [c_int; 3]) {
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
     // SAFETY: under SA_SIGINFO the kernel passes a valid `siginfo_t`.
     let (code, sender) = unsafe { ((*info).si_code, (*info).si_pid()) };
-    // A sender outside this process namespace has no id either, but Linux gives it the code SI_USER, which is 0.
-    let from_terminal = if cfg!(target_os = "linux") { code > 0 } else { sender == 0 };
-    enqueue([signal, from_terminal.into(), sender]);
+    enqueue([signal, code, sender]);
 }
 
 /// Makes [`Signals::wait`] return, from any thread.
@@ -140,18 +144,13 @@ impl Signals {
 
     /// Starts a child that has the caller's signal state, and does not outlive this thread.
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        let (caller, gov) = (self.caller, rustix::process::getpid());
-        // SAFETY: the closure only makes system calls that may be made after a fork.
-        unsafe {
-            command.pre_exec(move || {
-                restore_sigpipe();
-                caller.restore();
-                table::die_with_parent(gov)
-            })
-        };
+        // SAFETY: the function only makes system calls that may be made after a fork.
+        unsafe { command.pre_exec(prepare_child) };
+        SPAWNING.set(Some((self.caller, rustix::process::getpid())));
         // Blocked meanwhile, so that none meets `gov`'s handler inside the new process.
         change_mask(libc::SIG_BLOCK, &CAUGHT);
         let spawned = command.spawn();
+        SPAWNING.set(None);
         change_mask(libc::SIG_UNBLOCK, &CAUGHT);
         spawned
     }
@@ -164,10 +163,13 @@ impl Signals {
         let _ = { self.queue }.read_to_end(&mut bytes);
         let numbers: Vec<c_int> =
             bytes.as_chunks().0.iter().copied().map(c_int::from_ne_bytes).collect();
-        let note = |&[signal, terminal, sender]: &[c_int; 3]| Received {
-            signal,
-            from_terminal: terminal != 0,
-            sender: Pid::from_raw(sender.max(0)),
+        let note = |&[signal, code, sender]: &[c_int; 3]| {
+            let sender = Pid::from_raw(sender.max(0));
+            Received {
+                signal,
+                from_terminal: table::is_from_terminal(signal, code, sender),
+                sender,
+            }
         };
         numbers.as_chunks().0.iter().map(note).collect()
     }
@@ -187,6 +189,14 @@ impl InheritedSignals {
         // SAFETY: the mask came from the kernel.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.mask, null_mut()) };
     }
+}
+
+/// The last thing to do between fork and exec. It does nothing outside [`Signals::spawn`].
+pub fn prepare_child() -> io::Result<()> {
+    let Some((caller, gov)) = SPAWNING.get() else { return Ok(()) };
+    restore_sigpipe();
+    caller.restore();
+    table::die_with_parent(gov)
 }
 
 /// For just before an exec: SIGPIPE as the caller had it.

@@ -1,13 +1,12 @@
 //! Finds other processes: those above a hook, those below the child, and those that a run has left behind.
 
-#[cfg_attr(target_os = "linux", path = "table/linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "table/portable.rs")]
+mod peer;
+#[cfg_attr(all(target_os = "linux", not(feature = "portable")), path = "table/linux.rs")]
+#[cfg_attr(any(not(target_os = "linux"), feature = "portable"), path = "table/portable.rs")]
 mod platform;
-#[cfg(all(test, target_os = "linux"))]
-#[allow(dead_code)]
-mod portable;
 
-pub use super::table::platform::{command_line, die_with_parent, is_at_terminal, peer};
+pub use self::peer::peer;
+pub use self::platform::{command_line, die_with_parent, is_at_terminal, is_from_terminal};
 pub use rustix::process::Pid;
 use rustix::process::{Signal, kill_process};
 

@@ -20,7 +20,7 @@ impl Watchdog {
     /// It waits for the end of a pipe that only this process holds, in a group of its own so that a signal to
     /// `gov`'s group spares it.
     pub fn start(run_dir: &RunDir) -> io::Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(std::path::absolute(std::env::current_exe()?)?);
         command.arg(COMMAND).arg(&run_dir.folder).process_group(0).current_dir("/");
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
     }

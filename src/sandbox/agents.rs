@@ -46,6 +46,10 @@ impl Agents<'_> {
             Method::Landlock => self
                 .with_command_sandbox()
                 .map(|agent| format!("the sandbox of {} cannot start under it", agent.title)),
+            // macOS lets no process enter a second sandbox.
+            Method::SandboxExec => (self.each().find(|agent| agent.phases.sandbox.is_some()))
+                .or_else(|| self.with_command_sandbox())
+                .map(|agent| format!("the sandbox of {} cannot start under it", agent.title)),
             Method::Overlay | Method::Bubblewrap => self.each().find_map(|agent| {
                 let (title, policy) = (agent.title, root_policy(agent)?);
                 Some(format!("in a user namespace {title} would ignore {}", policy.display()))

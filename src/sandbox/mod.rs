@@ -4,10 +4,10 @@
 //! so signals, job control and exit statuses work as they do without it.
 
 mod agents;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 mod linux;
-#[cfg(not(target_os = "linux"))]
-mod other;
+#[cfg(any(not(target_os = "linux"), feature = "portable"))]
+mod seatbelt;
 
 use std::ffi::OsString;
 use std::io;
@@ -17,10 +17,10 @@ use std::process::{Command, Stdio};
 use anyhow::{anyhow, bail};
 
 pub use self::agents::Agents;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 use self::linux::{Sandbox, run_sealed};
-#[cfg(not(target_os = "linux"))]
-use self::other::{Sandbox, run_sealed};
+#[cfg(any(not(target_os = "linux"), feature = "portable"))]
+use self::seatbelt::{Sandbox, run_sealed};
 use crate::agents::phases::LAYER_VARIABLE;
 use crate::exit::Exit;
 use crate::git::Repository;
@@ -34,17 +34,23 @@ pub enum Method {
     Overlay,
     Bubblewrap,
     Landlock,
+    /// That of macOS.
+    SandboxExec,
 }
 
 impl Method {
     /// The best one first: Landlock also forbids new files in the folders above the workspace.
-    const ALL: [Self; 3] = [Self::Overlay, Self::Bubblewrap, Self::Landlock];
+    const ALL: &[Self] = match cfg!(all(target_os = "linux", not(feature = "portable"))) {
+        true => &[Self::Overlay, Self::Bubblewrap, Self::Landlock],
+        false => &[Self::SandboxExec],
+    };
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Overlay => "overlay",
             Self::Bubblewrap => "bubblewrap",
             Self::Landlock => "landlock",
+            Self::SandboxExec => "sandbox-exec",
         }
     }
 }
@@ -85,9 +91,8 @@ impl Confinement {
         let mut methods = Method::ALL.to_vec();
         methods.retain(|method| choice.is_empty() || choice == method.name());
         if methods.is_empty() {
-            bail!(
-                "{VARIABLE} is `{choice}`. Set it to overlay, bubblewrap, landlock or none, or unset it"
-            );
+            let names = Vec::from_iter(Method::ALL.iter().map(|method| method.name())).join(", ");
+            bail!("{VARIABLE} is `{choice}`. Set it to {names} or none, or unset it");
         }
         let policy = Policy::of(workspace, writable);
         let mut reasons = Vec::new();
@@ -110,6 +115,7 @@ impl Confinement {
     }
 
     /// Makes `command` start confined. If it cannot be, it does not start.
+    /// Its arguments and variables must be set by now.
     pub fn apply(&self, command: &mut Command) {
         if self.method == Method::Overlay {
             command.env(LAYER_VARIABLE, &self.workspace);

@@ -79,7 +79,8 @@ class Gate(Case):
 
     def test_actionlint_accepts_the_workflows(self):
         workflows = list(PROJECT.glob("examples/ci/github*.yml"))
-        self.assertEqual(len(workflows), 2)
+        workflows += PROJECT.glob(".github/workflows/*.yml")
+        self.assertEqual(len(workflows), 5)
         subprocess.run([self.program("actionlint"), *workflows], check=True)
 
     def test_gitlabs_schema_accepts_the_pipeline(self):

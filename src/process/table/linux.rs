@@ -2,7 +2,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::UnixStream;
 use std::{fs, io};
 
 use rustix::process::{self, Signal};
@@ -53,22 +52,9 @@ pub fn is_at_terminal(pid: Pid) -> bool {
     })
 }
 
-/// The process at the other end. It has no id here if it is in another process namespace.
-pub fn peer(stream: &UnixStream) -> Option<Pid> {
-    use std::os::fd::AsRawFd;
-    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
-    let mut size = size_of_val(&peer) as libc::socklen_t;
-    // SAFETY: the kernel writes at most `size` bytes to `peer`.
-    unsafe {
-        libc::getsockopt(
-            stream.as_raw_fd(),
-            libc::SOL_SOCKET,
-            libc::SO_PEERCRED,
-            (&raw mut peer).cast(),
-            &raw mut size,
-        )
-    };
-    Pid::from_raw(peer.pid)
+/// A sender outside this process namespace has no id, like the terminal, but its code is SI_USER, which is 0.
+pub fn is_from_terminal(_signal: i32, code: i32, _sender: Option<Pid>) -> bool {
+    code > 0
 }
 
 /// For a child between fork and exec: it is killed when the thread that started it ends.

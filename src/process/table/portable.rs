@@ -1,10 +1,11 @@
-//! Processes on systems with no `/proc`, such as macOS. The tests run this code on Linux too.
+//! Processes on systems with no `/proc`, such as macOS. The feature `portable` builds this on Linux too.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::net::UnixStream;
 
+use rustix::process::{getpgrp, getsid};
+use rustix::termios::{LocalModes, tcgetattr, tcgetpgrp};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::{Pid, Process};
@@ -54,8 +55,17 @@ pub fn is_at_terminal(_pid: Pid) -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-pub fn peer(_stream: &UnixStream) -> Option<Pid> {
-    None
+/// macOS names the terminal emulator as the sender of Ctrl-C, just as if it had called `kill`. So a signal
+/// is taken for a key if a key could have sent it, and its sender runs outside the terminal's session.
+pub fn is_from_terminal(signal: i32, _code: i32, sender: Option<Pid>) -> bool {
+    let keys_reach_gov = |terminal: std::fs::File| {
+        tcgetpgrp(&terminal) == Ok(getpgrp())
+            && tcgetattr(&terminal).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ISIG))
+    };
+    let is_outside = |sender| getsid(Some(sender)).is_ok_and(|session| getsid(None) != Ok(session));
+    [libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP].contains(&signal)
+        && sender.is_none_or(is_outside)
+        && std::fs::File::open("/dev/tty").is_ok_and(keys_reach_gov)
 }
 
 /// The kernel offers nothing for this, so it is left to the watchdog.

@@ -45,6 +45,7 @@ impl Sandbox {
             }
             Method::Bubblewrap => (Handle::Namespaces(namespaces::of_bubblewrap(policy)?), None),
             Method::Landlock => (Handle::Ruleset(ruleset(policy)?), None),
+            Method::SandboxExec => bail!("it needs macOS"),
         };
         let (sandbox, workspace) = (Self { handle: Arc::new(handle), layer }, &policy.read_only[0]);
         match &sandbox.layer {
