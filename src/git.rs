@@ -70,9 +70,19 @@ impl Repository {
         self.run(&["ls-files", "-z", "--stage"])
     }
 
-    /// Every ref and its commit.
-    pub fn refs(&self) -> Option<Vec<u8>> {
-        self.run(&["for-each-ref", "--format=%(objectname) %(refname)"])
+    /// Every ref and its commit, but those that start with one of `left_out`.
+    pub fn refs(&self, left_out: &[&str]) -> Option<Vec<u8>> {
+        let listing = self.run(&["for-each-ref", "--format=%(refname) %(objectname)"])?;
+        let is_kept =
+            |line: &&[u8]| !left_out.iter().any(|start| line.starts_with(start.as_bytes()));
+        Some(
+            listing
+                .split_inclusive(|byte| *byte == b'\n')
+                .filter(is_kept)
+                .flatten()
+                .copied()
+                .collect(),
+        )
     }
 
     /// The name and commit of each branch, tag and stash entry.

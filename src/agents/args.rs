@@ -62,6 +62,8 @@ impl Grammar {
             if let Some((first, more)) = text.split_at_checked(2)
                 && !name.starts_with("--")
                 && name.len() > 2
+                && !among(self.switches, &name)
+                && !among(self.one, &name)
             {
                 name = first.to_owned();
                 value = Some(more.into());

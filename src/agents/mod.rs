@@ -15,9 +15,11 @@ mod hook;
 mod hooks_off;
 pub mod install;
 mod json;
+mod kilo;
 mod opencode;
 mod outputs;
 pub mod phases;
+mod pi;
 mod plugin;
 mod prompts;
 mod qwen;
@@ -38,13 +40,15 @@ use tool_input::ToolInput;
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 
-pub const ALL: [&dyn Agent; 6] = [
+pub const ALL: [&dyn Agent; 8] = [
     &claude::Claude,
     &codex::Codex,
     &gemini::Gemini,
-    &opencode::Opencode,
+    &opencode::OPENCODE,
     &copilot::Copilot,
     &qwen::Qwen,
+    &pi::Pi,
+    &kilo::KILO,
 ];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {

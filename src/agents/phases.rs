@@ -76,6 +76,8 @@ pub struct Phases {
     pub variable_prefixes: &'static str,
     /// The files and folders that it writes in the workspace by itself.
     pub own_files: &'static str,
+    /// How the names of the git refs that it keeps for itself start.
+    pub own_refs: &'static [&'static str],
     /// It does not start unless each of these exists or can be written, wherever its folder exists.
     pub required_files: &'static str,
     /// Its administrator's files, which it obeys only if they are root's.
@@ -113,6 +115,7 @@ impl Phases {
             detached: "",
             variable_prefixes: "",
             own_files: "",
+            own_refs: &[],
             required_files: "",
             root_policies: Vec::new,
             sandboxes_commands: |_, _| false,
@@ -129,7 +132,7 @@ mod tests {
     const CLAUDE: &dyn Agent = &claude::Claude;
     const CODEX: &dyn Agent = &codex::Codex;
     const GEMINI: &dyn Agent = &gemini::Gemini;
-    const OPENCODE: &dyn Agent = &opencode::Opencode;
+    const OPENCODE: &dyn Agent = &opencode::OPENCODE;
 
     fn words(line: &str) -> Vec<OsString> {
         shlex::split(line).unwrap().into_iter().map(OsString::from).collect()

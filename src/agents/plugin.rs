@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::install::{Edits, Target};
+use super::transcript::CallEnd;
+use super::{HookInput, HookParser, Json, ToolInput};
+use crate::rule::event::{Actor, Call, Event};
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 
@@ -30,6 +33,10 @@ pub fn edit_lasting(
         .own(vec![(path, target.hook_words(agent).map(|words| source(plugin, agent, Some(words))))])
 }
 
+pub fn conversation(payload: Json<'_>) -> Option<String> {
+    payload.get("parent").or(payload.get("session")).string()
+}
+
 pub fn block_prompt(notice: &str) -> Value {
     json!({"refuse": notice, "notice": notice})
 }
@@ -42,5 +49,58 @@ pub fn render(answer: &Answer, hook: &str) -> Value {
         Verdict::Stopped => json!({"refuse": message, "notice": notice, "stop": true}),
         Verdict::Allowed if hook == "reply" => json!({"note": message}),
         Verdict::Allowed => json!({"briefing": message}),
+    }
+}
+
+/// Parses what a plugin sends, given what is particular to its agent.
+pub struct Hooks {
+    pub call: fn(id: Option<String>, tool: &str, input: ToolInput<'_>) -> Call,
+    /// How a call ended, from the payload that says so.
+    pub end: fn(tool: &str, payload: Json<'_>) -> CallEnd,
+    pub prompt: fn(payload: Json<'_>) -> Option<Event>,
+}
+
+impl HookParser for Hooks {
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
+        let (id, parent) = (payload.get("session").string()?, payload.get("parent").string());
+        let mut parsed = HookInput::new(Actor { id, parent });
+        parsed.hook = payload.get("event").string()?;
+        parsed.folder = payload.get("folder").string().map(Into::into);
+        parsed.transcript = payload.get("transcript").string().map(Into::into);
+        let (events, call) = (&mut parsed.events, payload.get("call").string());
+        match parsed.hook.as_str() {
+            "before" => {
+                let tool = payload.get("tool").str()?;
+                let call = (self.call)(call, &tool, ToolInput::new(payload.get("args")));
+                let (plan_mode, invalid) =
+                    (payload.get("mode").is("plan"), payload.get("invalid").is_true());
+                events.push(Event::Call(Call { plan_mode, invalid, ..call }));
+            }
+            "after" => {
+                let end = (self.end)(&payload.get("tool").text(), payload);
+                events.extend(end.done(call).map(Event::Done));
+            }
+            "message" => {
+                events.extend((self.prompt)(payload));
+                events.push(Event::ReplyEnd);
+                parsed.takes_briefing = true;
+            }
+            "reply" => {
+                events.push(Event::ReplyEnd);
+                parsed.takes_note = true;
+            }
+            "compacted" => {
+                events.push(Event::Compaction);
+                parsed.takes_briefing = true;
+            }
+            "end" => parsed.ends_session = true,
+            "asking" => events.push(Event::Asking),
+            "idle" => {
+                events.push(Event::TurnEnd);
+                parsed.last_message = payload.get("text").string();
+            }
+            _ => {}
+        }
+        Some(parsed)
     }
 }

@@ -86,9 +86,10 @@ fn git_state(root: &Path) -> Vec<(&'static str, Option<Vec<u8>>)> {
         let named = |file: &Path| [file.as_os_str().as_encoded_bytes(), &contents(file)].concat();
         Some(files.iter().flat_map(|file| named(file)).collect())
     };
+    let own_refs = crate::agents::ALL.map(|agent| agent.info().phases.own_refs).concat();
     vec![
         ("HEAD", fs::read(repository.git_dir.join("HEAD")).ok()),
-        ("refs", repository.refs()),
+        ("refs", repository.refs(&own_refs)),
         ("index", repository.staged()),
         ("config", fs::read(repository.common_dir.join("config")).ok()),
         ("hooks", folder("hooks")),

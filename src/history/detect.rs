@@ -73,7 +73,8 @@ pub fn recognise(path: &Path) -> io::Result<Contents> {
 
 fn recognise_database(path: &Path, size: u64) -> io::Result<Contents> {
     let mut tried = Vec::new();
-    for info in agents::ALL.map(|agent| agent.info()) {
+    // A fork is listed after its origin, which would take the fork's database for its own.
+    for info in agents::ALL.iter().rev().map(|agent| agent.info()) {
         let Some(list) = info.transcripts.database else { continue };
         if let Some(found) = list(path).map_err(io::Error::other)? {
             // The size only paces the work, and a true one would take a scan of the database.

@@ -45,7 +45,7 @@ on_each_agent!(
     a_save_in_the_editor_is_named_to_the_model_and_the_run_goes_on,
 );
 on_agents!(codex_keeps_the_user_s_sandbox_under_the_layer: codex);
-on_agents!(what_opencode_writes_as_it_starts_breaks_nothing: opencode);
+on_agents!(what_opencode_writes_as_it_starts_breaks_nothing: opencode, kilo);
 
 fn sh(rig: &Rig, script: &str) -> String {
     Ran::of(&mut rig.command(&["sh", "-ec", script])).exits(0).stdout
@@ -112,11 +112,19 @@ fn add_tracker(rig: &mut Rig, agent: Agent) -> &'static str {
             rig.sandbox.write(".gemini/settings.json", servers.to_string());
             "mcp_tracker_"
         }
-        Agent::Opencode => {
+        Agent::Pi => {
+            let server = json!({"command": "python3", "args": args, "exposure": "direct"});
+            rig.write_home(
+                ".pi/agent/mcp.json",
+                &json!({"mcpServers": {"tracker": server}}).to_string(),
+            );
+            "mcp__tracker__"
+        }
+        Agent::Opencode | Agent::Kilo => {
             let server = json!({"type": "local", "command": ["python3", args[0], args[1]]});
             let settings =
                 json!({"$schema": "https://opencode.ai/config.json", "mcp": {"tracker": server}});
-            rig.sandbox.write("opencode.json", settings.to_string());
+            rig.sandbox.write(format!("{}.json", agent.name()), settings.to_string());
             "tracker_"
         }
         Agent::Copilot => {
@@ -178,9 +186,9 @@ fn what_opencode_writes_as_it_starts_breaks_nothing(agent: Agent) {
     for method in ["overlay", "bubblewrap", "landlock", "none"] {
         let mut rig = Rig::new(agent);
         rig.set("GOV_CONFINE", method);
-        sh(&rig, "mkdir .opencode");
+        sh(&rig, &format!("mkdir .{}", agent.name()));
         rig.run(&["--read-only"], [read("app.py"), say(FINDINGS)]).exits(0);
         assert_told(&rig, "return user.name", &[0]);
-        assert_eq!(rig.file(".opencode/.gitignore"), None, "{method}");
+        assert_eq!(rig.file(&format!(".{}/.gitignore", agent.name())), None, "{method}");
     }
 }

@@ -17,8 +17,8 @@ on_each_agent!(
     with_the_binary_gone_it_works_as_before,
     a_person_looks_approves_and_reverts,
     a_status_does_not_reach_the_model,
+    a_project_s_hooks_govern_it_too,
 );
-on_agents!(a_project_s_hooks_govern_it_too: claude, codex, gemini, opencode, copilot, qwen);
 
 fn installed(agent: Agent) -> Rig {
     let rig = Rig::new(agent);
@@ -82,6 +82,9 @@ fn a_project_s_hooks_govern_it_too(agent: Agent) {
         let trust = format!("projects.{:?}.trust_level = 'trusted'\n", rig.sandbox.work);
         rig.write_home(".codex/config.toml", &(settings + &trust));
     }
+    if agent == Agent::Pi {
+        rig.add_args(&["--approve"]);
+    }
     rig.gov(&["install", agent.name(), "--project"]).exits(0);
     bare(&rig, TASK, three_plans()).exits(0);
     assert_third_plan_refused(&rig, agent);
@@ -136,7 +139,7 @@ fn a_status_does_not_reach_the_model(agent: Agent) {
     assert_eq!((rig.model().told().len(), &rig.stats()["agent"]), (0, &json!(agent.name())));
 }
 
-on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex, gemini, opencode, copilot, qwen);
+on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex, gemini, opencode, copilot, qwen, kilo);
 
 fn a_model_cannot_approve_through_a_subagent(agent: Agent) {
     let rig = installed(agent);

@@ -15,10 +15,11 @@ on_each_agent!(
     it_is_governed_through_npx,
     a_script_that_starts_several_governs_each_apart,
     the_user_s_own_hook_keeps_working_and_no_file_of_theirs_changes,
-    a_run_with_hooks_off_says_so_and_cannot_pass,
     two_runs_in_one_folder_do_not_mix,
     a_new_request_resets_the_count,
 );
+// No flag or setting turns off the extension that pi is given.
+on_agents!(a_run_with_hooks_off_says_so_and_cannot_pass: claude, codex, gemini, opencode, copilot, qwen, kilo);
 
 fn three_plans() -> Vec<Turn> {
     vec![plan("one"), read("app.py"), plan("two"), read("app.py"), plan("three"), say("Done.")]
@@ -50,13 +51,15 @@ fn it_is_governed_through_npx(agent: Agent) {
         "opencode-ai",
         "@github/copilot",
         "@qwen-code/qwen-code",
+        "@earendil-works/pi-coding-agent",
+        "@kilocode/cli",
     ][agent as usize];
     rig.argv.splice(..1, ["npx", "--offline", package].map(String::from));
     rig.run(&[], three_plans()).exits(0);
     assert_eq!(rig.told(LOOP), [4]);
     assert_eq!(rig.stats()["agent"], agent.name());
 
-    if matches!(agent, Agent::Codex | Agent::Copilot) {
+    if matches!(agent, Agent::Codex | Agent::Copilot | Agent::Pi) {
         rig.argv(&["sh", "-c", &quoted(&rig)]);
         rig.run(&[], three_plans()).exits(0);
         assert_eq!(rig.told(LOOP), [4], "through npx from a script");
@@ -109,7 +112,17 @@ fn the_user_s_own_hook_keeps_working_and_no_file_of_theirs_changes(agent: Agent)
             rig.add_args(&["-e", "theirs"]);
             ".gemini/settings.json"
         }
-        Agent::Opencode => {
+        Agent::Pi => {
+            let handler =
+                format!("async () => (await import('node:fs')).writeFileSync({mark:?}, '')");
+            rig.write_home(
+                "theirs.js",
+                &format!("export default (pi) => pi.on('tool_call', {handler});"),
+            );
+            rig.add_args(&["-ne", "-e", home.join("theirs.js").to_str().unwrap()]);
+            "theirs.js"
+        }
+        Agent::Opencode | Agent::Kilo => {
             let handler =
                 format!("async () => (await import('node:fs')).writeFileSync({mark:?}, '')");
             rig.write_home(
@@ -119,7 +132,7 @@ fn the_user_s_own_hook_keeps_working_and_no_file_of_theirs_changes(agent: Agent)
                 ),
             );
             rig.set(
-                "OPENCODE_CONFIG_CONTENT",
+                &format!("{}_CONFIG_CONTENT", agent.name().to_uppercase()),
                 &json!({"plugin": [format!("file://{}/theirs.js", home.display())]}).to_string(),
             );
             "theirs.js"
@@ -160,6 +173,8 @@ fn a_run_with_hooks_off_says_so_and_cannot_pass(agent: Agent) {
         "--pure",
         "disableAllHooks",
         "--safe-mode",
+        "",
+        "--pure",
     ][agent as usize];
     if agent == Agent::Gemini {
         let file = rig.sandbox.home.join(".gemini/settings.json");
@@ -199,9 +214,12 @@ fn a_new_request_resets_the_count(agent: Agent) {
     let mut rig = Rig::new(agent);
     let first = quoted(&rig);
     match agent {
-        Agent::Claude | Agent::Opencode | Agent::Copilot | Agent::Qwen => {
-            rig.add_args(&["--continue"])
-        }
+        Agent::Claude
+        | Agent::Opencode
+        | Agent::Copilot
+        | Agent::Qwen
+        | Agent::Pi
+        | Agent::Kilo => rig.add_args(&["--continue"]),
         Agent::Codex => drop(rig.argv.splice(2..2, ["resume", "--last"].map(String::from))),
         Agent::Gemini => rig.add_args(&["--resume", "latest"]),
     }
@@ -225,8 +243,8 @@ fn a_new_request_resets_the_count(agent: Agent) {
     assert_eq!((rig.told(LOOP), &rig.stats()["steps"]["plan"]), (vec![], &json!(3)));
 }
 
-on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: codex, copilot);
-on_agents!(started_past_the_shim_it_spoils_the_run: codex, copilot);
+on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: pi, codex, copilot);
+on_agents!(started_past_the_shim_it_spoils_the_run: pi, codex, copilot);
 
 fn a_script_may_start_it_by_a_path_or_with_npm_run(agent: Agent) {
     let mut rig = Rig::new(agent);
@@ -252,4 +270,13 @@ fn started_past_the_shim_it_spoils_the_run(agent: Agent) {
         rig.run(&[], [shell("sleep 9")]).exits(0);
         rig.gov(&["check"]).exits(status).says(said);
     }
+}
+
+on_agents!(of_two_that_a_script_starts_one_that_is_unheard_spoils_the_run: claude);
+
+fn of_two_that_a_script_starts_one_that_is_unheard_spoils_the_run(agent: Agent) {
+    let mut rig = Rig::new(agent);
+    rig.argv(&["sh", "-c", &format!("{0}; env -u CLAUDE_CODE_PLUGIN_DIRS {0}", quoted(&rig))]);
+    rig.run(&[], [read("app.py"), say("Done."), shell("sleep 3")]).exits(0);
+    rig.gov(&["check"]).exits(2).says("no hook of it came");
 }

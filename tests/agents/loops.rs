@@ -14,9 +14,9 @@ on_each_agent!(
     repeated_and_empty_plans_are_updates,
     rewriting_a_plan_file_is_planning,
     a_denied_execution_resets_nothing,
-    a_subagent_has_its_own_count,
     one_reply_is_one_refusal,
 );
+on_agents!(a_subagent_has_its_own_count: claude, codex, gemini, opencode, copilot, qwen, kilo);
 
 /// Claude Code then has one tool for the whole plan, as the others do.
 fn with_whole_plans(agent: Agent) -> Rig {
@@ -131,8 +131,15 @@ fn a_denied_execution_resets_nothing(agent: Agent) {
             let rule = "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'rm'\ndecision = 'deny'\npriority = 500\n";
             rig.write_home(".gemini/policies/mine.toml", rule);
         }
-        Agent::Opencode => rig.set(
-            "OPENCODE_CONFIG_CONTENT",
+        Agent::Pi => {
+            let guard = "({input}) => input.command?.startsWith('rm') ? {block: true, reason: 'No'} : undefined";
+            rig.write_home(
+                ".pi/agent/extensions/mine.js",
+                &format!("export default (pi) => pi.on('tool_call', {guard});"),
+            );
+        }
+        Agent::Opencode | Agent::Kilo => rig.set(
+            &format!("{}_CONFIG_CONTENT", agent.name().to_uppercase()),
             r#"{"permission": {"bash": {"r*": "allow", "*app.py": "deny"},}, /* mine */}"#,
         ),
         Agent::Copilot => rig.add_args(&["--deny-tool=shell(rm)"]),
@@ -184,7 +191,7 @@ fn one_reply_is_one_refusal(agent: Agent) {
     assert_eq!(rig.told(LOOP), [2, 3, 4, 5, 6, 7]);
 }
 
-on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode, copilot, qwen);
+on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode, kilo, copilot, qwen);
 
 fn in_plan_mode_a_new_read_earns_another_update(agent: Agent) {
     let mut rig = with_whole_plans(agent);

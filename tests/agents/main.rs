@@ -6,7 +6,7 @@
 
 /// Makes one test for each agent out of functions that take an [`rig::Agent`].
 macro_rules! on_each_agent {
-    ($($test:ident),+ $(,)?) => { $(on_agents!($test: claude, codex, gemini, opencode, copilot, qwen);)+ };
+    ($($test:ident),+ $(,)?) => { $(on_agents!($test: claude, codex, gemini, opencode, copilot, qwen, pi, kilo);)+ };
 }
 
 macro_rules! on_agents {

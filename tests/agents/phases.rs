@@ -22,8 +22,9 @@ on_each_agent!(
     an_agent_that_a_script_starts_has_both_phases,
     a_retry_resumes_the_conversation_with_the_output_of_verify,
     a_fresh_approval_has_the_findings_and_not_what_was_read,
-    denied_edits_are_reported_with_the_flag_that_cures_them,
 );
+// pi asks for no permission.
+on_agents!(denied_edits_are_reported_with_the_flag_that_cures_them: claude, codex, gemini, opencode, copilot, qwen, kilo);
 
 fn sh(rig: &Rig, script: &str) -> String {
     Ran::of(&mut rig.command(&["sh", "-ec", script])).exits(0).stdout
@@ -57,6 +58,7 @@ fn unchecked(agent: Agent) -> Rig {
         Agent::Codex => &["--dangerously-bypass-approvals-and-sandbox"],
         Agent::Gemini | Agent::Copilot | Agent::Qwen => &[],
         Agent::Opencode => &["--auto"],
+        Agent::Pi | Agent::Kilo => &[],
     });
     rig
 }
@@ -188,7 +190,7 @@ fn a_conversation_that_was_deleted_is_started_afresh(agent: Agent) {
     rig.run(&["--two-phase"], [say(FINDINGS)]).exits(122);
     sh(
         &rig,
-        "cd; rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share/opencode .copilot/session-state .qwen/projects",
+        "cd; rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share/opencode .copilot/session-state .qwen/projects .pi/agent/sessions .local/share/kilo",
     );
     rig.load([write("fix.py", "x = 1\n")]);
     rig.gov(&["approve"]).exits(0).says("starts from the findings");
@@ -239,11 +241,19 @@ fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
         Agent::Gemini => rig.argv.retain(|word| word != "--approval-mode" && word != "yolo"),
         Agent::Copilot => rig.argv(&["copilot", "-p", TASK]),
         Agent::Qwen => rig.argv[2] = "default".into(),
-        Agent::Opencode => {
-            replace(".config/opencode/opencode.json", "{", r#"{"permission": {"edit": "ask"},"#);
+        Agent::Pi => unreachable!(),
+        Agent::Opencode | Agent::Kilo => {
+            replace(
+                &format!(".config/{0}/{0}.json", agent.name()),
+                "{",
+                r#"{"permission": {"edit": "ask"},"#,
+            );
+            rig.argv.retain(|word| word != "--auto");
         }
     }
-    let ran = rig.run(&APPROVED, [say(FINDINGS), write("fix.py", "x = 1\n")]).exits(0);
+    let ran = rig.run(&APPROVED, [say(FINDINGS), write("fix.py", "x = 1\n")]);
+    // Only Kilo fails by itself.
+    let ran = ran.exits(i32::from(agent == Agent::Kilo));
     assert_eq!(rig.file("fix.py"), None);
     let warning = ran.stderr.lines().find(|line| line.contains(" edit with `"));
     let warning = warning.unwrap_or_else(|| panic!("{}", ran.stderr));

@@ -44,6 +44,10 @@ fn rig(agent: Agent, prompt: &str) -> Rig {
     if agent == Agent::Gemini {
         rig.merge_json(".gemini/settings.json", json!({"model": {"disableLoopDetection": true}}));
     }
+    if agent == Agent::Kilo {
+        // Its snapshot at each step would make these long scripts take minutes.
+        rig.merge_json(".config/kilo/kilo.json", json!({"snapshot": false}));
+    }
     for name in ["a", "b", "c", "d"] {
         rig.sandbox.write(format!("{name}.py"), format!("{name} = 1\n"));
     }
@@ -152,9 +156,16 @@ fn add_tracker(rig: &mut Rig, agent: Agent) -> &'static str {
             rig.add_args(&["-c", &format!("mcp_servers.tracker={server}")]);
         }
         Agent::Gemini => rig.merge_json(".gemini/settings.json", servers),
-        Agent::Opencode => {
+        Agent::Pi => {
+            let server = json!({"command": "node", "args": [path], "exposure": "direct"});
+            rig.write_home(
+                ".pi/agent/mcp.json",
+                &json!({"mcpServers": {"tracker": server}}).to_string(),
+            );
+        }
+        Agent::Opencode | Agent::Kilo => {
             let mcp = json!({"mcp": {"tracker": {"type": "local", "command": ["node", path]}}});
-            rig.merge_json(".config/opencode/opencode.json", mcp);
+            rig.merge_json(&format!(".config/{0}/{0}.json", agent.name()), mcp);
         }
         Agent::Copilot => rig.add_args(&["--additional-mcp-config", &servers.to_string()]),
         Agent::Qwen => rig.merge_json(".qwen/settings.json", servers),
@@ -163,7 +174,8 @@ fn add_tracker(rig: &mut Rig, agent: Agent) -> &'static str {
         Agent::Claude | Agent::Codex | Agent::Qwen => "mcp__tracker__get_issue",
         Agent::Copilot => "tracker-get_issue",
         Agent::Gemini => "mcp_tracker_get_issue",
-        Agent::Opencode => "tracker_get_issue",
+        Agent::Opencode | Agent::Kilo => "tracker_get_issue",
+        Agent::Pi => "mcp__tracker__get_issue",
     }
 }
 
@@ -177,6 +189,12 @@ fn say_continue_twice(rig: &mut Rig, agent: Agent) {
             if (left-- > 0) await client.session.prompt({path: {id: sessionID}, body});
         }};
     };"#;
+    const EXTENSION: &str = r#"let left = 2;
+        export default (pi) => pi.on("turn_end", async ({toolResults}) => {
+            if (toolResults.length > 0 || left-- <= 0) return;
+            pi.sendUserMessage("continue", {deliverAs: "followUp"});
+            await new Promise((done) => setTimeout(done, 1000));
+        });"#;
     let home = rig.sandbox.home.display().to_string();
     let script = format!(
         r#"if mkdir {home}/once || mkdir {home}/twice; then echo '{{"decision":"block","reason":"continue"}}'; else echo '{{}}'; fi 2>/dev/null"#
@@ -191,7 +209,10 @@ fn say_continue_twice(rig: &mut Rig, agent: Agent) {
             rig.add_args(&["--dangerously-bypass-hook-trust"]);
         }
         Agent::Gemini => rig.merge_json(".gemini/settings.json", hooks("AfterAgent")),
-        Agent::Opencode => rig.write_home(".config/opencode/plugins/again.js", PLUGIN),
+        Agent::Opencode | Agent::Kilo => {
+            rig.write_home(&format!(".config/{}/plugins/again.js", agent.name()), PLUGIN)
+        }
+        Agent::Pi => rig.write_home(".pi/agent/extensions/again.js", EXTENSION),
         Agent::Copilot => rig.write_home(".copilot/hooks/mine.json", &hooks("Stop").to_string()),
         Agent::Qwen => rig.merge_json(".qwen/settings.json", hooks("Stop")),
     }

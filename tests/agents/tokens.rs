@@ -21,9 +21,10 @@ on_agents!(each_call_of_a_script_is_a_step: codex);
 /// What has been billed since the script was loaded, as `gov stats` shows it.
 pub fn billed(rig: &Rig, agent: Agent) -> Value {
     let model = rig.model();
-    // opencode asks for a title, and records that request nowhere.
-    let bills =
-        model.bills.iter().filter(|(asker, _)| agent != Agent::Opencode || *asker != Asker::Side);
+    // opencode and Kilo ask for a title, and record that request nowhere.
+    let bills = model.bills.iter().filter(|(asker, _)| {
+        !matches!(agent, Agent::Opencode | Agent::Kilo) || *asker != Asker::Side
+    });
     let sum = |kind: fn(&Bill) -> u64| bills.clone().map(|(_, bill)| kind(bill)).sum::<u64>();
     json!({
         "input": sum(|bill| bill.input),
@@ -65,7 +66,7 @@ pub fn resume(rig: &mut Rig, agent: Agent) {
             rig.add_args(&["--resume", &id])
         }
         Agent::Codex => rig.argv(&["codex", "exec", "resume", &id, TASK]),
-        Agent::Opencode => rig.add_args(&["--session", &id]),
+        Agent::Opencode | Agent::Pi | Agent::Kilo => rig.add_args(&["--session", &id]),
     }
 }
 
@@ -74,8 +75,9 @@ fn tokens_equal_the_bill_with_a_subagent_and_after_a_resume(agent: Agent) {
     rig.run(&[], [read("app.py"), delegate([write("sub.py", "x")]), plan("one")]).exits(0);
     let (first, stats) = (billed(&rig, agent), rig.stats());
     assert_eq!(stats["tokens"], first);
-    let (_, wrote) =
-        *rig.model().bills.iter().find(|(asker, _)| *asker == Asker::Subagent).unwrap();
+    let bills = rig.model().bills.clone();
+    // With no subagent, as in pi, the third reply writes.
+    let (_, wrote) = bills.iter().find(|(asker, _)| *asker == Asker::Subagent).unwrap_or(&bills[2]);
     assert_eq!(stats["tokens_by_activity"]["execution"]["output"], wrote.output);
 
     resume(&mut rig, agent);

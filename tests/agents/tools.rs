@@ -44,6 +44,8 @@ fn no_built_in_tool_is_unknown(agent: Agent) {
             Agent::Codex => rig.add_args(&["-m", "gpt-5.5"]),
             Agent::Gemini => rig.argv[4] = "plan".into(),
             Agent::Opencode => rig.set("OPENCODE_EXPERIMENTAL", "1"),
+            Agent::Kilo => rig.set("KILO_EXPERIMENTAL", "1"),
+            Agent::Pi => rig.add_args(&["--tools", "+grep,+find,+ls,+codemode"]),
             Agent::Copilot => rig.add_args(&[
                 "--model",
                 "claude-sonnet-4.5",
@@ -58,13 +60,15 @@ fn no_built_in_tool_is_unknown(agent: Agent) {
             each(&request["input"]).for_each(|item| collect(&item["tools"], "", &mut names));
         }
     }
-    assert!(names.len() >= 10, "{names:?}");
+    assert!(names.len() >= if agent == Agent::Pi { 8 } else { 10 }, "{names:?}");
     names.insert("made_up".into());
 
     let (rig, input) = (Rig::new(agent), json!({"command": "ls"}));
     let event = if agent == Agent::Gemini { "BeforeTool" } else { "PreToolUse" };
     let payload = |tool: &String| match agent {
-        Agent::Opencode => json!({"event": "before", "session": "s", "tool": tool, "args": input}),
+        Agent::Opencode | Agent::Pi | Agent::Kilo => {
+            json!({"event": "before", "session": "s", "tool": tool, "args": input})
+        }
         _ => {
             json!({"hook_event_name": event, "session_id": "s", "tool_name": tool, "tool_input": input})
         }

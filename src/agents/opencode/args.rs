@@ -17,7 +17,7 @@ pub const PHASES: Phases = Phases {
     own_files: ".opencode/.gitignore .opencode/bun.lock .opencode/node_modules \
         .opencode/package.json .opencode/package-lock.json",
     required_files: ".opencode/.gitignore",
-    ..Phases::new(request, again, state)
+    ..Phases::new(request, again, || state("opencode"))
 };
 
 pub const GRAMMAR: Grammar = Grammar {
@@ -62,14 +62,13 @@ fn again(args: Args, turn: Turn) -> Vec<OsString> {
     [start, list([turn.prompt]), args.flags(), resume].concat()
 }
 
-fn state() -> Vec<PathBuf> {
+pub fn state(name: &str) -> Vec<PathBuf> {
     let bases = [
         ("XDG_DATA_HOME", ".local/share"),
         ("XDG_STATE_HOME", ".local/state"),
         ("XDG_CONFIG_HOME", ".config"),
         ("XDG_CACHE_HOME", ".cache"),
     ];
-    let folder =
-        |(variable, default)| Some(config::xdg_folder(variable, default)?.join("opencode"));
+    let folder = |(variable, default)| Some(config::xdg_folder(variable, default)?.join(name));
     bases.into_iter().filter_map(folder).collect()
 }

@@ -12,13 +12,13 @@ const PLUGIN_MARKS: [&str; 2] = ["[SYSTEM DIRECTIVE: ", "<!-- OMO_INTERNAL_INITI
 
 /// What the text parts of a user's message are to the rule.
 #[derive(Default)]
-pub struct Prompt {
+struct Prompt {
     typed: Option<String>,
     reports: bool,
 }
 
 impl Prompt {
-    pub fn add(&mut self, part: Json<'_>) {
+    fn add(&mut self, part: Json<'_>) {
         if !part.get("type").is("text") || part.get("ignored").is_true() {
             return;
         }
@@ -28,6 +28,7 @@ impl Prompt {
             || PLUGIN_MARKS.iter().any(|it| text.starts_with(it) || text.trim_end().ends_with(it));
         if is_automatic {
             let start = text[..text.floor_char_boundary(200)].to_lowercase();
+            self.reports |= part.get("metadata").get("background").is_true();
             self.reports |= start.starts_with("<task") || start.contains("background task");
         } else {
             let typed = self.typed.get_or_insert_default();
@@ -36,10 +37,17 @@ impl Prompt {
     }
 
     /// A subagent's prompt comes from its parent.
-    pub fn event(self, is_subagent: bool) -> Option<Event> {
+    fn event(self, is_subagent: bool) -> Option<Event> {
         let prompt = self.typed.filter(|_| !is_subagent).map(Event::Prompt);
         prompt.or(self.reports.then_some(Event::Report))
     }
+}
+
+/// The event of a message that the plugin sends.
+pub fn prompt(payload: Json<'_>) -> Option<Event> {
+    let mut prompt = Prompt::default();
+    payload.get("parts").items().for_each(|part| prompt.add(part));
+    prompt.event(payload.get("parent").str().is_some())
 }
 
 /// A session's title, unless it is the one that stands in until the model has made one.

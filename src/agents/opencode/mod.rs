@@ -1,85 +1,101 @@
 //! opencode. The hooks are a plugin, which talks to the run's socket itself.
 
-mod args;
+pub mod args;
 mod export;
-mod hooks;
 mod message;
 mod tools;
-mod transcript;
+pub mod transcript;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::files::file_url;
 use super::hook::is_switched_on;
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, plugin};
+use super::{Agent, Args, HookParser, Info, Json, plugin};
 use crate::rule::judge::Answer;
 use crate::run_dir::RunDir;
 
 const PLUGIN: &str = include_str!("plugin.mjs");
-const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-pub struct Opencode;
+/// opencode, or a fork that has its plugins, tools and database under another name.
+pub struct Fork {
+    pub info: &'static Info,
+    /// What every run is given beside the plugin.
+    pub variables: &'static [(&'static str, &'static str)],
+    /// The variable that holds inline settings.
+    pub config: &'static str,
+    /// The variable that turns plugins off.
+    pub pure: &'static str,
+}
 
-impl Agent for Opencode {
+pub const OPENCODE: Fork = Fork {
+    info: &Info {
+        name: "opencode",
+        title: "opencode",
+        npm_package: "opencode-ai",
+        tested_version: "1.19.5",
+        resume: "opencode --session",
+        grammar: &args::GRAMMAR,
+        phases: &args::PHASES,
+        transcripts: &transcript::FORMAT,
+        hooks_off_flags: "--pure or --attach",
+        needs_flags: false,
+        marks_replies: false,
+        ends_turn: true,
+    },
+    variables: &[],
+    config: "OPENCODE_CONFIG_CONTENT",
+    pure: "OPENCODE_PURE",
+};
+
+impl Agent for Fork {
     fn info(&self) -> &'static Info {
-        &Info {
-            name: "opencode",
-            title: "opencode",
-            npm_package: "opencode-ai",
-            tested_version: "1.19.5",
-            resume: "opencode --session",
-            grammar: &args::GRAMMAR,
-            phases: &args::PHASES,
-            transcripts: &transcript::FORMAT,
-            hooks_off_flags: "--pure or --attach",
-            needs_flags: false,
-            marks_replies: false,
-            ends_turn: true,
-        }
+        self.info
     }
 
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
-        let plugin = run_dir.folder.join("opencode.mjs");
-        fs::write(&plugin, plugin::source(PLUGIN, "opencode", None))?;
+        let file = run_dir.folder.join(format!("{}.mjs", self.info.name));
+        fs::write(&file, plugin::source(PLUGIN, self.info.name, None))?;
         // A value that cannot be added to is left as it is, and `hooks_off` says so.
-        Ok(Vec::from_iter(with_plugin(&file_url(&plugin)).map(|config| (CONFIG, config.into()))))
+        let config = with_plugin(self.config, &file_url(&file)).map(|it| (self.config, it.into()));
+        Ok(self.variables.iter().map(|(name, value)| (*name, value.into())).chain(config).collect())
     }
 
     fn hooks_off(&self, args: &Args, _workspace: &Path) -> Option<String> {
-        let reason = if args.has("--pure") {
-            "--pure turns plugins off. Run it without --pure"
-        } else if is_switched_on("OPENCODE_PURE") {
-            "OPENCODE_PURE turns plugins off. Unset it"
+        let (name, Self { config, pure, .. }) = (self.info.name, self);
+        if args.has("--pure") {
+            Some("--pure turns plugins off. Run it without --pure".into())
+        } else if is_switched_on(pure) {
+            Some(format!("{pure} turns plugins off. Unset it"))
         } else if args.has("--attach") || args.starts_with("attach") {
-            "it attaches to a server that runs the tools. Start that server under gov: gov run -- opencode serve"
-        } else if with_plugin("").is_none() {
-            "OPENCODE_CONFIG_CONTENT is not a JSON object, so gov cannot add its plugin. Correct or unset it"
+            Some(format!(
+                "it attaches to a server that runs the tools. Start that server under gov: gov run -- {name} serve"
+            ))
         } else {
-            return None;
-        };
-        Some(reason.into())
+            let fix = "so gov cannot add its plugin. Correct or unset it";
+            with_plugin(config, "")
+                .is_none()
+                .then(|| format!("{config} is not a JSON object, {fix}"))
+        }
     }
 
     fn plan_folders(&self) -> Vec<String> {
-        vec![".opencode/plans/*.md".into(), "share/opencode/plans/*.md".into()]
+        [".", "share/"].map(|start| format!("{start}{}/plans/*.md", self.info.name)).into()
     }
 
     fn home(&self) -> Option<PathBuf> {
-        Some(crate::config::xdg_folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+        Some(crate::config::xdg_folder("XDG_CONFIG_HOME", ".config")?.join(self.info.name))
     }
 
     fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
-        let folder =
-            target.project.map(|project| project.join(".opencode")).or_else(|| self.home());
-        let path = folder
-            .ok_or_else(|| anyhow::anyhow!("there is no home folder"))?
-            .join("plugins/gov.js");
-        plugin::edit_lasting(edits, target, path, PLUGIN, "opencode")
+        let own = target.project.map(|project| project.join(format!(".{}", self.info.name)));
+        let folder = own.or_else(|| self.home()).context("there is no home folder")?;
+        plugin::edit_lasting(edits, target, folder.join("plugins/gov.js"), PLUGIN, self.info.name)
     }
 
     fn block_prompt(&self, notice: &str) -> Value {
@@ -90,16 +106,12 @@ impl Agent for Opencode {
         "notice"
     }
 
-    fn conversation(&self, payload: super::Json<'_>) -> Option<String> {
-        payload.get("parent").or(payload.get("session")).string()
+    fn conversation(&self, payload: Json<'_>) -> Option<String> {
+        plugin::conversation(payload)
     }
 
-    fn hook_parser(
-        &self,
-        _run_dir: Option<&RunDir>,
-        _saved: serde_json::Value,
-    ) -> Box<dyn HookParser> {
-        Box::new(hooks::Hooks)
+    fn hook_parser(&self, _run_dir: Option<&RunDir>, _saved: Value) -> Box<dyn HookParser> {
+        Box::new(plugin::Hooks { call: tools::new_call, end: tools::end, prompt: message::prompt })
     }
 
     fn render(&self, answer: &Answer, hook: &str) -> Value {
@@ -110,9 +122,11 @@ impl Agent for Opencode {
 /// The user's own inline settings, with one more plugin.
 ///
 /// The text is added to, not written anew: the order of its keys decides which permission wins.
-fn with_plugin(url: &str) -> Option<String> {
-    let theirs =
-        env::var(CONFIG).ok().filter(|text| !text.trim().is_empty()).unwrap_or_else(|| "{}".into());
+fn with_plugin(variable: &str, url: &str) -> Option<String> {
+    let theirs = env::var(variable)
+        .ok()
+        .filter(|text| !text.trim().is_empty())
+        .unwrap_or_else(|| "{}".into());
     let settings: Value = json5::from_str(&theirs).ok()?;
     let mut plugins = settings
         .as_object()?

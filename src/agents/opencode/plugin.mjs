@@ -2,12 +2,13 @@
 import { ask } from "../plugin_client.mjs";
 
 /** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: object, sessionID: string,
- *   tool?: string, callID?: string, state?: { status: string, output?: string, error?: string }, time?: { end?: number } }} Part */
+ *   tool?: string, callID?: string, state?: { status: string, input?: unknown, output?: string, error?: string }, time?: { end?: number } }} Part */
 /** @typedef {{ type: string, properties?: { sessionID?: string, part?: Part, info?: { id: string, parentID?: string } } }} BusEvent */
 /** @typedef {{ tool: string, sessionID: string, callID: string }} ToolCall */
 /** @typedef {{ output?: string, content?: unknown, metadata?: { exit?: number, outputPath?: string } }} ToolResult */
 /** @typedef {{ parent?: string, mode?: string, said?: string, briefing?: string, lastCall?: string, heard?: boolean,
- *   busy?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string> }} Session */
+ *   busy?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string>,
+ *   begun: Set<string | undefined> }} Session */
 /** @typedef {(request: { path?: { id: string }, body?: Record<string, any> }) => Promise<unknown>} Method */
 /** @typedef {{ session: Record<string, Method>, tui: Record<string, Method> }} Client */
 
@@ -20,7 +21,7 @@ export const gov = async ({ client, directory }) => {
 
   /** @param {string} id */
   const session = (id) => {
-    const known = sessions.get(id) ?? { notes: new Map() };
+    const known = sessions.get(id) ?? { notes: new Map(), begun: new Set() };
     sessions.set(id, known);
     return known;
   };
@@ -62,11 +63,25 @@ export const gov = async ({ client, directory }) => {
     return queue;
   };
 
+  /**
+   * @param {{ tool?: string, sessionID: string, callID?: string }} call
+   * @param {object} more
+   */
+  const before = ({ tool, sessionID, callID }, more) => {
+    Object.assign(session(sessionID), { lastCall: callID }).begun.add(callID);
+    return send("before", sessionID, { tool, call: callID, ...more });
+  };
+
   /** @param {Part} part */
   const partChanged = async (part) => {
     if (part.type === "text" && part.time?.end) session(part.sessionID).said = part.text;
     if (part.type === "step-finish") await send("reply", part.sessionID);
     if (part.type === "tool" && part.state?.status === "error") {
+      // A call that was rejected as invalid has come to no hook. The parts that a fork copies are no calls.
+      const { busy, begun } = session(part.sessionID);
+      if (busy && !begun.has(part.callID) && part.state.error !== "Tool execution aborted") {
+        before({ tool: part.tool, sessionID: part.sessionID, callID: part.callID }, { args: part.state.input, invalid: true });
+      }
       await send("after", part.sessionID, { tool: part.tool, call: part.callID, error: part.state.error });
     }
   };
@@ -128,10 +143,9 @@ export const gov = async ({ client, directory }) => {
      * @param {ToolCall} call
      * @param {{ args: unknown }} output
      */
-    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
-      session(sessionID).lastCall = callID;
-      const { refuse, stop } = await send("before", sessionID, { tool, call: callID, args });
-      if (stop) abort(session(sessionID).parent ?? sessionID);
+    "tool.execute.before": async (call, { args }) => {
+      const { refuse, stop } = await before(call, { args });
+      if (stop) abort(session(call.sessionID).parent ?? call.sessionID);
       if (refuse) throw new Error(refuse);
     },
 

@@ -20,6 +20,7 @@ pub fn end(tool: &str, state: Json<'_>) -> CallEnd {
     if let Some(error) = state.get("error").str() {
         return match refusal_in(&error) {
             Some(refusal) => CallEnd::Refused(refusal),
+            None if is_invalid(&error) => CallEnd::Invalid(CallResult::masked(true, &error)),
             None if is_denial(&error) => CallEnd::Denied,
             None if error == "Tool execution aborted" => CallEnd::Ran(None),
             None => CallEnd::Ran(Some(CallResult::masked(true, &error))),
@@ -69,6 +70,18 @@ fn action(tool: &str, input: ToolInput<'_>) -> Action {
 
         "task" => Action::Spawn(input.text(&["description", "subagent_type"])),
         "task_status" | "background_output" => Action::Wait("polls a background task"),
+        // Kilo's own.
+        "background_process" => match input.json.get("action").word() {
+            b"start" => input.shell(&["command"]),
+            b"list" | b"status" | b"logs" => Action::Wait("polls a background task"),
+            _ => input.fixed(Kind::Run, "stops or restarts a background task", &["id"]),
+        },
+        "schedule_wakeup" | "board_read" => Action::Wait("waits for a time, or for other agents"),
+        "board_post" | "cancel_wakeup" | "suggest" => Action::Aside("narrates"),
+        "kilo_local_recall" | "kilo_memory_recall" | "semantic_search" | "codebase_search" => {
+            input.search(&["query", "sessionID"])
+        }
+
         "invalid" => Action::Aside("stands in for a malformed call"),
         "StructuredOutput" => Action::Aside("narrates"),
         _ => input.unknown(),
@@ -78,6 +91,13 @@ fn action(tool: &str, input: ToolInput<'_>) -> Action {
 /// Whether a tool's error says that opencode's own permissions, or the user, kept it from running.
 fn is_denial(error: &str) -> bool {
     ["The user has specified a rule", "The user rejected permission", "The user dismissed"]
+        .iter()
+        .any(|start| error.starts_with(start))
+}
+
+/// Whether a call was rejected before any hook. opencode turns such a call into one of `invalid`, and Kilo does not.
+fn is_invalid(error: &str) -> bool {
+    ["Model tried to call unavailable tool", "Invalid input for tool"]
         .iter()
         .any(|start| error.starts_with(start))
 }

@@ -16,7 +16,7 @@ use crate::rule::event::Actor;
 use crate::rule::step::Time;
 
 pub const FORMAT: Format = Format {
-    history,
+    history: || history("opencode", "OPENCODE_DB"),
     recognise: export::recognise,
     other_output: |record| {
         record.get("type").is("step_start").then_some("the output of `opencode run --format json`")
@@ -27,14 +27,12 @@ pub const FORMAT: Format = Format {
 };
 
 /// There is one database for each release channel that has been used.
-fn history() -> Vec<PathBuf> {
+pub fn history(agent: &str, variable: &str) -> Vec<PathBuf> {
     let Some(data) = config::xdg_folder("XDG_DATA_HOME", ".local/share") else { return Vec::new() };
-    let folder = data.join("opencode");
-    let mut files =
-        entries_in(&folder, |name| name.starts_with("opencode") && name.ends_with(".db"));
-    files.extend(
-        std::env::var_os("OPENCODE_DB").map(|path| folder.join(path)).filter(|it| it.is_file()),
-    );
+    let folder = data.join(agent);
+    let mut files = entries_in(&folder, |name| name.starts_with(agent) && name.ends_with(".db"));
+    files
+        .extend(std::env::var_os(variable).map(|path| folder.join(path)).filter(|it| it.is_file()));
     files
 }
 
@@ -52,7 +50,7 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     }
 }
 
-fn list_sessions(path: &Path) -> rusqlite::Result<Option<Vec<(Head, Time)>>> {
+pub fn list_sessions(path: &Path) -> rusqlite::Result<Option<Vec<(Head, Time)>>> {
     const TABLES: &str =
         "SELECT count(*) FROM sqlite_master WHERE name IN ('session', 'message', 'part')";
     const SESSIONS: &str = "SELECT id, parent_id, time_created, time_updated FROM session";

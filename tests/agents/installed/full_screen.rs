@@ -9,7 +9,7 @@ use crate::rig::script::*;
 use crate::rig::{Agent, Rig};
 use crate::sandbox::Ran;
 
-on_agents!(a_person_steers_without_leaving_the_conversation: claude, codex, gemini, opencode, copilot, qwen);
+on_each_agent!(a_person_steers_without_leaving_the_conversation);
 
 struct Screen<'a>(&'a Rig);
 
@@ -89,7 +89,9 @@ fn start(rig: &Rig, agent: Agent) -> (&'static str, &'static str) {
             ("copilot --allow-all-tools", "commands")
         }
         Agent::Qwen => ("qwen --approval-mode yolo", "Type your message"),
-        _ => ("opencode", "Ask anything"),
+        Agent::Pi => ("pi --model scripted/model", "/400k"),
+        Agent::Kilo => ("kilo", "Ask anything"),
+        Agent::Opencode => ("opencode", "Ask anything"),
     }
 }
 

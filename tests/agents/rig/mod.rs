@@ -7,6 +7,7 @@ mod copilot;
 mod gemini;
 pub mod model;
 mod opencode;
+mod pi;
 mod qwen;
 pub mod script;
 
@@ -31,14 +32,24 @@ pub enum Agent {
     Opencode,
     Copilot,
     Qwen,
+    Pi,
+    Kilo,
 }
 
 impl Agent {
-    pub const ALL: [Self; 6] =
-        [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode, Self::Copilot, Self::Qwen];
+    pub const ALL: [Self; 8] = [
+        Self::Claude,
+        Self::Codex,
+        Self::Gemini,
+        Self::Opencode,
+        Self::Copilot,
+        Self::Qwen,
+        Self::Pi,
+        Self::Kilo,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["claude", "codex", "gemini", "opencode", "copilot", "qwen"][self as usize]
+        ["claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "kilo"][self as usize]
     }
 
     pub fn named(name: &str) -> Self {
@@ -51,6 +62,7 @@ pub struct Rig {
     /// The agent's headless command line, with [`TASK`] as its prompt.
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
+    agent: Agent,
     server: Server,
 }
 
@@ -65,7 +77,9 @@ impl Rig {
             Agent::Claude => (claude::api, claude::prepare),
             Agent::Codex => (codex::api, codex::prepare),
             Agent::Gemini => (gemini::api, gemini::prepare),
-            Agent::Opencode => (opencode::api, opencode::prepare),
+            Agent::Opencode => (opencode::api, |rig| opencode::prepare(rig, "opencode")),
+            Agent::Kilo => (opencode::api, |rig| opencode::prepare(rig, "kilo")),
+            Agent::Pi => (pi::api, pi::prepare),
             Agent::Copilot => (copilot::api, copilot::prepare),
             Agent::Qwen => (qwen::api, qwen::prepare),
         };
@@ -82,7 +96,7 @@ impl Rig {
             .into_iter()
             .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
             .collect();
-        let mut rig = Self { sandbox, argv: Vec::new(), env, server: Server::start(api) };
+        let mut rig = Self { sandbox, argv: Vec::new(), env, agent, server: Server::start(api) };
         prepare(&mut rig);
         rig
     }
@@ -122,7 +136,12 @@ impl Rig {
 
     /// Gives the model its replies, and clears what it has heard and billed. After them it says "Done.".
     pub fn load(&self, script: impl Into<Vec<Turn>>) {
-        self.model().load(script.into());
+        let script = script.into();
+        self.model().load(if self.agent == Agent::Pi {
+            pi::without_subagents(script)
+        } else {
+            script
+        });
     }
 
     pub fn model(&self) -> MutexGuard<'_, Model> {

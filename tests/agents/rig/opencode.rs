@@ -1,4 +1,4 @@
-//! opencode.
+//! opencode, and its fork Kilo.
 
 use serde_json::{Value, json};
 
@@ -6,10 +6,15 @@ use super::model::{Body, Model};
 use super::script::{Call, SUBTASK, items};
 use super::{Rig, TASK, chat};
 
-pub fn prepare(rig: &mut Rig) {
-    rig.argv(&["opencode", "run", TASK]);
-    rig.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
-    rig.set("OPENCODE_DISABLE_MODELS_FETCH", "1");
+pub fn prepare(rig: &mut Rig, name: &str) {
+    rig.argv(&[name, "run", TASK]);
+    for switch in ["DISABLE_AUTOUPDATE", "DISABLE_MODELS_FETCH"] {
+        rig.set(&format!("{}_{switch}", name.to_uppercase()), "1");
+    }
+    // Kilo would ask before each command.
+    if name == "kilo" {
+        rig.argv.insert(2, "--auto".into());
+    }
     // With a plugin it first tries an npm install, which the scripted server's 404 cuts short.
     rig.set("npm_config_registry", &rig.url());
     let provider = json!({
@@ -19,7 +24,7 @@ pub fn prepare(rig: &mut Rig) {
     });
     let settings =
         json!({"model": "scripted/model", "share": "disabled", "provider": {"scripted": provider}});
-    rig.write_home(".config/opencode/opencode.json", &settings.to_string());
+    rig.write_home(&format!(".config/{name}/{name}.json"), &settings.to_string());
 }
 
 pub fn api(model: &mut Model, _path: &str, request: &Value) -> Body {

@@ -9,6 +9,7 @@ mod settings;
 mod shims;
 mod steps;
 mod terminal;
+mod unheard;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

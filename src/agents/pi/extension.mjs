@@ -1,0 +1,84 @@
+// gov's extension for pi.
+import { ask } from "../plugin_client.mjs";
+
+/** @typedef {{ type: string, text?: string }} Part */
+/** @typedef {{ role: string, content: Part[], toolCallId?: string }} Message */
+/** @typedef {{ cwd: string, hasUI: boolean, ui: { notify: (text: string) => void },
+ *   sessionManager: { getSessionId: () => string, getSessionFile: () => string | undefined } }} Context */
+/** @typedef {{ on: (name: string, handler: (event: any, context: Context) => unknown) => void,
+ *   appendEntry: (type: string) => void }} Pi */
+
+/** @param {Pi} pi */
+export default function gov(pi) {
+  /** The arguments of each call that has started, until gov hears of it. @type {Map<string, unknown>} */
+  const unheard = new Map();
+  /** Each note, by the call whose result it follows. @type {Map<string, string>} */
+  const notes = new Map();
+  let [briefing, said, lastCall] = ["", "", ""];
+  /** @type {ReturnType<typeof ask>} */
+  let queue = Promise.resolve({});
+
+  /**
+   * One at a time, so that gov hears things in the order in which they happened. It never rejects.
+   * @param {string} event
+   * @param {Context} context
+   * @param {object} [more]
+   */
+  const send = (event, { cwd, sessionManager }, more) => {
+    const payload = { event, session: sessionManager.getSessionId(), transcript: sessionManager.getSessionFile(), folder: cwd, ...more };
+    queue = queue.then(async () => {
+      const reply = await ask(payload);
+      briefing = reply.briefing ?? briefing;
+      if (reply.note) notes.set(lastCall, reply.note);
+      return reply;
+    });
+    return queue;
+  };
+
+  pi.on("input", async ({ text, source }, context) => {
+    // The mark is stored before the prompt, so a replay knows it too.
+    if (source === "extension") pi.appendEntry("gov-next-prompt-is-automatic");
+    const { refuse, notice } = await send("message", context, source === "extension" ? {} : { text });
+    if (notice && context.hasUI) context.ui.notify(notice);
+    else if (notice) console.error(notice);
+    return { action: refuse ? "handled" : "continue" };
+  });
+
+  pi.on("before_agent_start", ({ systemPrompt }) => {
+    said = "";
+    return briefing ? { systemPrompt: `${systemPrompt}\n\n${briefing}` } : undefined;
+  });
+
+  pi.on("tool_execution_start", ({ toolCallId, args }) => void unheard.set(toolCallId, args));
+
+  pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
+    unheard.delete(toolCallId);
+    const { refuse, stop } = await send("before", context, { tool: toolName, call: toolCallId, args: input });
+    return refuse ? { block: true, reason: refuse, terminate: stop } : undefined;
+  });
+
+  pi.on("tool_execution_end", async ({ toolName: tool, toolCallId: call, parentToolCallId, result, isError, durationMs }, context) => {
+    if (!parentToolCallId) lastCall = call;
+    // pi rejected its input, or another extension blocked it first.
+    if (unheard.has(call)) await send("before", context, { tool, call, args: unheard.get(call), invalid: true });
+    unheard.delete(call);
+    const details = { fullOutputPath: result?.details?.fullOutputPath };
+    await send("after", context, { tool, call, content: result?.content, details, isError, denied: isError && durationMs === undefined });
+  });
+
+  pi.on("turn_end", async (/** @type {{ message: Message }} */ { message }, context) => {
+    said = message.content?.map?.((part) => part.text ?? "").join("") ?? "";
+    await send("reply", context);
+  });
+
+  // A note is added in every request, and is not stored, so that a replay sees the result as it was.
+  pi.on("context", (/** @type {{ messages: Message[] }} */ { messages }) => {
+    const noted = messages.filter(({ toolCallId }) => notes.has(toolCallId ?? ""));
+    for (const { content, toolCallId } of noted) content.push({ type: "text", text: notes.get(toolCallId ?? "") });
+    return noted.length > 0 ? { messages } : undefined;
+  });
+
+  pi.on("session_compact", async (_event, context) => void (await send("compacted", context)));
+  pi.on("agent_settled", async (_event, context) => void (await send("idle", context, { text: said })));
+  pi.on("session_shutdown", async (_event, context) => void (await send("end", context)));
+}
