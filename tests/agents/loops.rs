@@ -191,7 +191,8 @@ fn one_reply_is_one_refusal(agent: Agent) {
     assert_eq!(rig.told(LOOP), [2, 3, 4, 5, 6, 7]);
 }
 
-on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode, kilo, copilot, qwen);
+// The others have no plan mode, or no plan tool in it.
+on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode, copilot, qwen);
 
 fn in_plan_mode_a_new_read_earns_another_update(agent: Agent) {
     let mut rig = with_whole_plans(agent);
@@ -214,7 +215,7 @@ fn in_plan_mode_a_new_read_earns_another_update(agent: Agent) {
         ],
     )
     .exits(0);
-    assert_eq!(rig.told("Stop planning and present your plan"), [6]);
+    assert_eq!(rig.told("Stop planning and present your plan"), [6], "{:#?}", rig.model().told());
 }
 
 on_agents!(tools_called_without_a_script_are_governed_too: codex);

@@ -209,8 +209,14 @@ fn say_continue_twice(rig: &mut Rig, agent: Agent) {
             rig.add_args(&["--dangerously-bypass-hook-trust"]);
         }
         Agent::Gemini => rig.merge_json(".gemini/settings.json", hooks("AfterAgent")),
-        Agent::Opencode | Agent::Kilo => {
-            rig.write_home(&format!(".config/{}/plugins/again.js", agent.name()), PLUGIN)
+        Agent::Opencode => rig.write_home(".config/opencode/plugins/again.js", PLUGIN),
+        // Kilo queues a prompt behind the turn that is under way, and answers only one that asks for a reply.
+        Agent::Kilo => {
+            let queued = PLUGIN
+                .replace("noReply: true, ", "")
+                .replace("session.prompt(", "session.promptAsync(");
+            let waiting = queued.replace("body});", "body}).then(() => Bun.sleep(2000));");
+            rig.write_home(".config/kilo/plugins/again.js", &waiting);
         }
         Agent::Pi => rig.write_home(".pi/agent/extensions/again.js", EXTENSION),
         Agent::Copilot => rig.write_home(".copilot/hooks/mine.json", &hooks("Stop").to_string()),
