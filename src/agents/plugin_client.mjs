@@ -52,7 +52,7 @@ function exchange(payload) {
 function askInstalled([program, ...args], payload) {
   return new Promise((resolve) => {
     const child = execFile(program, args, { timeout: LONGEST_PATIENCE_MS }, (_error, answer) => resolve(answer));
-    child.stdin.on("error", () => {}).end(JSON.stringify(payload));
+    child.stdin?.on("error", () => {}).end(JSON.stringify(payload));
   })
     .then((answer) => JSON.parse(answer) ?? {})
     .catch(() => ({}));

@@ -21,6 +21,7 @@ export const gov = async ({ client, directory }) => {
 
   /** @param {string} id */
   const session = (id) => {
+    /** @type {Session} */
     const known = sessions.get(id) ?? { notes: new Map(), begun: new Set() };
     sessions.set(id, known);
     return known;
@@ -126,7 +127,7 @@ export const gov = async ({ client, directory }) => {
       for (const part of messages.flatMap(({ parts }) => parts)) {
         const note = part.state && sessions.get(part.sessionID)?.notes.get(part.callID);
         const field = part.state?.status === "error" ? "error" : "output";
-        if (note && !part.state[field]?.endsWith(note)) part.state = { ...part.state, [field]: `${part.state[field]}\n\n${note}` };
+        if (note && part.state && !part.state[field]?.endsWith(note)) part.state = { ...part.state, [field]: `${part.state[field]}\n\n${note}` };
       }
     },
 
