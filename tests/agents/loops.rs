@@ -61,9 +61,15 @@ fn a_model_that_never_stops_planning_is_stopped(agent: Agent) {
     let stats = rig.stats();
     assert_eq!(
         (&stats["outcome"], &stats["steps"]["plan"], &stats["steps"]["refused"]),
-        (&json!("stopped"), &json!(2), &json!(5))
+        (&json!("stopped"), &json!(2), &json!(5 + late_calls(&rig, agent)))
     );
     rig.gov(&["check"]).exits(1);
+}
+
+/// Copilot CLI goes on while it shuts down, so a reply may still come after the signal. Its call is refused too.
+pub fn late_calls(rig: &Rig, agent: Agent) -> usize {
+    let log = rig.gov(&["log", "--json"]).exits(0).stdout;
+    if agent == Agent::Copilot { log.matches("came after gov had stopped").count() } else { 0 }
 }
 
 fn a_healthy_run_is_never_refused(agent: Agent) {

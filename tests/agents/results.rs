@@ -74,7 +74,13 @@ fn an_edit_that_keeps_failing_is_a_stall_and_is_stopped(agent: Agent) {
     let refused = records(&rig, "step").iter().filter(|it| it["refused"] == "no_progress").count();
     // Each refusal but the one that stops the run, and the note, which Gemini adds to no error.
     let messages = 4 + usize::from(agent != Agent::Gemini);
-    assert_eq!((refused, heard(&rig, "NO_PROGRESS: 3 replies")), (5, messages));
+    let late = crate::loops::late_calls(&rig, agent);
+    let heard = heard(&rig, "NO_PROGRESS: 3 replies");
+    assert!(
+        refused == 5 + late
+            && (messages..=messages + usize::from(agent == Agent::Copilot)).contains(&heard),
+        "{refused} {heard}"
+    );
     finds(&rig, 0, 1);
 }
 

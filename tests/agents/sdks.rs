@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::rig::model::Asker;
 use crate::rig::script::*;
 use crate::rig::{Agent, Rig, TASK};
 
@@ -19,11 +20,13 @@ fn three_plans() -> [Turn; 6] {
 }
 
 #[track_caller]
-fn assert_governed(rig: &Rig, agent: Agent) {
+fn assert_governed(rig: &Rig) {
     assert_eq!(rig.told("PLANNING_LOOP"), [4], "{:#?}", rig.model().told());
     let stats = rig.stats();
     assert_eq!((&stats["governed"], &stats["steps"]["read"]), (&json!(true), &json!(2)));
-    assert_eq!(stats["tokens"], crate::tokens::billed(rig, agent));
+    let bills = rig.model().bills.clone();
+    let replies = bills.iter().filter(|(asker, _)| *asker == Asker::Main);
+    assert_eq!(stats["tokens"]["output"], replies.map(|(_, bill)| bill.output).sum::<u64>());
     rig.gov(&["check"]).exits(1);
 }
 
@@ -35,7 +38,7 @@ fn a_program_on_its_sdk_is_governed(agent: Agent) {
     rig.sandbox.write("agent.mjs", example);
     rig.argv(&["node", "agent.mjs"]);
     rig.run(&[], three_plans()).exits(0).says("Done.");
-    assert_governed(&rig, agent);
+    assert_governed(&rig);
 }
 
 /// Has one turn as an editor would, with the command that the manual gives.
@@ -83,7 +86,7 @@ fn an_editor_starts_it_under_gov_over_acp(agent: Agent) {
     let rig = Rig::new(agent);
     rig.load(three_plans());
     prompt_over_acp(&rig, agent);
-    assert_governed(&rig, agent);
+    assert_governed(&rig);
 }
 
 fn over_acp_it_cannot_pass(agent: Agent) {

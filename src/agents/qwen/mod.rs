@@ -41,6 +41,10 @@ impl Agent for Qwen {
         }
     }
 
+    fn limits(&self) -> &'static [&'static str] {
+        &["It records no tokens for titles, suggestions and other requests beside the conversation"]
+    }
+
     fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         // `hooks_off` says why the defaults cannot be copied.
         let Ok(defaults) = settings::defaults_with_hooks(&run_dir.hook_command("qwen")) else {

@@ -146,7 +146,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Only telemetry has the requests that compress, title or remember a conversation.
+    /// Only telemetry has the requests that compress a conversation, or those of a subagent with no file.
     fn request(&mut self, event: Json<'_>, key: u64) {
         let is_response = event.get("event.name").is("qwen-code.api_response");
         let model = || event.get("model").string();

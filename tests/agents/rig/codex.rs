@@ -37,6 +37,8 @@ pub fn api(model: &mut Model, _path: &str, request: &Value) -> Body {
     let about: Value = serde_json::from_str(about).unwrap();
     let asker = match (about["request_kind"].as_str(), about["thread_source"].as_str()) {
         _ if tools.is_empty() => Asker::Side,
+        // codex-acp asks for a title, in a conversation of its own.
+        _ if request["input"].to_string().contains("User's first message:") => Asker::Side,
         (None | Some("turn"), None | Some("user")) => Asker::Main,
         (None | Some("turn"), Some("subagent")) => Asker::Subagent,
         _ => Asker::Side,

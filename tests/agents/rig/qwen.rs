@@ -18,7 +18,8 @@ pub fn prepare(rig: &mut Rig) {
         "privacy": {"usageStatisticsEnabled": false},
         "security": {"auth": {"selectedType": "openai"}},
         "tools": {"todoWrite": {"enabled": true}},
-        // An agent of its own would otherwise take the script's replies.
+        // These would otherwise take the script's replies.
+        "ui": {"enableFollowupSuggestions": false},
         "memory": {"enableManagedAutoMemory": false},
     });
     rig.write_home(".qwen/settings.json", &settings.to_string());
