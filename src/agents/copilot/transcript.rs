@@ -55,6 +55,8 @@ struct Reader<'a> {
     open: HashMap<String, usize>,
     /// A `Stop` hook has just made it go on, so the next prompt is that hook's.
     is_sent_on: bool,
+    /// The chosen model, for versions whose replies name none.
+    model: Option<String>,
     follows_report: bool,
     /// The tokens of the latest request.
     latest: Option<(u64, u64)>,
@@ -75,6 +77,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         replies: vec![(fingerprint(&source.head.actor.id), false)],
         open: HashMap::default(),
         is_sent_on: false,
+        model: None,
         follows_report: false,
         latest: None,
         has_usage: false,
@@ -122,10 +125,12 @@ impl Reader<'_> {
         match kind {
             b"session.start" | b"session.resume" => {
                 self.end_process();
+                self.model = data.get("selectedModel").string().or(self.model.take());
                 let context = data.get("context");
                 self.out.folder = self.out.folder.take().or(context.get("cwd").string());
                 self.out.branch = self.out.branch.take().or(context.get("branch").string());
             }
+            b"session.model_change" if actor == 0 => self.model = data.get("newModel").string(),
             b"session.mode_changed" => self.out.plan_mode = data.get("newMode").is("plan"),
             b"user.message" if actor == 0 => self.prompt(data, key),
             b"system.notification" => {
@@ -192,9 +197,9 @@ impl Reader<'_> {
     fn message(&mut self, data: Json<'_>, actor: usize) {
         let (key, has_tokens) = self.replies[actor];
         self.awaits_total |= !has_tokens;
+        let model = || data.get("model").string().or(self.model.clone().filter(|_| actor == 0));
         let output = data.get("outputTokens").known_count().filter(|it| *it > 0 && !has_tokens);
-        let usage =
-            |output| Usage { model: data.get("model").string(), output, ..Usage::default() };
+        let usage = |output| Usage { model: model(), output, ..Usage::default() };
         let kind = output.map(usage).map_or(EntryKind::Activity, EntryKind::Reply);
         self.out.add(self.at, actor, key, kind);
     }

@@ -15,11 +15,7 @@ pub fn prepare(rig: &mut Rig) {
     rig.set("COPILOT_PROVIDER_API_KEY", "made-up-key");
     // Only GPT models get a tool that can replace a file.
     rig.set("COPILOT_MODEL", "gpt-5.4");
-    // It unpacks some 200 MB there, which once is enough for.
-    rig.set(
-        "COPILOT_CACHE_HOME",
-        &format!("/var/tmp/gov-tests-copilot-{}", rustix::process::getuid().as_raw()),
-    );
+    rig.share_cache("COPILOT_CACHE_HOME");
 }
 
 pub fn api(model: &mut Model, _path: &str, request: &Value) -> Body {

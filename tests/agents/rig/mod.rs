@@ -105,6 +105,12 @@ impl Rig {
         format!("http://127.0.0.1:{}", self.server.port)
     }
 
+    /// A folder that all tests share, for what an agent would unpack or compile anew in each home.
+    fn share_cache(&mut self, variable: &str) {
+        let user = rustix::process::getuid().as_raw();
+        self.set(variable, &format!("/var/tmp/gov-tests-{user}/{variable}"));
+    }
+
     pub fn argv(&mut self, argv: &[&str]) {
         self.argv = argv.iter().map(|word| word.to_string()).collect();
     }

@@ -13,6 +13,7 @@ pub fn prepare(rig: &mut Rig) {
     rig.set("OPENAI_BASE_URL", &(rig.url() + "/v1"));
     rig.set("OPENAI_API_KEY", "made-up-key");
     rig.set("OPENAI_MODEL", "scripted");
+    rig.share_cache("NODE_COMPILE_CACHE");
     let settings = json!({
         "general": {"enableAutoUpdate": false},
         "privacy": {"usageStatisticsEnabled": false},

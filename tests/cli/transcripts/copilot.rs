@@ -11,6 +11,7 @@ fn event(second: i64, kind: &str, data: Value) -> Value {
 fn start() -> Vec<Value> {
     vec![
         event(0, "session.start", json!({"sessionId": "one", "context": {"cwd": "/src/app"}})),
+        event(0, "session.model_change", json!({"newModel": "gpt-5"})),
         event(0, "user.message", json!({"content": "Fix it"})),
     ]
 }
@@ -24,11 +25,7 @@ fn reply(second: i64, tool: &str, arguments: Value, error: Option<Value>) -> Vec
     let id = format!("call-{second}");
     vec![
         event(second, "assistant.turn_start", json!({})),
-        event(
-            second,
-            "assistant.message",
-            json!({"model": "gpt-5", "turnId": "0", "outputTokens": 10}),
-        ),
+        event(second, "assistant.message", json!({"turnId": "0", "outputTokens": 10})),
         event(
             second,
             "tool.execution_start",
@@ -111,6 +108,7 @@ fn the_totals_of_an_earlier_version_count_once_whether_or_not_they_run_on() {
             shutdown(8, input, output),
         ]);
         assert_eq!(tokens(&stats), [600, 750, 150, 20]);
+        assert_eq!(stats["models"].as_array().unwrap().len(), 1);
     }
 }
 
