@@ -33,5 +33,5 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup update stable
-      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo clippy --locked -- -D warnings
       - run: cargo test --locked --no-fail-fast

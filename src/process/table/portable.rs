@@ -93,7 +93,9 @@ mod tests {
         assert_eq!(found.parent, Some(rustix::process::getpid()));
         assert!(all().contains(&found));
         assert_eq!(command_line(pid), argv);
-        assert!(environment(pid).split(|byte| *byte == 0).any(|it| it == b"MARK=a b"));
+        // macOS hides the environment of its own programs, such as the shell.
+        let is_marked = environment(pid).split(|byte| *byte == 0).any(|it| it == b"MARK=a b");
+        assert!(is_marked || cfg!(target_os = "macos"));
         child.wait().unwrap();
         assert_eq!(find(pid), None);
     }
