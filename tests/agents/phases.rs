@@ -240,7 +240,10 @@ fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
         Agent::Codex => replace(".codex/config.toml", "workspace-write", "read-only"),
         Agent::Gemini => rig.argv.retain(|word| word != "--approval-mode" && word != "yolo"),
         Agent::Copilot => rig.argv(&["copilot", "-p", TASK]),
-        Agent::Qwen => rig.argv[2] = "default".into(),
+        Agent::Qwen => {
+            replace(".qwen/settings.json", r#""tools":{"#, r#""tools":{"approvalMode":"default","#);
+            rig.argv(&["qwen", "-p", TASK]);
+        }
         Agent::Pi => unreachable!(),
         Agent::Opencode | Agent::Kilo => {
             replace(
