@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::{HashMap, HashSet};
 
 use super::recorder::Recorder;
-use super::steering::Steering;
 use crate::agents::{self, Agent, AgentCommand, HookInput, HookParser};
 use crate::ledger::Store;
 use crate::process::stop::StopOrder;
@@ -62,6 +61,18 @@ pub(super) enum Reports {
     After(Vec<StepNumber>),
     /// Each comes before its step.
     Before,
+}
+
+/// What the `gov:` prompts have brought about, beyond what the judge holds.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Steering {
+    /// The phases are those of `gov run --two-phase` or its kin, which no prompt may lift.
+    pub is_fixed: bool,
+    /// `gov: approve` has taken a checkpoint.
+    pub has_checkpoint: bool,
+    /// A call was let through since the checkpoint last noted the phase's changes.
+    pub has_acted: bool,
 }
 
 pub struct Handler {

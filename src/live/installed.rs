@@ -12,9 +12,8 @@ use anyhow::Context;
 use chrono::{SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::handler::Handler;
+use super::handler::{Handler, Steering};
 use super::recorder::{Position, Recorder};
-use super::steering::Steering;
 use crate::agents::{self, Agent, Document, HookInput};
 use crate::config::Settings;
 use crate::ledger::{Store, origin};

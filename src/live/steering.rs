@@ -23,18 +23,6 @@ const APPROVED: &str = "The plan is approved and the read-only gathering phase i
 const FLOW_DECIDES: &str =
     "this run's phases come from the flags of `gov run`. Quit the agent to go on to the next";
 
-/// What the prompts have brought about, beyond what the judge holds.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
-#[serde(default)]
-pub struct Steering {
-    /// The phases are those of `gov run --two-phase` or its kin, which no prompt may lift.
-    pub is_fixed: bool,
-    /// `gov: approve` has taken a checkpoint.
-    has_checkpoint: bool,
-    /// A call was let through since the checkpoint last noted the phase's changes.
-    pub has_acted: bool,
-}
-
 impl Handler {
     /// Carries out a command. A refusal keeps the prompt from the model, and is shown to the person.
     pub(super) fn steer(&mut self, agent: &dyn Agent, command: Command, has_text: bool) -> Answer {
