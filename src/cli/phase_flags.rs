@@ -29,7 +29,7 @@ pub struct PhaseFlags {
     /// Who approves the plan [default: ask]
     #[arg(long, value_name = "HOW", ignore_case = true)]
     approve: Option<Approve>,
-    /// Let commands that start with these words run while gathering, where the kernel guards the workspace
+    /// Let commands that start with these words, or the tool of this name, run while gathering, where the kernel guards the workspace
     #[arg(long, value_name = "PREFIX", value_parser = words)]
     allow: Vec<String>,
     /// Do nothing if this shell command succeeds

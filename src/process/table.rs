@@ -26,6 +26,11 @@ impl Process {
         platform::find(self.pid).is_some_and(|now| now.started == self.started)
     }
 
+    /// Whether its environment has this `NAME=value`.
+    pub fn has_variable(&self, setting: &[u8]) -> bool {
+        platform::environment(self.pid).split(|&byte| byte == 0).any(|it| it == setting)
+    }
+
     pub fn signal(&self, signal: Signal) {
         if self.is_alive() {
             let _ = kill_process(self.pid, signal);

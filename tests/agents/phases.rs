@@ -25,6 +25,7 @@ on_each_agent!(
 );
 // pi asks for no permission.
 on_agents!(denied_edits_are_reported_with_the_flag_that_cures_them: claude, codex, gemini, opencode, copilot, qwen, kilo);
+on_agents!(a_plan_from_the_agent_s_own_plan_mode_is_shown_for_approval: claude);
 
 fn sh(rig: &Rig, script: &str) -> String {
     Ran::of(&mut rig.command(&["sh", "-ec", script])).exits(0).stdout
@@ -266,6 +267,13 @@ fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
     let id = rig.stats()["session"].as_str().unwrap().to_owned();
     let ran = rig.run(&["--reuse", &id, "--approve", "yes"], [write("fix.py", "x = 1\n")]).exits(0);
     assert!(rig.file("fix.py").is_some() && !ran.stderr.contains(" edit with `"), "{}", ran.stderr);
+}
+
+fn a_plan_from_the_agent_s_own_plan_mode_is_shown_for_approval(agent: Agent) {
+    let rig = unchecked(agent);
+    let file = rig.sandbox.home.join(".claude/plans/swift-otter.md");
+    let script = [write(file.to_str().unwrap(), FINDINGS), say("It is ready.")];
+    rig.run(&["--two-phase"], script).exits(122).says(&format!("| {FINDINGS}"));
 }
 
 on_agents!(the_second_phase_has_just_the_permissions_that_the_user_gave: codex);

@@ -37,19 +37,9 @@ pub fn stop_leftovers(folder: &Path) -> anyhow::Result<()> {
     // The shell that runs `gov revert` must survive.
     let above = rustix::process::getppid().map(table::ancestors).unwrap_or_default();
     let session = folder.file_name().unwrap_or_default().as_encoded_bytes();
-    left.retain(|process| !above.contains(&process.pid) && belongs_to(process, session));
+    let setting = [b"GOV_SESSION=", session].concat();
+    left.retain(|process| !above.contains(&process.pid) && process.has_variable(&setting));
     end_all(&left);
     tell_stopped(&left);
     Ok(())
-}
-
-/// Whether the process has the session's id in its environment. Only `/proc` can tell.
-fn belongs_to(process: &Process, session: &[u8]) -> bool {
-    let file = format!("/proc/{}/environ", process.pid.as_raw_nonzero());
-    let has_id = |variables: Vec<u8>| {
-        variables
-            .split(|&byte| byte == 0)
-            .any(|it| it.strip_prefix(b"GOV_SESSION=") == Some(session))
-    };
-    !cfg!(target_os = "linux") || std::fs::read(file).is_ok_and(has_id)
 }
