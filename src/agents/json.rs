@@ -55,8 +55,9 @@ pub struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
+    /// The value as JSON text that may not be UTF-8, which is enough to hash it.
     #[inline]
-    fn bytes(self) -> &'a [u8] {
+    pub fn bytes(self) -> &'a [u8] {
         self.nodes
             .first()
             .map_or(b"null", |node| &self.text[node.start as usize..node.end as usize])

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::Json;
@@ -17,9 +18,12 @@ pub struct Reads(VecDeque<(u64, u64)>);
 
 impl Reads {
     /// `call` is a fingerprint of the actor and the input, and `text` is JSON.
-    pub fn result(&mut self, call: u64, text: &str, is_stub: bool) -> CallResult {
+    pub fn result(&mut self, call: u64, text: &[u8], is_stub: bool) -> CallResult {
         let earlier = self.0.iter().rev().take_while(|_| is_stub).find(|read| read.0 == call);
-        let hash = earlier.map_or_else(|| fingerprint((call, without_reminders(text))), |it| it.1);
+        let hash = earlier.map_or_else(
+            || fingerprint((call, &text[..length_without_reminders(text)])),
+            |it| it.1,
+        );
         self.0.push_back((call, hash));
         self.0.drain(..self.0.len().saturating_sub(READS_KEPT));
         let mut result = CallResult::exact(false, &hash.to_string());
@@ -39,11 +43,17 @@ pub fn shown_change(failed: bool, display: Json<'_>) -> CallResult {
 
 /// A JSON string without its closing quote, or the reminders that the agent adds to its end.
 pub fn without_reminders(json: &str) -> &str {
-    let mut text = json.strip_suffix('"').unwrap_or(json).trim_end_matches("\\n");
-    while let Some((before, _)) =
-        text.strip_suffix("</system-reminder>").and_then(|it| it.rsplit_once("<system-reminder>"))
-    {
-        text = before.trim_end_matches("\\n");
+    &json[..length_without_reminders(json.as_bytes())]
+}
+
+fn length_without_reminders(json: &[u8]) -> usize {
+    let mut text = json.strip_suffix(b"\"").unwrap_or(json);
+    loop {
+        let reminder =
+            || memmem::rfind(text.strip_suffix(b"</system-reminder>")?, b"<system-reminder>");
+        match text.strip_suffix(b"\\n").or_else(|| Some(&text[..reminder()?])) {
+            Some(shorter) => text = shorter,
+            None => return text.len(),
+        }
     }
-    text
 }

@@ -1,12 +1,12 @@
 //! The JSON values of a file, one at a time: from JSON Lines, one array, or indented documents.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use rustix::buffer::spare_capacity;
 use rustix::io::retry_on_intr;
 
 use super::json::{Index, Json, SyntaxError, next_byte};
@@ -22,6 +22,11 @@ const FIRST_READ: usize = 4 << 10;
 const USUAL_READ: usize = 128 << 10;
 /// Damaged lines after which a file is given up.
 const MOST_DAMAGE: usize = 1000;
+
+thread_local! {
+    /// Kept from file to file, since fresh memory costs a page fault for each 4 KiB that is read into it.
+    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// Calls `each` with every record, until it breaks. With `since`, older records may be left out.
 pub fn scan(
@@ -57,7 +62,7 @@ pub fn scan(
             file.seek(SeekFrom::Start(offset))?;
             start.clear();
         }
-        scan.lines(&file, start)?;
+        scan.lines(&file, &start)?;
     }
     if scan.torn {
         scan.damage.pop();
@@ -118,32 +123,52 @@ struct Scan<'a, Each> {
 }
 
 impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
-    /// `buffer` holds what has been read from `file` so far.
-    fn lines(&mut self, file: &File, mut buffer: Vec<u8>) -> io::Result<()> {
-        let (mut searched, mut skipping) = (0, false);
+    /// `start` holds what has been read from `file` so far.
+    fn lines(&mut self, file: &File, start: &[u8]) -> io::Result<()> {
+        let mut buffer = BUFFER.take();
+        buffer.resize(2 * USUAL_READ, 0);
+        buffer[..start.len()].copy_from_slice(start);
+        let result = self.lines_through(file, &mut buffer, start.len());
+        if buffer.len() == 2 * USUAL_READ {
+            BUFFER.set(buffer);
+        }
+        result
+    }
+
+    fn lines_through(
+        &mut self,
+        file: &File,
+        buffer: &mut Vec<u8>,
+        mut filled: usize,
+    ) -> io::Result<()> {
+        let (mut searched, mut skipping, mut size) = (0, false, FIRST_READ);
         loop {
             let mut start = 0;
-            for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|end| searched + end) {
+            for end in
+                memchr::memchr_iter(b'\n', &buffer[searched..filled]).map(|end| searched + end)
+            {
                 if !std::mem::take(&mut skipping) && self.one_line(&buffer[start..end]).is_break() {
                     return Ok(());
                 }
                 start = end + 1;
             }
-            buffer.drain(..start);
-            if buffer.len() > LARGEST && !std::mem::replace(&mut skipping, true) {
+            if start > 0 {
+                buffer.copy_within(start..filled, 0);
+            }
+            filled -= start;
+            if filled > LARGEST && !std::mem::replace(&mut skipping, true) {
                 self.line += 1;
                 self.report(format!("it is {TOO_LARGE}"), false);
             }
-            if skipping {
-                buffer.clear();
-            }
-            searched = buffer.len();
-            // The buffer grows to its usual size, and past that only for a long line.
-            let room = (4 * buffer.capacity()).min(USUAL_READ).saturating_sub(searched);
-            buffer.reserve(room.max(FIRST_READ));
-            if retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut buffer)))? == 0 {
+            searched = if skipping { 0 } else { filled };
+            size = (4 * size).min(USUAL_READ);
+            // It grows only for a long line.
+            buffer.resize(buffer.len().max(searched + size), 0);
+            filled = searched
+                + retry_on_intr(|| rustix::io::read(file, &mut buffer[searched..][..size]))?;
+            if filled == searched {
                 let damaged = self.damage.len();
-                let _ = self.one_line(&buffer);
+                let _ = self.one_line(&buffer[..filled]);
                 // A crash can leave anything after the last line feed.
                 self.torn |= self.damage.len() > damaged;
                 return Ok(());

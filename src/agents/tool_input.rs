@@ -23,7 +23,7 @@ impl<'a> ToolInput<'a> {
     /// The call that has this input, by an agent's table of tools.
     pub fn call(self, id: Option<String>, tool: String, table: fn(&str, Self) -> Action) -> Call {
         let action = table(&tool, self);
-        Call { input: fingerprint(self.json.raw()), ..Call::new(id, tool, action) }
+        Call { input: fingerprint(self.json.bytes()), ..Call::new(id, tool, action) }
     }
 
     /// The folder that the field `name` picks from `project`, or else that itself.

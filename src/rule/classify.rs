@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::event::{Action, Call};
-use super::governor::{Identity, Move, Work};
 use super::mcp;
+use super::moves::{Identity, Move, Work};
 use super::plan_files::{self, PlanFiles};
 use super::plans::{self, PLAN_TOOL, PlanChange, Planning};
 use super::recent::Recent;

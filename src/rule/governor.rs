@@ -3,66 +3,19 @@
 //! It is a pure function of the steps and results that it is shown. It has no clock, no token counts and no
 //! I/O, so none of them can change a verdict. `docs/budget.md` and `docs/stalls.md` state the rule for users.
 
-use std::collections::VecDeque;
+mod actor;
 
 use serde::{Deserialize, Serialize};
 
-use super::budget::{Budget, Streak, Update};
+use self::actor::Actor;
+use super::budget::{Streak, Update};
 use super::event::Refusal;
-use super::plans::{Effect, Plan, Planning, Plans};
-use super::recent::Recent;
+use super::moves::{Identity, Move, Work};
+use super::plans::{Effect, Plan, Planning};
 use super::result::CallResult;
 use super::stall::Stall;
 use super::step::{OnLoop, Verdict, fingerprint};
 use crate::kind::Kind;
-
-const REFUSALS_BEFORE_STOP: u32 = 5;
-/// Refused calls after which a reply is taken to have ended, so that lost marks cannot put off the stop for ever.
-const LONGEST_REPLY: u32 = 100;
-/// Executions whose reset can still be taken back, for each actor.
-const MOST_UNSETTLED: usize = 16;
-
-/// A call, reduced to what the rule needs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Move {
-    Planning(Planning),
-    Other(Work),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Work {
-    Read,
-    ReadPlan,
-    /// Starts a subagent or asks a person. What comes back is always new.
-    Delegate,
-    /// Narration and the like, which is neither a finding nor part of a stall.
-    Narrate,
-    /// A command that does nothing, such as `true`.
-    NoOp,
-    Write,
-    Run,
-}
-
-impl Work {
-    pub fn kind(self) -> Kind {
-        match self {
-            Self::Write => Kind::Write,
-            Self::Run => Kind::Run,
-            _ => Kind::Read,
-        }
-    }
-}
-
-/// What tells the result of one call from that of another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    /// A hash of the tool and its input.
-    pub call: u64,
-    /// It sleeps or polls, whatever else it does.
-    pub waits: bool,
-    /// A file tool, whose failure changes nothing. `Some(true)` if it writes whole files.
-    pub file_tool: Option<bool>,
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context {
@@ -97,67 +50,6 @@ pub struct Pending {
     work: Option<Work>,
     /// A plan and its count from before this call, in case it fails.
     undo: Option<(u64, Plan, Streak)>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Actor {
-    parent: Option<usize>,
-    marks_replies: bool,
-    refused_in_reply: u32,
-    budget: Budget,
-    /// Executions that may yet turn out to bring nothing, each with the budget that it reset.
-    unsettled: VecDeque<(u32, Budget)>,
-    plans: Plans,
-    findings: u32,
-    /// The reads since the last prompt.
-    reads: Recent,
-    /// Calls with their results, since the last prompt, compaction or effective write.
-    results: Recent,
-    stall: Stall,
-}
-
-impl Actor {
-    fn reset(&mut self) {
-        (self.budget, self.refused_in_reply) = (Budget::default(), 0);
-        self.unsettled.clear();
-    }
-
-    fn execute(&mut self, step: u32) {
-        if self.unsettled.len() == MOST_UNSETTLED {
-            self.unsettled.pop_front();
-        }
-        self.unsettled.push_back((step, std::mem::take(&mut self.budget)));
-    }
-
-    /// Confirms the reset of an execution, or takes it back.
-    fn settle(&mut self, step: u32, is_new: bool) {
-        let Some(at) = self.unsettled.iter().position(|it| it.0 == step) else { return };
-        if is_new {
-            self.unsettled.drain(..=at);
-        } else if let Some((_, earlier)) = self.unsettled.remove(at) {
-            self.unsettled
-                .get_mut(at)
-                .map_or(&mut self.budget, |later| &mut later.1)
-                .merge(earlier);
-        }
-    }
-
-    /// Counts a refusal, once for each reply, and decides whether it stops the agent.
-    fn refuse(&mut self, refusal: Refusal, mode: OnLoop) -> Verdict {
-        let refusals = match refusal {
-            Refusal::NoProgress => &mut self.stall.refusals,
-            _ => &mut self.budget.refusals,
-        };
-        if self.refused_in_reply.is_multiple_of(LONGEST_REPLY) {
-            *refusals = refusals.saturating_add(1);
-        }
-        self.refused_in_reply = self.refused_in_reply.wrapping_add(1);
-        match mode {
-            OnLoop::Stop => Verdict::Stopped,
-            OnLoop::Refuse if *refusals >= REFUSALS_BEFORE_STOP => Verdict::Stopped,
-            OnLoop::Refuse | OnLoop::Report => Verdict::Refused,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

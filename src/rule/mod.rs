@@ -8,6 +8,7 @@ mod governor;
 pub mod judge;
 pub mod mcp;
 pub mod messages;
+mod moves;
 pub mod plan_files;
 mod plans;
 mod recent;

@@ -21,6 +21,8 @@ struct Glob {
     pattern: String,
     /// A word that every match has, which rules out most paths far sooner than the pattern does.
     word: String,
+    /// The letter that every match ends with, which is sooner still.
+    last: Option<char>,
     /// It names folders above the workspace too.
     is_absolute: bool,
 }
@@ -35,7 +37,8 @@ impl PlanFiles {
             let plain = pattern.split(['[', '{', '\\']).next().unwrap_or_default();
             let word = plain.split(['*', '?', '/']).max_by_key(|word| word.len());
             let word = word.unwrap_or_default().to_owned();
-            Glob { pattern, word, is_absolute: glob.starts_with(['/', '~']) }
+            let last = pattern.chars().last().filter(char::is_ascii_alphanumeric);
+            Glob { pattern, word, last, is_absolute: glob.starts_with(['/', '~']) }
         };
         Self(globs.iter().map(glob).collect())
     }
@@ -44,7 +47,10 @@ impl PlanFiles {
     pub fn matches(&self, path: &Path, workspace: Option<&Path>) -> bool {
         let spell = |path: &Path| path.to_string_lossy().trim_start_matches('/').to_lowercase();
         let whole = spell(path);
-        self.0.iter().filter(|glob| whole.contains(&glob.word)).any(|glob| {
+        let may_match = |glob: &&Glob| {
+            glob.last.is_none_or(|last| whole.ends_with(last)) && whole.contains(&glob.word)
+        };
+        self.0.iter().filter(may_match).any(|glob| {
             let inside = workspace.filter(|_| !glob.is_absolute);
             let inside = inside.and_then(|workspace| path.strip_prefix(workspace).ok()).map(spell);
             fast_glob::glob_match(&glob.pattern, inside.as_ref().unwrap_or(&whole))

@@ -242,6 +242,16 @@ pub struct Usage {
     pub summed: bool,
 }
 
+impl Usage {
+    pub fn prompt_size(&self) -> u64 {
+        self.cached().saturating_add(self.input)
+    }
+
+    pub fn cached(&self) -> u64 {
+        self.cache_read.saturating_add(self.cache_write)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {

@@ -41,7 +41,7 @@ impl Client {
         let mut exchange = || {
             let address = SocketAddrUnix::new(self.run_dir.socket())?;
             rustix::io::retry_on_intr(|| net::connect(&stream, &address))?;
-            (&stream).write_all(&protocol::frame(topic, body))?;
+            protocol::write_request(&stream, topic, body)?;
             loop {
                 match (&stream).read_to_string(&mut answer) {
                     Err(error)

@@ -4,7 +4,7 @@
 //! up to the end of the connection. The `1` is the version: the binary may be upgraded during a run, so later
 //! clients must go on speaking it.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -50,8 +50,11 @@ pub enum StepWhat {
     Usage { model: Option<String>, input: u64, cache_read: u64, cache_write: u64, output: u64 },
 }
 
-pub fn frame(topic: &str, body: &[u8]) -> Vec<u8> {
-    [format!("1 {} {topic}\n", body.len()).as_bytes(), body].concat()
+pub fn write_request(to: impl Write, topic: &str, body: &[u8]) -> io::Result<()> {
+    // A small request is one write, and a large one is not copied.
+    let mut to = io::BufWriter::new(to);
+    writeln!(to, "1 {} {topic}", body.len())?;
+    to.write_all(body).and_then(|()| to.flush())
 }
 
 /// The topic and the body, or `None` if the client said nothing at all.

@@ -23,14 +23,6 @@ pub struct Reply<'a> {
     pub rebuilt: Range<u64>,
 }
 
-pub fn prompt_size(usage: &Usage) -> u64 {
-    cached(usage).saturating_add(usage.input)
-}
-
-pub fn cached(usage: &Usage) -> u64 {
-    usage.cache_read.saturating_add(usage.cache_write)
-}
-
 impl<'a> Breakdown<'a> {
     /// Each actor's replies, in order. `earlier` has those that `--since` cut off.
     pub fn contexts(&'a self, earlier: &'a [Usage]) -> Vec<Vec<Reply<'a>>> {
@@ -48,7 +40,7 @@ impl<'a> Breakdown<'a> {
             all.sort_by_key(|shares| shares[0].position.at);
             let mut earlier = earlier.iter().filter(|it| it.actor == actor && is_request(it));
             let mut before = earlier.clone().next_back();
-            let mut first = earlier.next().map(prompt_size);
+            let mut first = earlier.next().map(Usage::prompt_size);
             let compactions = compactions.remove(&actor).unwrap_or_default();
             let mut compactions = compactions.into_iter().peekable();
             let reply = |(index, &shares): (usize, &&'a [TokenShare<'a>])| {
@@ -59,11 +51,11 @@ impl<'a> Breakdown<'a> {
                 if !is_request(usage) || is_aside(before, usage, next) {
                     return reply;
                 }
-                let size = prompt_size(usage);
+                let size = usage.prompt_size();
                 let marked = std::iter::from_fn(|| compactions.next_if(|it| *it <= at)).count() > 0;
                 if let Some(before) = before.replace(usage) {
                     // Not every agent records a compaction.
-                    reply.compacted = marked || size < prompt_size(before) / 3 * 2;
+                    reply.compacted = marked || size < before.prompt_size() / 3 * 2;
                     reply.rebuilt = if reply.compacted { 0..0 } else { rebuilt(before, usage) };
                 }
                 Reply { first_prompt: Some(*first.get_or_insert(size)), ..reply }
@@ -75,7 +67,7 @@ impl<'a> Breakdown<'a> {
 }
 
 fn is_request(usage: &Usage) -> bool {
-    !usage.summed && prompt_size(usage) > 0
+    !usage.summed && usage.prompt_size() > 0
 }
 
 /// A request to another model between two replies of the conversation's own, such as to an advisor.
@@ -85,7 +77,7 @@ fn is_aside(before: Option<&Usage>, usage: &Usage, next: Option<&Usage>) -> bool
 }
 
 fn rebuilt(before: &Usage, usage: &Usage) -> Range<u64> {
-    let was_cached = cached(before).min(prompt_size(usage));
+    let was_cached = before.cached().min(usage.prompt_size());
     match was_cached.saturating_sub(usage.cache_read) > CACHE_SLACK {
         true => usage.cache_read..was_cached,
         false => 0..0,

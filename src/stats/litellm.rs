@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::prices::{Rate, STANDARD};
+use super::rate::{Rate, STANDARD};
 use crate::config::Price;
 
 /// Providers that sell their own models, so that their price is the list price.

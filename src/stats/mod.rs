@@ -13,6 +13,7 @@ pub mod groups;
 pub mod listing;
 mod litellm;
 pub mod prices;
+mod rate;
 mod rows;
 pub mod session;
 pub mod sums;

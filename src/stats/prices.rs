@@ -7,28 +7,19 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::context::prompt_size;
 use super::litellm;
+use super::rate::{Rate, STANDARD};
 use crate::config::Price;
 use crate::rule::record::Usage;
 use crate::text;
 
 pub(super) const CSV: &str = include_str!("prices.csv");
-pub(super) const STANDARD: &str = "standard";
 /// LiteLLM's list has a few megabytes.
 const LARGEST_LIST: u64 = 64 << 20;
 
 /// Where the built-in table comes from, and when it was read.
 pub fn source() -> &'static str {
     CSV.lines().next().unwrap_or_default().trim_start_matches("# ")
-}
-
-/// A price for one service tier, for prompts above a size.
-#[derive(Clone, Debug)]
-pub struct Rate {
-    pub service: String,
-    pub above: u64,
-    pub price: Price,
 }
 
 /// All the rates of one model.
@@ -172,7 +163,7 @@ pub struct Cost {
 impl PriceTiers {
     pub fn cost(&self, usage: &Usage) -> Option<Cost> {
         // The requests of a sum may each have been short.
-        let prompt = if usage.summed { 0 } else { prompt_size(usage) };
+        let prompt = if usage.summed { 0 } else { usage.prompt_size() };
         let above =
             self.0.iter().map(|rate| rate.above).filter(|it| *it == 0 || prompt > *it).max()?;
         let price = |service: &str| {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::{Reply, cached, prompt_size};
+use super::context::Reply;
 use super::{Aggregator, Breakdown, TimedStep};
 use crate::kind::Activity;
 use crate::rule::record::StepNumber;
@@ -207,8 +207,8 @@ impl Aggregator {
 ///
 /// A prompt is laid out as what was read from the cache, what was written to it, and the rest.
 fn split(reply: &Reply<'_>, dollars: Option<[f64; 4]>) -> [Amount; 5] {
-    let (usage, size) = (reply.usage, prompt_size(reply.usage));
-    let kinds = [cached(usage)..size, 0..usage.cache_read, usage.cache_read..cached(usage)];
+    let (usage, size) = (reply.usage, reply.usage.prompt_size());
+    let kinds = [usage.cached()..size, 0..usage.cache_read, usage.cache_read..usage.cached()];
     let amount = |part: Range<u64>| {
         let cost = |(kind, dollars): (&Range<u64>, f64)| {
             let common = kind.end.min(part.end).saturating_sub(kind.start.max(part.start));
@@ -255,8 +255,8 @@ fn carried<'a>(
         if let Some(more) = amount.dollars {
             *dollars.get_or_insert(0.0) += more / amount.tokens as f64;
         }
-        let before = prompt_size(reply.usage).saturating_add(reply.usage.output);
-        let growth = prompt_size(next.usage).saturating_sub(before) as f64;
+        let before = reply.usage.prompt_size().saturating_add(reply.usage.output);
+        let growth = next.usage.prompt_size().saturating_sub(before) as f64;
         let steps = || reply.shares.iter().filter_map(|share| Some(&breakdown.steps[share.step?]));
         let weight = |timed: &TimedStep<'_>| timed.bytes.unwrap_or(0) as f64 + 1.0;
         let all: f64 = steps().map(weight).sum();

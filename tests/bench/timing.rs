@@ -3,11 +3,7 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-/// The program that is timed. `GOV_BENCH_BINARY`, an absolute path, names another when the benchmark is compiled.
-pub const GOV: &str = match option_env!("GOV_BENCH_BINARY") {
-    Some(path) => path,
-    None => env!("CARGO_BIN_EXE_gov"),
-};
+pub use crate::sandbox::GOV;
 
 pub fn median(mut times: Vec<Duration>) -> Duration {
     times.sort();

@@ -6,7 +6,11 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub const GOV: &str = env!("CARGO_BIN_EXE_gov");
+/// `GOV_BENCH_BINARY`, an absolute path, names another when the benchmark is compiled.
+pub const GOV: &str = match option_env!("GOV_BENCH_BINARY") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_gov"),
+};
 
 /// Says that a test cannot run here. It writes to stderr directly, since the harness hides `eprintln!` on a pass.
 pub fn skip(why: &str) {

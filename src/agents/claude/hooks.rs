@@ -52,7 +52,7 @@ impl HookParser for Hooks {
             "PostToolUse" => {
                 let (tool, fields) =
                     (payload.get("tool_name").text(), payload.get("tool_response"));
-                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").raw()));
+                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").bytes()));
                 let output = Output { fields, ..Output::default() };
                 events.push(done(fields.exists().then(|| self.results.of(&tool, call, output))));
             }

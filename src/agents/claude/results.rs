@@ -1,5 +1,7 @@
 //! What came of a call of Claude Code's, from a hook's `tool_response` or a transcript's `tool_result`.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Json;
@@ -48,29 +50,32 @@ impl Results {
     }
 
     fn read(&mut self, call: u64, output: Output<'_>) -> CallResult {
-        let text = output.content.or(output.fields.get("file")).or(output.fields).raw();
+        let text = output.content.or(output.fields.get("file")).or(output.fields).bytes();
         let is_stub = output.fields.get("type").is("file_unchanged")
             || STUBS.iter().any(|stub| output.content.word().starts_with(stub.as_bytes()));
-        self.0.result(call, &text, is_stub)
+        self.0.result(call, text, is_stub)
     }
 }
 
-impl Output<'_> {
+impl<'a> Output<'a> {
     /// As JSON text, less what differs each time.
-    fn text(self) -> String {
+    fn text(self) -> Cow<'a, str> {
         // The preview of a long output names a new file each time, and shows less than the fields do.
         let is_preview = self.content.word().starts_with(b"<persisted-output>");
         if self.content.exists() && !(is_preview && self.fields.exists()) {
-            return without_reminders(&self.content.raw()).to_owned();
+            return match self.content.raw() {
+                Cow::Borrowed(text) => without_reminders(text).into(),
+                Cow::Owned(text) => without_reminders(&text).to_owned().into(),
+            };
         }
         if self.fields.entries().next().is_none() {
-            return self.fields.raw().into_owned();
+            return self.fields.raw();
         }
         let is_volatile = |key: Json<'_>| {
             key.word().starts_with(b"duration") || key.word().ends_with(b"OutputPath")
         };
         let kept = self.fields.entries().filter(|(key, _)| !is_volatile(*key));
-        kept.map(|(_, value)| value.raw()).collect::<Vec<_>>().join(",")
+        kept.map(|(_, value)| value.raw()).collect::<Vec<_>>().join(",").into()
     }
 }
 

@@ -78,7 +78,7 @@ pub fn new_call(id: Option<String>, tool: &str, input: Json<'_>, plan_mode: bool
     let action = action(tool, input);
     Call {
         plan_mode,
-        input: fingerprint(input.raw()),
+        input: fingerprint(input.bytes()),
         folder: input.get("workdir").string(),
         ..Call::new(id, if is_shell { "Bash" } else { tool }, action)
     }

@@ -151,7 +151,7 @@ impl State {
     }
 
     fn end_call(&mut self, tool: &str, payload: Json<'_>, parsed: &mut HookInput) {
-        let (name, input) = (fingerprint(tool), fingerprint(payload.get("tool_input").raw()));
+        let (name, input) = (fingerprint(tool), fingerprint(payload.get("tool_input").bytes()));
         let same = self.open.iter().position(|call| (call.1, call.2) == (name, input));
         // A hook or the user may have changed the input on the way.
         let Some(at) = same.or_else(|| self.open.iter().position(|call| call.1 == name)) else {

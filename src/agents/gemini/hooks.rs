@@ -147,7 +147,7 @@ impl Conversation {
     }
 
     fn end(&mut self, tool: &str, payload: Json<'_>, parsed: &mut HookInput) {
-        let signature = (fingerprint(tool), fingerprint(payload.get("tool_input").raw()));
+        let signature = (fingerprint(tool), fingerprint(payload.get("tool_input").bytes()));
         // A hook or the user may have changed the input on the way.
         let same_tool = || self.open.iter().position(|call| call.signature.0 == signature.0);
         let same = self.open.iter().position(|call| call.signature == signature);

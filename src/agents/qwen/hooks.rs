@@ -77,7 +77,7 @@ impl HookParser for Hooks {
             "PostToolUse" => {
                 let (tool, response) =
                     (payload.get("tool_name").text(), payload.get("tool_response"));
-                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").raw()));
+                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").bytes()));
                 let (content, display) =
                     (response.get("llmContent"), response.get("returnDisplay"));
                 let result = || results::success(&mut self.reads, (&tool, call), content, display);

@@ -29,7 +29,7 @@ pub fn success(
         "read_file" => {
             let is_stub =
                 text.starts_with("\"[File ") && text.contains(" unchanged since last read");
-            reads.result(call, text, is_stub)
+            reads.result(call, text.as_bytes(), is_stub)
         }
         "list_directory" | "grep_search" | "glob" => CallResult::exact(false, text),
         _ => CallResult::masked(false, text),

@@ -6,7 +6,7 @@ use super::chart::{self, Label};
 use super::parts::{self, compact};
 use crate::report::format::percent;
 use crate::report::why;
-use crate::stats::context::{Reply, prompt_size};
+use crate::stats::context::Reply;
 use crate::stats::why::Why;
 
 pub fn causes(found: &Why, several: bool) -> Markup {
@@ -67,7 +67,7 @@ impl Context {
         let replies = contexts.iter().find(|it| own(it)).into_iter().flatten();
         let replies: Vec<_> = replies.filter(|it| it.first_prompt.is_some()).collect();
         let column = |replies: &[&Reply<'_>]| Column {
-            size: replies.iter().map(|it| prompt_size(it.usage)).max().unwrap_or(0),
+            size: replies.iter().map(|it| it.usage.prompt_size()).max().unwrap_or(0),
             compacted: replies.iter().any(|it| it.compacted),
             rebuilt: replies.iter().any(|it| !it.rebuilt.is_empty()),
         };

@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::config::Settings;
+use crate::rule::event::{Call, Done};
 use crate::rule::record::Usage;
 use crate::rule::result::CallResult;
 

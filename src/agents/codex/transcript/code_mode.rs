@@ -107,7 +107,7 @@ impl Scripts {
         let Some((tool, action)) = action_of(item) else { return false };
         let Some(key) = self.scripts.last().map(|script| script.key) else { return false };
         let command = if let Action::Shell(command) = &action { Some(command) } else { None };
-        let input = || fingerprint(item.get("changes").or(item.get("arguments")).raw());
+        let input = || fingerprint(item.get("changes").or(item.get("arguments")).bytes());
         let folder = item.get("cwd").string().map(|url| url.replacen("file://", "", 1));
         let folder = folder.filter(|folder| Some(folder) != out.folder.as_ref());
         let mut open: Vec<&mut InnerCall> =
