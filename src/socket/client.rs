@@ -36,7 +36,8 @@ impl Client {
         let stream = UnixStream::from(net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?);
         // Set first, so that they also bound the wait for a place in the queue of a run that is stopped.
         stream.set_write_timeout(Some(TIMEOUT))?;
-        stream.set_read_timeout(Some(TIMEOUT))?;
+        // A large payload takes longer to judge.
+        stream.set_read_timeout(Some(TIMEOUT * (1 + (body.len() >> 23) as u32)))?;
         let mut answer = String::new();
         let mut exchange = || {
             let address = SocketAddrUnix::new(self.run_dir.socket())?;
