@@ -191,7 +191,7 @@ fn version_of(program: &Path) -> Option<String> {
     let mut text = String::new();
     output.take(4096).read_to_string(&mut text).ok()?;
     text.split_whitespace()
-        .map(|word| word.trim_start_matches('v'))
+        .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
         .find(|word| numbers(word).len() >= 3)
         .map(String::from)
 }
