@@ -61,6 +61,11 @@ pub struct FolderId {
     born: Option<i64>,
 }
 
+/// When a folder was created, in nanoseconds since 1970. `Metadata::created` cannot tell that with musl.
+pub fn created(folder: &Path) -> Option<i64> {
+    Folder::root(folder).ok()?.born(b".")
+}
+
 impl FolderId {
     pub fn of(path: &Path) -> Option<Self> {
         let folder = Folder::root(path).ok()?;

@@ -34,6 +34,7 @@ use foldhash::HashSet;
 pub use self::baseline::{Baseline, changed_since};
 use self::effects::GitState;
 use self::folder::FolderId;
+pub use self::folder::created;
 pub use self::patch::Binary;
 pub use self::plan::Plan;
 pub use self::record::{Direction, Effects, Extent, GitRef, Journal, Summary};

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 
 use super::approval::Terminal;
 use super::state::{self, Stage, State};
-use crate::checkpoint::{Checkpoint, Likeness, has_listed_files};
+use crate::checkpoint::{self, Checkpoint, Likeness, has_listed_files};
 use crate::exit::BadInput;
 use crate::git;
 use crate::ledger::{Listed, Store, origin};
@@ -176,10 +176,9 @@ fn ensure_not_replaced(
     state: &State,
 ) -> anyhow::Result<()> {
     let (folder, original) = (Store::folder_beside(&listed.path), state.workspace.path());
-    let born = original.metadata().and_then(|found| found.created());
     let listing = state::snapshot_path(&folder);
     if listed.header.repo.is_none()
-        && born.is_ok_and(|born| born > listed.header.started_at.into())
+        && checkpoint::created(original) > listed.header.started_at.timestamp_nanos_opt()
         && !Checkpoint::summary(&folder)?.is_some_and(|it| it.was_taken_in(original))
         && !has_listed_files(original, &listing, Likeness::Contents)
         && !is_checkout_of(here, store, listed, state)
