@@ -1,6 +1,7 @@
 //! What an installed hook and the status line cost, late in a long session.
 
 use std::fs::File;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -10,12 +11,10 @@ use crate::timing::{median, quietly, race, row, time};
 pub fn run() {
     let sandbox = Sandbox::new();
     let start = |program: &str, args: &[&str], payload: &str| {
-        quietly(
-            sandbox
-                .program(program)
-                .args(args)
-                .stdin(File::open(sandbox.root.join(payload)).unwrap()),
-        )
+        // Not `sandbox.program`, whose fork would add the same long time to both rivals.
+        let (mut command, payload) = (Command::new(program), sandbox.root.join(payload));
+        command.args(args).env_clear().env("HOME", &sandbox.home).env("GOV_DIR", &sandbox.state);
+        quietly(command.stdin(File::open(payload).unwrap()))
     };
     let gov = |args: &[&str], payload: &str| start(crate::timing::GOV, args, payload);
     let hook = |payload: &str| gov(&["hook", "claude", "--installed"], payload);
@@ -44,12 +43,14 @@ pub fn run() {
             json!({"tool_calls": [{"tool_name": "Bash", "tool_use_id": format!("toolu_{n}")}]}),
         );
         before.push(time(|| hook("before")));
-        nothing.push(time(|| start("/bin/true", &[], "before")));
+        if n >= 9000 {
+            nothing.push(time(|| start("/bin/true", &[], "before")));
+        }
         after.push(time(|| hook("after")));
         hook("batch");
     }
     let [before, after, nothing] =
-        [before, after, nothing].map(|mut times| median(times.split_off(8000)));
+        [before, after, nothing].map(|mut times| median(times.split_off(times.len() - 1000)));
     for (when, ours) in [("before", before), ("after", after)] {
         let figure = format!(
             "{ours:.2?} against {nothing:.2?}: {:.2} times",

@@ -67,9 +67,6 @@ fn main() {
         assert!(names.iter().any(|name| selects(want, name)), "{want} is none of {names:?}");
     }
     timing::row("the program that is timed", timing::GOV);
-    if timing::GOV != sandbox::GOV {
-        timing::row("but for real agents and `gov try`", sandbox::GOV);
-    }
     if cfg!(debug_assertions) {
         println!("What is timed inside this process is not optimised.");
     }
