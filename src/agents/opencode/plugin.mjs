@@ -27,8 +27,11 @@ export const gov = async ({ client, directory }) => {
     return known;
   };
 
-  /** @param {string} message */
-  const toast = (message) => void client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+  /** A prompt at the top of the screen can cover a toast's first row, so that holds only a title. @param {string} text */
+  const toast = (text) => {
+    const body = { title: "gov", message: text.replace(/^gov: /, ""), variant: "info" };
+    client.tui.showToast({ body }).catch(() => {});
+  };
 
   /** Not awaited, since the abort waits for the hook that asks for it. @param {string} id */
   const abort = (id) => void client.session.abort({ path: { id } }).catch(() => {});

@@ -35,16 +35,16 @@ impl Screen<'_> {
         }
     }
 
-    /// Types a prompt, and waits for the end of its turn.
+    /// Types a prompt, and waits for what it `shows`, which may be for only a moment, and for the end of its turn.
     #[track_caller]
-    fn turn(&self, prompt: &str, calls: &[Turn], last_words: &str) {
+    fn turn(&self, prompt: &str, calls: &[Turn], shows: Option<&str>, last_words: &str) {
         self.0.load([calls, &[say(last_words)]].concat());
         self.tmux(&["send-keys", "-l", prompt]).exits(0);
         self.wait_for(prompt);
         // An Enter that follows at once is taken for a part of a paste.
         std::thread::sleep(Duration::from_secs(1));
         self.tmux(&["send-keys", "Enter"]).exits(0);
-        self.wait_for(last_words);
+        shows.into_iter().chain([last_words]).for_each(|text| self.wait_for(text));
         let deadline = Instant::now() + Duration::from_secs(60);
         while self.0.stats()["outcome"] == "running" {
             assert!(Instant::now() < deadline, "the turn did not end");
@@ -101,7 +101,7 @@ fn a_person_steers_without_leaving_the_conversation(agent: Agent) {
     screen.tmux(&["new-session", "-d", "-x", "160", "-y", "100", command]).exits(0);
     screen.wait_for(ready);
 
-    screen.turn("gov: look at the login", &[write("fix.py", "x")], "Looked.");
+    screen.turn("gov: look at the login", &[write("fix.py", "x")], None, "Looked.");
     assert_eq!((rig.told("READ_ONLY"), rig.file("fix.py")), (vec![0], None));
 
     let calls = [
@@ -112,12 +112,11 @@ fn a_person_steers_without_leaving_the_conversation(agent: Agent) {
         read("app.py"),
         plan("three"),
     ];
-    screen.turn("gov: approve and be quick", &calls, "Fixed.");
+    screen.turn("gov: approve and be quick", &calls, Some(LOOP), "Fixed.");
     assert_eq!((rig.told(LOOP), rig.file("fix.py").is_some()), (vec![5], true));
-    screen.wait_for(LOOP);
 
     rig.gov(&["revert"]).exits(0);
     assert_eq!(rig.file("fix.py"), None);
-    screen.turn("Try once more", &[read("app.py")], "Tried.");
+    screen.turn("Try once more", &[read("app.py")], None, "Tried.");
     assert_eq!(rig.stats()["steps"]["refused"], 2);
 }
