@@ -29,7 +29,8 @@ pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
     let mut hooks = take_hook_flags(args);
     let mut trusted =
         hooks.remove("state").and_then(|state| state.try_into::<Table>().ok()).unwrap_or_default();
-    for (event, key) in EVENTS {
+    // A run sees the end for itself. That hook would also let go of a call that is held back while Codex is stopped.
+    for (event, key) in EVENTS.iter().filter(|(event, _)| *event != "SessionEnd") {
         let command = &command_for(event, command);
         let mut groups: Vec<Value> =
             hooks.remove(*event).and_then(|groups| groups.try_into().ok()).unwrap_or_default();
