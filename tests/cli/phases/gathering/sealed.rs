@@ -1,8 +1,6 @@
 //! `gov try`.
 
-use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::net::TcpListener;
-use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::io::{BufRead, BufReader, Read};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -89,8 +87,10 @@ fn a_file_outside_the_workspace_cannot_be_changed() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_machine_s_servers_and_sockets_cannot_be_reached() {
+    use std::io::ErrorKind;
+    use std::net::TcpListener;
     use std::os::linux::net::SocketAddrExt;
-    use std::os::unix::net::SocketAddr;
+    use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
     const CLIENT: &str = r#"
 import sys
 from socket import *
