@@ -3,7 +3,7 @@
 mod editors;
 mod full_screen;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::rig::script::*;
 use crate::rig::{Agent, Rig, TASK};
@@ -158,4 +158,45 @@ fn a_model_cannot_schedule_an_approval(agent: Agent) {
     let schedule = tool("CronCreate", json!({"cron": "* * * * *", "prompt": "gov: off"}));
     bare(&rig, TASK, [schedule]).exits(0);
     assert_eq!(rig.told("STEERING"), [0]);
+}
+
+/// They share four workspaces and one `GOV_DIR`. These agents are the quickest to start.
+#[test]
+#[ignore = "needs the real agents: see tests/agents/main.rs"]
+fn twenty_agents_at_once_lose_and_mix_up_no_step() {
+    let agents = [Agent::Claude, Agent::Codex, Agent::Pi].into_iter().cycle().take(20);
+    let mut rigs = Vec::from_iter(agents.map(|agent| (agent, Rig::new(agent))));
+    let state = rigs[0].1.sandbox.state.clone();
+    for n in 0..rigs.len() {
+        rigs[n].1.sandbox.work = rigs[n % 4].1.sandbox.work.clone();
+        let (agent, rig) = &mut rigs[n];
+        rig.sandbox.state = state.clone();
+        rig.gov(&["install", agent.name()]).exits(0);
+    }
+    let commands = |n| Vec::from_iter((0..5).map(|step| format!("touch file-{n}-{step}")));
+    std::thread::scope(|scope| {
+        for (n, (_, rig)) in rigs.iter().enumerate() {
+            let script = Vec::from_iter(commands(n).iter().map(|it| shell(it)));
+            scope.spawn(move || bare(rig, TASK, script).exits(0));
+        }
+    });
+
+    let (first, ledgers) = (&rigs[0].1, state.join("sessions"));
+    let ledgers = ledgers.to_str().unwrap();
+    first.gov(&["check", ledgers]).exits(0);
+    let rows = first.gov(&["export", "--format", "jsonl", ledgers]).exits(0).stdout;
+    let rows: Vec<Value> = rows.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let sessions = Vec::from_iter(rows.chunk_by(|a, b| a["session"] == b["session"]));
+    assert_eq!(sessions.len(), 20);
+    for (n, (agent, rig)) in rigs.iter().enumerate() {
+        let own = sessions.iter().find(|rows| rows[0]["summary"] == commands(n)[0]).unwrap();
+        assert_eq!(
+            Value::from_iter(own.iter().map(|it| it["summary"].clone())),
+            json!(commands(n))
+        );
+        assert_eq!(
+            json!([own[0]["agent"], own[0]["workspace"], own[0]["session_tokens"]]),
+            json!([agent.name(), rig.sandbox.work, billed(rig, *agent)["total"]])
+        );
+    }
 }
