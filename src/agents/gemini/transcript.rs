@@ -89,6 +89,8 @@ struct ToolCall {
     end: Option<(Time, CallEnd)>,
     /// Whether its result shows that plan mode was on.
     plan_mode: Option<bool>,
+    /// Gemini has no such tool. No hook fires for the call, so it is no step in a live run either.
+    is_made_up: bool,
 }
 
 fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
@@ -167,7 +169,10 @@ fn add(out: &mut Transcript, message: Message, path: &Path) {
         _ => {}
     }
     let mut endings = Vec::new();
-    for ToolCall { mut call, end, plan_mode: shown } in calls {
+    for ToolCall { mut call, end, plan_mode: shown, is_made_up } in calls {
+        if is_made_up {
+            continue;
+        }
         out.plan_mode = shown.unwrap_or(out.plan_mode);
         let plans = || plan_mode::default_folder(Some(path), &out.actors[0].id);
         plan_mode::apply(&mut out.plan_mode, &mut call, plans);
@@ -210,7 +215,9 @@ fn message(
                 let (input, display) = (it.get("args"), it.get("resultDisplay"));
                 let call = tools::call(id, it.get("name").text(), options.input(input), project);
                 let plan_mode = plan_mode::shown_by_file(input, display, project);
-                ToolCall { end: ending(it, &call, at), call, plan_mode }
+                let is_made_up = it.get("status").is("error")
+                    && display.text().starts_with(&format!("Tool \"{}\" not found", call.tool));
+                ToolCall { end: ending(it, &call, at), call, plan_mode, is_made_up }
             });
             Some(Message { usage, calls: calls.collect(), ..with_role(Role::Reply) })
         }
