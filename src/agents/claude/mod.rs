@@ -93,7 +93,7 @@ impl Agent for Claude {
         }
         if let Some(flag) = ["--bg", "--background"].into_iter().find(|flag| args.has(flag)) {
             return Some(format!(
-                "{flag} hands the session to a service that outlives the run. Run it without {flag}"
+                "{flag} hands the session to a service that outlives the run. Run it without {flag}, or use `gov install`"
             ));
         }
         for key in ["allowManagedHooksOnly", NO_PLUGINS] {
