@@ -25,6 +25,11 @@ mod stats;
 mod storage;
 mod text;
 
+/// The C library's own allocator slows a scan of the history, and a hook with a large result.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }
