@@ -82,7 +82,8 @@ fn a_script_is_refused_with_the_offer_of_gov_try_through_which_it_runs(agent: Ag
         let before = tree(&rig);
         let [bare, sealed] =
             ["", "gov try --"].map(|it| shell(&format!("cat x.json | {it} {PYTHON}")));
-        rig.run(&["--read-only"], [bare, sealed, shell("cat app.py"), say(FINDINGS)]).exits(0);
+        // Not `cat`: Qwen Code can lose the output of a command that exits at once.
+        rig.run(&["--read-only"], [bare, sealed, read("app.py"), say(FINDINGS)]).exits(0);
         assert_told(&rig, OFFER, &[0]);
         assert_told(&rig, "123456789", &[1]);
         assert_told(&rig, "return user.name", &[2]);
