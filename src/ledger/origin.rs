@@ -31,7 +31,7 @@ pub fn header(
 ) -> Header {
     let git = Repository::at(workspace);
     let folder_name = || Some(workspace.file_name()?.to_string_lossy().into_owned());
-    Header {
+    let header = Header {
         gov_ledger: FORMAT,
         session,
         started_at,
@@ -39,26 +39,39 @@ pub fn header(
         program: None,
         workspace: Some(workspace.to_string_lossy().into_owned()),
         repo: git.as_ref().and_then(|git| git.remote_name().or_else(folder_name)),
-        // CI jobs check out a commit, not a branch.
-        branch: git
-            .as_ref()
-            .and_then(Repository::branch)
-            .or_else(|| first_set(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"])),
+        branch: git.as_ref().and_then(Repository::branch),
         commit: git.as_ref().and_then(Repository::head_from_files),
-        user: first_set(&["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME"])
-            .or_else(account_name),
-        ci: ci_job(),
+        user: variable("USER").or_else(|| variable("LOGNAME")).or_else(account_name),
+        ci: None,
         max_plan_updates: settings.max_plan_updates,
         on_loop: settings.on_loop,
         on_stall: settings.on_stall,
         full_screen: false,
         installed: false,
+    };
+    with_job(header, variable)
+}
+
+/// Adds what the variables of a CI job tell.
+pub fn with_job(header: Header, get: fn(&str) -> Option<String>) -> Header {
+    let first_set = |names: &[&str]| names.iter().find_map(|name| get(name));
+    Header {
+        // CI jobs check out a commit, not a branch.
+        branch: header
+            .branch
+            .or_else(|| first_set(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"])),
+        user: first_set(&["GITHUB_ACTOR", "GITLAB_USER_LOGIN"]).or(header.user),
+        ci: job_from(get),
+        ..header
     }
 }
 
 /// The GitHub or GitLab job that this process is part of.
 pub fn ci_job() -> Option<CiJob> {
-    let get = |name| first_set(&[name]);
+    job_from(variable)
+}
+
+fn job_from(get: fn(&str) -> Option<String>) -> Option<CiJob> {
     if get("GITHUB_ACTIONS").is_some() {
         let (run, job) = (get("GITHUB_RUN_ID")?, get("GITHUB_JOB").unwrap_or_default());
         Some(CiJob {
@@ -77,8 +90,8 @@ pub fn ci_job() -> Option<CiJob> {
     }
 }
 
-fn first_set(names: &[&str]) -> Option<String> {
-    names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 fn account_name() -> Option<String> {

@@ -17,6 +17,7 @@ use super::recorder::{Position, Recorder};
 use crate::agents::{self, Agent, Document, HookInput};
 use crate::config::Settings;
 use crate::ledger::{Store, origin};
+use crate::process::table;
 use crate::rule::event::Event;
 use crate::rule::judge::{Access, Answer, Judge};
 use crate::rule::record::{Entry, Header, Outcome};
@@ -217,7 +218,11 @@ fn new_header(agent: &dyn Agent, id: &str, input: Option<&HookInput>) -> (Header
     let workspace = folder
         .map_or_else(|| origin::workspace().unwrap_or_default(), |it| origin::workspace_of(&it));
     let settings = Settings::load(&workspace).unwrap_or_default();
-    let header = origin::header(id.into(), Utc::now().trunc_subsecs(3), &workspace, &settings);
+    let mut header = origin::header(id.into(), Utc::now().trunc_subsecs(3), &workspace, &settings);
+    // Of a GitHub job's variables, Gemini CLI gives its hooks only this one. `gov check` finds a session by its job.
+    if header.ci.is_none() && std::env::var_os("GITHUB_ENV").is_some() {
+        header = origin::with_job(header, table::variable_above);
+    }
     let name = Some(agent.info().name.to_owned());
     // Whether it is at a terminal or in an editor, the time between its turns is spent on a person.
     (

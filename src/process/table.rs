@@ -47,6 +47,17 @@ pub fn ancestors(pid: Pid) -> Vec<Pid> {
         .collect()
 }
 
+/// A variable's value in the nearest process above this one that has it set.
+pub fn variable_above(name: &str) -> Option<String> {
+    ancestors(rustix::process::getppid()?).into_iter().find_map(|pid| {
+        let environment = platform::environment(pid);
+        let value = environment
+            .split(|&byte| byte == 0)
+            .find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        (!value.is_empty()).then(|| String::from_utf8_lossy(value).into_owned())
+    })
+}
+
 pub fn descendants(pid: Pid) -> Vec<Process> {
     let (mut rest, mut found) = (platform::all(), Vec::<Process>::new());
     let mut next = Some(pid);

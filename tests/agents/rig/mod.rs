@@ -97,6 +97,11 @@ impl Rig {
             .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
             .collect();
         let mut rig = Self { sandbox, argv: Vec::new(), env, agent, server: Server::start(api) };
+        if rig.env.contains_key("GITHUB_ACTIONS") {
+            // Every job has one, and no test may write to the real job's.
+            let file = rig.sandbox.home.join("github-env");
+            rig.set("GITHUB_ENV", file.to_str().unwrap());
+        }
         prepare(&mut rig);
         rig
     }
