@@ -28,7 +28,10 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        let _ = self.0.kill();
+        // After a panic the agent may still run. Waiting closes the pipe, so the watchdog ends it.
+        if !std::thread::panicking() {
+            let _ = self.0.kill();
+        }
         let _ = self.0.wait();
     }
 }
