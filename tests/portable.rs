@@ -90,3 +90,24 @@ fn an_interrupt_that_looks_like_ctrl_c_on_macos_is_not_passed_on() {
     assert_eq!(forwarded_interrupts("-isig", "setsid"), 1, "no key can send it");
     assert_eq!(forwarded_interrupts("isig", ""), 1, "it came from inside the terminal");
 }
+
+/// In a new process namespace, the session and the process group that `gov` inherits have the id 0.
+const NEW_NAMESPACE: &str = "bwrap --dev-bind / / --unshare-pid --proc /proc --die-with-parent";
+
+#[test]
+fn an_interrupt_is_passed_on_in_a_session_with_no_id() {
+    let agent = "trap 'exit 7' INT; kill -INT $PPID; while :; do sleep 0.02; done";
+    let script = format!("{NEW_NAMESPACE} gov run -- sh -c \"$0\"");
+    Ran::of(Sandbox::new().program("sh").args(["-c", &script, agent])).exits(7);
+}
+
+#[test]
+fn a_process_group_with_no_id_may_lose_the_terminal_to_the_agent() {
+    let sandbox = Sandbox::new();
+    let agent = "import os, signal; signal.signal(signal.SIGTTOU, signal.SIG_IGN); os.setpgid(0, 0)
+os.tcsetpgrp(0, os.getpid()); os.kill(os.getpid(), signal.SIGKILL)";
+    sandbox.write("agent.py", agent);
+    let script = format!("{NEW_NAMESPACE} gov run -- python3 agent.py; echo status=$?");
+    let terminal = "import pty, sys; pty.spawn(['sh', '-c', sys.argv[1]])";
+    Ran::of(sandbox.program("python3").args(["-c", terminal, &script])).says("status=137");
+}

@@ -6,9 +6,9 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+use rustix::termios::{QueueSelector, tcflush};
 
-use crate::process::{Signals, suffer};
+use crate::process::{Signals, suffer, table};
 use crate::text;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -37,8 +37,7 @@ impl Terminal {
         let file =
             File::options().read(true).write(true).open("/dev/tty").or_else(|_| stdin()).ok()?;
         // In the background, reading would stop the process.
-        let foreground =
-            tcgetpgrp(&file).ok().is_none_or(|group| group == rustix::process::getpgrp());
+        let foreground = table::is_foreground(&file).unwrap_or(true);
         (interactive && foreground && file.is_terminal()).then(|| {
             let _ = tcflush(&file, QueueSelector::IFlush);
             Self { file, signal: None }

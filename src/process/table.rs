@@ -5,6 +5,8 @@ mod peer;
 #[cfg_attr(any(not(target_os = "linux"), feature = "portable"), path = "table/portable.rs")]
 mod platform;
 
+use std::os::fd::AsFd;
+
 pub use self::peer::peer;
 pub use self::platform::{command_line, die_with_parent, is_at_terminal, is_from_terminal};
 pub use rustix::process::Pid;
@@ -36,6 +38,13 @@ impl Process {
             let _ = kill_process(self.pid, signal);
         }
     }
+}
+
+/// Whether `gov`'s process group has the terminal. `None` if the terminal names no group.
+pub fn is_foreground(terminal: impl AsFd) -> Option<bool> {
+    // SAFETY: it takes no argument and cannot fail.
+    let own = unsafe { libc::getpgrp() };
+    rustix::termios::tcgetpgrp(terminal).ok().map(|group| group.as_raw_pid() == own)
 }
 
 /// `pid` and the processes above it, up to this one.

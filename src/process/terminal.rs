@@ -51,9 +51,7 @@ impl Modes {
     pub fn restore(&self) {
         let (Some(before), Self(Some(now))) = (&self.0, Self::save()) else { return };
         // From the background, this would stop `gov`.
-        let in_front =
-            termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
-        if in_front
+        if table::is_foreground(io::stdin()) == Some(true)
             && (now.local_modes, now.output_modes) != (before.local_modes, before.output_modes)
         {
             let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, before);

@@ -4,11 +4,10 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStringExt;
 
-use rustix::process::{getpgrp, getsid};
-use rustix::termios::{LocalModes, tcgetattr, tcgetpgrp};
+use rustix::termios::{LocalModes, tcgetattr};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::{Pid, Process};
+use super::{Pid, Process, is_foreground};
 
 fn read<T>(
     pid: Option<Pid>,
@@ -59,10 +58,12 @@ pub fn is_at_terminal(_pid: Pid) -> bool {
 /// is taken for a key if a key could have sent it, and its sender runs outside the terminal's session.
 pub fn is_from_terminal(signal: i32, _code: i32, sender: Option<Pid>) -> bool {
     let keys_reach_gov = |terminal: std::fs::File| {
-        tcgetpgrp(&terminal) == Ok(getpgrp())
+        is_foreground(&terminal) == Some(true)
             && tcgetattr(&terminal).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ISIG))
     };
-    let is_outside = |sender| getsid(Some(sender)).is_ok_and(|session| getsid(None) != Ok(session));
+    // SAFETY: it takes and returns only a number, which is -1 for a process that has gone.
+    let session = |pid| unsafe { libc::getsid(pid) };
+    let is_outside = |sender: Pid| ![-1, session(0)].contains(&session(sender.as_raw_pid()));
     [libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP].contains(&signal)
         && sender.is_none_or(is_outside)
         && std::fs::File::open("/dev/tty").is_ok_and(keys_reach_gov)
