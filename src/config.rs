@@ -210,7 +210,7 @@ fn explain(message: &str) -> String {
 }
 
 fn checked_glob(glob: Spanned<String>) -> Result<String, (usize, String)> {
-    match globset::Glob::new(glob.get_ref()) {
+    match fast_glob::validate(glob.get_ref()) {
         Ok(_) => Ok(glob.into_inner()),
         Err(error) => {
             Err((glob.span().start, format!("{error}. Write a glob such as \"docs/plans/*.md\"")))

@@ -1,29 +1,30 @@
 //! `gov` governs a coding agent's run. `docs/architecture.md` shows how the modules fit together.
 
 mod agents;
-mod checkpoint;
 mod cli;
+mod clock;
 mod config;
 mod exit;
 mod git;
 mod history;
 mod install;
+mod json;
 mod kind;
 mod ledger;
-mod live;
-mod phases;
 mod playbook;
 mod process;
 mod redact;
 mod report;
 mod rule;
+mod run;
 mod run_dir;
 mod sandbox;
+mod session;
 mod shell;
-mod socket;
 mod stats;
 mod storage;
 mod text;
+mod workspace;
 
 /// The C library's own allocator slows a scan of the history, and a hook with a large result.
 #[cfg(target_env = "musl")]

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::args::{Args, Grammar};
 use super::hook::HookParser;
 use super::install::{Edits, Target};
-use super::json::Json;
-use super::phases::Phases;
+use super::launch::args::{Args, Grammar};
+use super::launch::phases::Phases;
 use super::transcript::{Format, Head, TranscriptSource};
+use crate::json::Json;
 use crate::rule::judge::Answer;
 use crate::rule::step::Time;
 use crate::run_dir::RunDir;

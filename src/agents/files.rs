@@ -52,7 +52,13 @@ pub fn read_settings(path: &Path) -> serde_json::Value {
 }
 
 pub fn parse_settings(text: &str) -> serde_json::Value {
-    jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default()
+    parse_jsonc(text).unwrap_or_default()
+}
+
+/// JSON that may have comments and trailing commas.
+pub fn parse_jsonc(text: &str) -> Option<serde_json::Value> {
+    let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
+    jsonc_parser::parse_to_serde_value(text, &options).ok()
 }
 
 pub fn file_url(path: &Path) -> String {

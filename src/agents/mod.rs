@@ -4,38 +4,30 @@
 //! To add an agent, make a folder with a type that implements [`Agent`], and add it to [`ALL`].
 
 mod agent;
-mod args;
 mod claude;
 mod codex;
-mod command;
 mod copilot;
 pub mod files;
 mod gemini;
 mod hook;
-mod hooks_off;
 pub mod install;
-mod json;
 mod kilo;
+pub mod launch;
 mod opencode;
 mod outputs;
-pub mod phases;
 mod pi;
-mod plugin;
-mod prompts;
 mod qwen;
-mod records;
 mod tool_input;
 pub mod transcript;
 
 use std::path::PathBuf;
 
 pub use agent::{Agent, Info};
-pub use args::Args;
-pub use command::{AgentCommand, LAUNCHERS};
 pub use hook::{HookInput, HookParser};
-pub use json::{Document, Json};
-pub use records::scan;
+pub use launch::args::Args;
+pub use launch::command::{AgentCommand, LAUNCHERS};
 use tool_input::ToolInput;
+pub use transcript::records::scan;
 
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::Json;
+use crate::json::Json;
 use crate::rule::result::CallResult;
 use crate::rule::step::fingerprint;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::json::Json;
+use crate::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call, Item};
 use crate::rule::step::{Status, fingerprint};

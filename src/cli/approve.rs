@@ -1,9 +1,10 @@
 //! `gov approve`.
 
 use super::budget_flags;
+use super::context::Context;
 use crate::exit::Exit;
-use crate::phases::{self, CommandRunner, Job, Paused, Work};
 use crate::playbook::PlaybookRunner;
+use crate::run::{self, CommandRunner, Job, Paused, Work};
 
 /// Run the execution phase of a paused or reverted session
 ///
@@ -29,14 +30,15 @@ pub struct Args {
     quiet: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let paused = Paused::open(args.session.as_deref(), args.force)?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let paused =
+        Paused::open(context.store()?, context.workspace()?, args.session.as_deref(), args.force)?;
     let settings = paused.setup.settings.clone();
     let mut work: Box<dyn Work> = match paused.job() {
         Job::Command(saved) => Box::new(CommandRunner::resumed(&paused, saved, args.fresh)),
         Job::Playbook(saved) => Box::new(PlaybookRunner::resumed(saved, args.quiet)?),
     };
-    let finished = phases::resume(paused, args.note, args.quiet, work.as_mut())?;
+    let finished = run::resume(paused, args.note, args.quiet, work.as_mut())?;
     budget_flags::summarise(&finished.ledger, &settings, args.quiet);
     Ok(finished.exit)
 }

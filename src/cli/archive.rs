@@ -1,14 +1,14 @@
 //! `gov archive`.
 
-use anyhow::Context;
+use anyhow::Context as _;
 
+use super::context::Context;
 use super::date::{self, Date};
 use super::output;
 use super::which::{Needs, Which};
 use crate::exit::{BadInput, Exit};
 use crate::history::Archiver;
 use crate::history::archive::{Archive, Error, Saved};
-use crate::ledger::Store;
 use crate::rule::step::Time;
 use crate::{report, text};
 
@@ -31,23 +31,23 @@ pub struct Args {
     yes: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let archive = Archive::of(&Store::locate()?);
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let archive = Archive::of(context.store()?);
     // Files of a later release may hold the same conversations, which would then count twice.
     if let Some(error) = archive.list().1.into_iter().find(|it| matches!(it, Error::TooNew(..))) {
         return Err(BadInput::wrap(error));
     }
     match args.drop_before {
         Some(date) => drop_before(&archive, date.start, args.yes),
-        None => add(&archive),
+        None => add(context, &archive),
     }
 }
 
-fn add(archive: &Archive) -> anyhow::Result<Exit> {
+fn add(context: &Context, archive: &Archive) -> anyhow::Result<Exit> {
     let (archiver, mut which) = (Archiver::new(archive), Which::default());
     which.widen_to_history();
     let needs = Needs { summaries: true, archiver: Some(&archiver), ..Needs::default() };
-    let exit = which.select(needs, drop)?.tell_problems();
+    let exit = which.select(context, needs, drop)?.tell_problems();
     let folder = archive.folder.display();
     let saved = archiver.results().into_iter().collect::<Result<Vec<_>, _>>();
     let saved = saved.with_context(|| format!("cannot write to {folder}"))?;

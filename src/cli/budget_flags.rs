@@ -4,12 +4,13 @@ use std::ffi::OsString;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::context::Context;
 use crate::agents;
 use crate::config::Settings;
-use crate::ledger::{Ledger, origin};
-use crate::live::Setup;
+use crate::ledger::Ledger;
 use crate::rule::record::Entry;
 use crate::rule::step::OnLoop;
+use crate::run::Setup;
 use crate::text;
 
 #[derive(Debug, clap::Args)]
@@ -37,9 +38,9 @@ fn agent_names() -> impl TypedValueParser<Value = String> {
 
 impl BudgetFlags {
     /// These flags over the settings files.
-    pub fn setup(&self, command: Vec<OsString>) -> anyhow::Result<Setup> {
-        let workspace = origin::workspace()?;
-        let mut settings = Settings::load(&workspace)?;
+    pub fn setup(&self, context: &Context, command: Vec<OsString>) -> anyhow::Result<Setup> {
+        let workspace = context.workspace()?;
+        let mut settings = context.settings()?.clone();
         settings.max_plan_updates = self.max_plan_updates.unwrap_or(settings.max_plan_updates);
         settings.on_loop = self.on_loop.unwrap_or(settings.on_loop);
         settings.on_stall = self.on_stall.or(settings.on_stall);

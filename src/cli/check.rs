@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use super::context::Context;
 use super::output;
-use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::config::path_variable;
 use crate::exit::Exit;
@@ -48,14 +48,16 @@ enum Format {
     Junit,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let in_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
     let usual = if in_github { Format::Github } else { Format::Text };
     let format = args.format.unwrap_or(if args.json { Format::Json } else { usual });
-    let selection = aggregator().and_then(|aggregator| {
-        args.which.select(Needs { summaries: true, ci_job: true, ..Needs::default() }, |session| {
-            aggregator.breakdown(&session.ledger, session.replayed).check()
-        })
+    let selection = context.aggregator().and_then(|aggregator| {
+        args.which.select(
+            context,
+            Needs { summaries: true, ci_job: true, ..Needs::default() },
+            |session| aggregator.breakdown(&session.ledger, session.replayed).check(),
+        )
     });
     let is_latest = args.which.is_unnamed() && selection.as_ref().is_ok_and(|it| !it.many);
     let check = match (selection, format) {
@@ -69,7 +71,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         }
     };
     if let Some(session) = check.sessions.first().filter(|_| is_latest) {
-        let chosen = report::check::chosen(session, chrono::Utc::now());
+        let chosen = report::check::chosen(session, context.now);
         match format {
             Format::Text | Format::Github => output::print(|out| writeln!(out, "{chosen}"))?,
             Format::Json | Format::Junit => text::tell(chosen),

@@ -2,14 +2,13 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context as _, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::context::Context;
 use super::output;
-use crate::config::Settings;
-use crate::exit::{self, BadInput, Exit};
+use crate::exit::{self, Exit};
 use crate::kind::Kind;
-use crate::ledger::origin;
 use crate::rule::classify::Classifier;
 use crate::{agents, report, text};
 
@@ -51,9 +50,8 @@ enum Response {
     Invalid { kind: (), line: usize, error: String },
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<Exit> {
-    let workspace = origin::workspace().context("cannot find the current folder")?;
-    let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
+pub fn run(context: &Context, mut args: Args) -> anyhow::Result<Exit> {
+    let settings = context.settings()?;
     let classifier = settings.classifier(&agents::plan_folders(), Vec::new());
     if args.lines {
         return classify_lines(&classifier);

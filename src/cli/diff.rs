@@ -4,12 +4,12 @@ use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 
+use super::context::Context;
 use super::output;
-use crate::checkpoint::{Binary, Checkpoint, Effects, changes_to_list};
 use crate::exit::Exit;
-use crate::ledger::{Store, origin};
-use crate::phases::{find, revert};
+use crate::run::{find, revert};
 use crate::text;
+use crate::workspace::{Binary, Checkpoint, Effects, changes_to_list};
 
 /// Show what the execution phase changed
 #[derive(Debug, clap::Args)]
@@ -22,9 +22,9 @@ pub struct Args {
     names: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let store = Store::locate()?;
-    let (session, mut checkpoint) = find::checkpoint(&store, args.session.as_deref())?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let store = context.store()?;
+    let (session, mut checkpoint) = find::checkpoint(store, args.session.as_deref())?;
     if !checkpoint.is_finished() {
         checkpoint.locate(&std::env::current_dir()?)?;
     }
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     ));
     if args.session.is_none()
         && let Some(later) =
-            find::later_session(&store, &session, Some(&checkpoint), &origin::workspace()?)?
+            find::later_session(store, &session, Some(&checkpoint), &context.workspace()?)?
     {
         text::tell(format_args!(
             "a later session, {later}, has run in this workspace with no checkpoint"

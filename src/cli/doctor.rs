@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::context::Context;
 use super::output;
 use crate::agents::{self, Agent};
 use crate::config::Settings;
 use crate::exit::Exit;
 use crate::install::{self, Action};
-use crate::ledger::{Store, origin};
 use crate::process::lookup;
 use crate::sandbox::{self, Confinement, Method};
 use crate::{report, text};
@@ -53,13 +53,14 @@ fn finding(name: &'static str, state: State, detail: impl ToString) -> Finding {
     Finding { name, state, detail: detail.to_string(), version: None }
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let workspace = &origin::workspace()?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let workspace = &context.workspace()?;
     let mut findings: Vec<Finding> = std::thread::scope(|scope| {
-        let examined = agents::ALL.map(|agent| scope.spawn(move || examine(agent, workspace)));
+        let examined =
+            agents::ALL.map(|agent| scope.spawn(move || examine(context, agent, workspace)));
         examined.into_iter().filter_map(|thread| thread.join().ok()).collect()
     });
-    findings.extend([confinement(workspace), settings(workspace), sessions()]);
+    findings.extend([confinement(workspace), settings(workspace), sessions(context)]);
     output::print(|out| {
         if args.json {
             return report::json::document(
@@ -75,7 +76,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::OK)
 }
 
-fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
+fn examine(context: &Context, agent: &dyn Agent, workspace: &Path) -> Finding {
     let info = agent.info();
     let (title, tested, package) = (info.title, info.tested_version, info.npm_package);
     let install = format!("npm install -g {package}@{tested}");
@@ -126,12 +127,13 @@ fn examine(agent: &dyn Agent, workspace: &Path) -> Finding {
         "No hook can end its turn: only a headless `gov run` stops it, and elsewhere it is refused",
     );
     let limits = endless.into_iter().chain(agent.limits().iter().copied()).map(String::from);
-    let lines = [found.detail].into_iter().chain(limits).chain([installation(agent, workspace)]);
+    let lines =
+        [found.detail].into_iter().chain(limits).chain([installation(context, agent, workspace)]);
     Finding { version, detail: Vec::from_iter(lines).join("\n"), ..found }
 }
 
 /// Whether `gov install` has added hooks, and when one was last heard.
-fn installation(agent: &dyn Agent, workspace: &Path) -> String {
+fn installation(context: &Context, agent: &dyn Agent, workspace: &Path) -> String {
     let name = agent.info().name;
     let would_change = |project, action| {
         install::apply(agent, project, action, true).map(|it| !it.changes.is_empty())
@@ -151,7 +153,7 @@ fn installation(agent: &dyn Agent, workspace: &Path) -> String {
         );
     }
     let sessions =
-        Store::locate().and_then(|store| store.list()).map(|it| it.0).unwrap_or_default();
+        context.store().and_then(|store| store.list()).map(|it| it.0).unwrap_or_default();
     let own = sessions
         .iter()
         .filter(|it| it.header.installed && it.header.agent.as_deref() == Some(name));
@@ -237,8 +239,8 @@ fn settings(workspace: &Path) -> Finding {
     }
 }
 
-fn sessions() -> Finding {
-    let store = match Store::locate() {
+fn sessions(context: &Context) -> Finding {
+    let store = match context.store() {
         Ok(store) => store,
         Err(error) => return finding("sessions", State::Problem, error),
     };

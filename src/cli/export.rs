@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 
+use super::context::Context;
 use super::destination;
-use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::{self, BadInput, Exit};
 use crate::report::otlp::{Receiver, Tracer};
@@ -46,7 +46,7 @@ enum Format {
 const NEEDS: Needs<'static> =
     Needs { summaries: true, ci_job: false, titles: false, archiver: None };
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let format = match (args.format, &args.endpoint) {
         (None | Some(Format::Otlp), Some(_)) => Format::Otlp,
         (format, None) => format.unwrap_or(Format::Jsonl),
@@ -60,11 +60,11 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         && let Some(receiver) =
             Receiver::find(args.endpoint.as_deref(), &variable).map_err(BadInput::wrap)?
     {
-        return send(&args.which, tracer, &receiver);
+        return send(context, &args.which, tracer, &receiver);
     }
 
-    let aggregator = aggregator()?;
-    let selection = args.which.select(NEEDS, |session| {
+    let aggregator = context.aggregator()?;
+    let selection = args.which.select(context, NEEDS, |session| {
         let (breakdown, mut bytes) =
             (aggregator.breakdown(&session.ledger, session.replayed), Vec::new());
         let written = match &tracer {
@@ -86,9 +86,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn send(which: &Which, tracer: &Tracer, receiver: &Receiver) -> anyhow::Result<Exit> {
-    let aggregator = aggregator()?;
-    let selection = which.select(NEEDS, |session| {
+fn send(
+    context: &Context,
+    which: &Which,
+    tracer: &Tracer,
+    receiver: &Receiver,
+) -> anyhow::Result<Exit> {
+    let aggregator = context.aggregator()?;
+    let selection = which.select(context, NEEDS, |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let encoded = |request| Ok((receiver.encode(&request)?, request.spans()));
         tracer.requests(&breakdown).map(encoded).collect::<io::Result<Vec<_>>>()

@@ -9,13 +9,13 @@ use std::path::Path;
 use crate::agents::install::INSTALLED;
 use crate::agents::{self, Agent};
 use crate::install::Manifest;
+use crate::install::host;
 use crate::ledger::Store;
-use crate::live::installed;
 use crate::rule::event::Event;
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
-use crate::socket::client::Client;
-use crate::socket::protocol::{self, LARGEST_PAYLOAD};
+use crate::run::socket::client::Client;
+use crate::run::socket::protocol::{self, LARGEST_PAYLOAD};
 use crate::text;
 
 fn print_usage() {
@@ -69,7 +69,7 @@ fn installed_hook(agent: &'static dyn Agent, flags: &[OsString]) -> String {
         return String::new();
     }
     let text = text::decode_lossy(&payload);
-    installed::handle(&store, agent, read.map(|()| &*text)).unwrap_or_else(|failure| {
+    host::handle(&store, agent, read.map(|()| &*text)).unwrap_or_else(|failure| {
         let reason =
             format!("a hook of {} got no verdict: {:#}", agent.info().title, failure.error);
         fall_back(agent, &payload, &reason, failure.is_gathering)

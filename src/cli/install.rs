@@ -2,11 +2,11 @@
 
 use clap::builder::PossibleValuesParser;
 
+use super::context::Context;
 use super::output;
 use crate::agents::{self, Agent};
 use crate::exit::{self, Exit};
 use crate::install::{self, Action};
-use crate::ledger::origin;
 use crate::text;
 
 /// Add gov's hooks to your agents for good, so that they are governed without `gov run`
@@ -39,15 +39,15 @@ struct Args {
     dry_run: bool,
 }
 
-pub fn install(Install { args }: Install) -> anyhow::Result<Exit> {
-    run(&args, Action::Install)
+pub fn install(context: &Context, Install { args }: Install) -> anyhow::Result<Exit> {
+    run(context, &args, Action::Install)
 }
 
-pub fn uninstall(Uninstall { args }: Uninstall) -> anyhow::Result<Exit> {
-    run(&args, Action::Uninstall)
+pub fn uninstall(context: &Context, Uninstall { args }: Uninstall) -> anyhow::Result<Exit> {
+    run(context, &args, Action::Uninstall)
 }
 
-fn run(args: &Args, action: Action) -> anyhow::Result<Exit> {
+fn run(context: &Context, args: &Args, action: Action) -> anyhow::Result<Exit> {
     let chosen: Vec<&dyn Agent> = match args.agents.is_empty() {
         true => agents::ALL
             .into_iter()
@@ -60,7 +60,7 @@ fn run(args: &Args, action: Action) -> anyhow::Result<Exit> {
         "no agent was found. Install one, or name it: gov install AGENT, where AGENT is {}",
         agents::listed(|info| info.name, "or")
     );
-    let project = args.project.then(origin::workspace).transpose()?;
+    let project = args.project.then(|| context.workspace()).transpose()?;
     let (mut lines, mut status) = (Vec::new(), exit::OK);
     for agent in chosen {
         let title = agent.info().title;

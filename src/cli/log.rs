@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 
+use super::context::Context;
 use super::output;
-use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::{BadInput, Exit};
 use crate::ledger::Ledger;
@@ -35,19 +35,20 @@ pub struct Args {
 
 const POLL: Duration = Duration::from_millis(100);
 
-pub fn run(Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
-    let aggregator = aggregator()?;
-    let selection = which.select(Needs { summaries: true, ..Needs::default() }, |session| {
-        let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
-        let mut text = Vec::new();
-        if !json {
-            report::log::heading(&mut text, &breakdown)?;
-        }
-        let follows = follow && session.ledger.live;
-        write(&mut text, breakdown.rows(), json, follows)?;
-        let last = breakdown.steps.last().map_or(0, |timed| timed.step.step);
-        io::Result::Ok((text, follows.then(|| (session.path.clone(), last))))
-    })?;
+pub fn run(context: &Context, Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
+    let aggregator = context.aggregator()?;
+    let selection =
+        which.select(context, Needs { summaries: true, ..Needs::default() }, |session| {
+            let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
+            let mut text = Vec::new();
+            if !json {
+                report::log::heading(&mut text, &breakdown)?;
+            }
+            let follows = follow && session.ledger.live;
+            write(&mut text, breakdown.rows(), json, follows)?;
+            let last = breakdown.steps.last().map_or(0, |timed| timed.step.step);
+            io::Result::Ok((text, follows.then(|| (session.path.clone(), last))))
+        })?;
     if follow && selection.sessions.len() > 1 {
         return Err(BadInput::wrap(anyhow!("--follow takes one session. Name just one")));
     }

@@ -6,6 +6,7 @@ mod budget_flags;
 mod check;
 mod classify;
 mod completions;
+mod context;
 mod date;
 mod destination;
 mod diff;
@@ -37,8 +38,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use self::context::Context;
 use crate::exit::{self, BadInput, Exit};
-use crate::process::{self, shim, watchdog};
+use crate::process;
+use crate::run::{shim, watchdog};
 use crate::text;
 
 /// Govern a coding agent's run: refuse planning loops, look before changing, and account for the cost.
@@ -94,30 +97,30 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> anyhow::Result<Exit> {
+    fn run(self, context: &Context) -> anyhow::Result<Exit> {
         match self {
-            Self::Install(args) => install::install(args),
-            Self::Uninstall(args) => install::uninstall(args),
-            Self::Statusline(args) => statusline::run(args),
-            Self::Run(args) => run::run(args),
+            Self::Install(args) => install::install(context, args),
+            Self::Uninstall(args) => install::uninstall(context, args),
+            Self::Statusline(args) => statusline::run(context, args),
+            Self::Run(args) => run::run(context, args),
             Self::Step(args) => step::run(args),
-            Self::Status(args) => status::run(args),
-            Self::Classify(args) => classify::run(args),
-            Self::Stats(args) => stats::run(args),
-            Self::Sessions(args) => sessions::run(args),
-            Self::Log(args) => log::run(args),
-            Self::Check(args) => check::run(args),
-            Self::Report(args) => report::run(args),
-            Self::Export(args) => export::run(args),
-            Self::Try(args) => sealed::run(args),
-            Self::Show(args) => show::run(args),
-            Self::Approve(args) => approve::run(args),
-            Self::Diff(args) => diff::run(args),
-            Self::Revert(args) => revert::run(args),
-            Self::Solve(args) => solve::run(args),
-            Self::Doctor(args) => doctor::run(args),
-            Self::Archive(args) => archive::run(args),
-            Self::Prune(args) => prune::run(args),
+            Self::Status(args) => status::run(context, args),
+            Self::Classify(args) => classify::run(context, args),
+            Self::Stats(args) => stats::run(context, args),
+            Self::Sessions(args) => sessions::run(context, args),
+            Self::Log(args) => log::run(context, args),
+            Self::Check(args) => check::run(context, args),
+            Self::Report(args) => report::run(context, args),
+            Self::Export(args) => export::run(context, args),
+            Self::Try(args) => sealed::run(context, args),
+            Self::Show(args) => show::run(context, args),
+            Self::Approve(args) => approve::run(context, args),
+            Self::Diff(args) => diff::run(context, args),
+            Self::Revert(args) => revert::run(context, args),
+            Self::Solve(args) => solve::run(context, args),
+            Self::Doctor(args) => doctor::run(context, args),
+            Self::Archive(args) => archive::run(context, args),
+            Self::Prune(args) => prune::run(context, args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args, Cli::command()),
             Self::Man(_) => man::run(Cli::command()),
@@ -142,7 +145,7 @@ pub fn main() -> ExitCode {
 fn command(name: &str, args: &[OsString]) -> ExitCode {
     start_tracing();
     let exit = match Cli::try_parse_from(args) {
-        Ok(cli) => cli.command.run().unwrap_or_else(|error| {
+        Ok(cli) => cli.command.run(&Context::new()).unwrap_or_else(|error| {
             text::tell(format_args!("{error:#}"));
             Exit::Status(failure_status(name, error.is::<BadInput>()))
         }),

@@ -2,8 +2,8 @@
 
 use anyhow::bail;
 
-use crate::live::Setup;
-use crate::phases::{self, Approve, CommandRunner, Finished, Mode, Options, auto};
+use crate::run::Setup;
+use crate::run::{self, Approve, CommandRunner, Finished, Mode, Options, auto};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -81,7 +81,7 @@ impl PhaseFlags {
         let approve = self.approve.unwrap_or_default();
         let options =
             Options { mode, approve, skip_if, verify, retries, revert_on_fail, reuse, quiet };
-        phases::start(setup, options, &mut work).map(Some)
+        run::start(setup, options, &mut work).map(Some)
     }
 }
 

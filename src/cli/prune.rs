@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::Context;
+use anyhow::Context as _;
 
+use super::context::Context;
 use super::date::{self, Date};
 use super::output;
-use crate::checkpoint::{self, Checkpoint};
 use crate::exit::{self, Exit};
 use crate::ledger::{Ledger, Store};
-use crate::phases::find::{self, Progress};
+use crate::run::find::{self, Progress};
 use crate::text;
+use crate::workspace::{self, Checkpoint};
 
 /// Delete old sessions, with their findings and checkpoints
 ///
@@ -36,8 +37,8 @@ Examples:
   gov prune --before 90d
   gov prune --before 2026-12-01 --dry-run";
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (store, mut exit) = (Store::locate()?, Exit::OK);
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let (store, mut exit) = (context.store()?, Exit::OK);
     let (sessions, unreadable) = store.list()?;
     let mut keep = |error: anyhow::Error| {
         text::tell(format_args!("{error:#}. It is kept"));
@@ -64,8 +65,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         text::tell("the figures that `gov archive` saved are kept");
     }
     if !args.dry_run {
-        close_checkpoints(&store)?;
-        checkpoint::prune_stores(store.root(), || folders(&store))?;
+        close_checkpoints(store)?;
+        workspace::prune_stores(store.root(), || folders(store))?;
     }
     output::print(|out| {
         for header in old.iter().filter(|_| args.dry_run) {

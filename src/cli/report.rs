@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use anyhow::anyhow;
 
+use super::context::Context;
 use super::destination;
-use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::{BadInput, Exit};
 use crate::report::html::{self, SessionSummary};
@@ -29,12 +29,14 @@ pub struct Args {
     titles: bool,
 }
 
-pub fn run(Args { which, output, titles }: Args) -> anyhow::Result<Exit> {
-    let aggregator = aggregator()?;
+pub fn run(context: &Context, Args { which, output, titles }: Args) -> anyhow::Result<Exit> {
+    let aggregator = context.aggregator()?;
     // Only one session is kept whole, in case it turns out to be the only one.
     let first = OnceLock::new();
-    let selection =
-        which.select(Needs { summaries: true, titles, ..Needs::default() }, |session| {
+    let selection = which.select(
+        context,
+        Needs { summaries: true, titles, ..Needs::default() },
+        |session| {
             let summary = {
                 let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
                 let contexts = breakdown.contexts(&session.earlier);
@@ -43,7 +45,8 @@ pub fn run(Args { which, output, titles }: Args) -> anyhow::Result<Exit> {
             let path = session.path.clone();
             let _ = first.set(session);
             (path, summary)
-        })?;
+        },
+    )?;
     let (exit, unread) = (selection.tell_problems(), selection.problems.len() as u64);
     let (sources, mut summaries): (Vec<_>, Vec<_>) = selection.sessions.into_iter().unzip();
     for summary in &mut summaries {

@@ -2,19 +2,18 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context as _, anyhow, bail};
 
+use super::context::Context;
 use super::output;
-use crate::checkpoint::{
-    Checkpoint, Direction, Extent, Journal, RelPath, Request, changes_to_list,
-};
 use crate::exit::{BadInput, Exit};
-use crate::ledger::{Ledger, Listed, Store, origin};
-use crate::live::Recorder;
-use crate::phases::find::{self, Progress};
-use crate::phases::revert;
+use crate::ledger::{Ledger, Listed};
 use crate::rule::record::Outcome;
+use crate::run::find::{self, Progress};
+use crate::run::revert;
+use crate::session::Recorder;
 use crate::text;
+use crate::workspace::{Checkpoint, Direction, Extent, Journal, RelPath, Request, changes_to_list};
 
 /// Take back what the execution phase changed
 ///
@@ -50,14 +49,14 @@ Examples:
   gov revert --list
   gov revert --undo=1 -- notes.md";
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let store = Store::locate()?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let store = context.store()?;
     let as_path = args.session.as_deref().filter(|word| Path::new(word).symlink_metadata().is_ok());
     if let Some(path) = as_path.filter(|word| store.find(word).is_err()) {
         let hint = anyhow!("{path} is no session. To revert that path: gov revert -- {path}");
         return Err(BadInput::wrap(hint));
     }
-    let (session, mut checkpoint) = find::checkpoint(&store, args.session.as_deref())?;
+    let (session, mut checkpoint) = find::checkpoint(store, args.session.as_deref())?;
     let id = &session.header.session;
     if args.list {
         text::tell(format_args!("session {id}, in {}", checkpoint.root().display()));
@@ -90,10 +89,10 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     } else {
         if args.session.is_none() {
             find::confirm_latest(
-                &store,
+                store,
                 &session,
                 Some(&checkpoint),
-                &origin::workspace()?,
+                &context.workspace()?,
                 "revert",
             )?;
         }

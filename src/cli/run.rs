@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 
 use super::budget_flags::{self, BudgetFlags};
+use super::context::Context;
 use super::phase_flags::PhaseFlags;
 use crate::exit::Exit;
-use crate::live::Session;
+use crate::run::Session;
 
 /// Run a command, governed
 ///
@@ -35,8 +36,8 @@ Examples:
   gov run --checkpoint -- claude
   gov run --on-loop stop -- codex exec \"Fix the login bug\"";
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let setup = args.budget.setup(args.command)?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let setup = args.budget.setup(context, args.command)?;
     if let Some(finished) = args.phases.run(&setup, args.budget.quiet)? {
         budget_flags::summarise(&finished.ledger, &setup.settings, args.budget.quiet);
         return Ok(finished.exit);

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
+use super::context::Context;
 use crate::exit::Exit;
-use crate::ledger::origin;
 use crate::sandbox;
 
 /// Run a command sealed, so that nothing it does lasts
@@ -24,6 +24,6 @@ Examples:
   gov try -- python3 reproduce.py
   gov try -- sh -c 'git apply fix.patch && cargo test'";
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    sandbox::run_try(&origin::workspace()?, &args.command)
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    sandbox::run_try(&context.workspace()?, &args.command)
 }

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::context::Context;
 use super::output;
-use super::stats::aggregator;
 use super::which::{Needs, Which};
 use crate::exit::Exit;
 use crate::history::Titles;
-use crate::ledger::origin;
 use crate::stats::SCHEMA;
 use crate::stats::entries::{SessionEntry, SessionList};
 use crate::{agents, report};
@@ -50,15 +49,19 @@ enum Sort {
     Loops,
 }
 
-pub fn run(Args { mut which, sort, limit, search, json }: Args) -> anyhow::Result<Exit> {
-    let aggregator = aggregator()?;
+pub fn run(
+    context: &Context,
+    Args { mut which, sort, limit, search, json }: Args,
+) -> anyhow::Result<Exit> {
+    let aggregator = context.aggregator()?;
     // Only its content tells a transcript's workspace, so all are read.
-    let here = which.widen_to_history().then(origin::workspace).transpose()?;
+    let here = which.widen_to_history().then(|| context.workspace()).transpose()?;
     let here = here.map(|here| here.to_string_lossy().into_owned());
-    let mut selection = which.select(Needs { titles: true, ..Needs::default() }, |session| {
-        let is_wanted = here.is_none() || session.ledger.header.workspace == here;
-        is_wanted.then(|| aggregator.breakdown(&session.ledger, session.replayed).entry())
-    })?;
+    let mut selection =
+        which.select(context, Needs { titles: true, ..Needs::default() }, |session| {
+            let is_wanted = here.is_none() || session.ledger.header.workspace == here;
+            is_wanted.then(|| aggregator.breakdown(&session.ledger, session.replayed).entry())
+        })?;
     let sessions = std::mem::take(&mut selection.sessions).into_iter().flatten().rev();
     let mut sessions: Vec<_> = sessions.map(|it| described(it, &selection.titles)).collect();
     if let Some(text) = search.map(|text| text.trim().to_lowercase()) {

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
+use super::context::Context;
 use super::output;
-use crate::checkpoint::{Checkpoint, Direction, Effects, changes_to_list};
 use crate::exit::{BadInput, Exit};
-use crate::ledger::{Ledger, Store, origin};
-use crate::phases::{Job, Stage, State};
+use crate::ledger::{Ledger, Store};
 use crate::rule::record::Outcome;
+use crate::run::{Job, Stage, State};
 use crate::text;
+use crate::workspace::{Checkpoint, Direction, Effects, changes_to_list};
 
 /// Show a session's task, findings, plan and changed files, and what can be done next
 #[derive(Debug, clap::Args)]
@@ -25,11 +26,11 @@ struct Stored {
     checkpoint: Option<(Checkpoint, Effects)>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let store = Store::locate()?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let store = context.store()?;
     let listed = match &args.session {
         Some(id) => store.find(id),
-        None => store.latest(&origin::workspace()?),
+        None => store.latest(&context.workspace()?),
     };
     let listed = listed.map_err(BadInput::wrap)?;
     let folder = Store::folder_beside(&listed.path);

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use clap::value_parser;
 
 use super::budget_flags::{self, BudgetFlags};
+use super::context::Context;
 use super::output;
 use super::phase_flags::words;
 use crate::exit::Exit;
-use crate::phases::{self, Approve, Mode};
 use crate::playbook::{self, Limits, PlaybookRunner, Waves};
+use crate::run::{self, Approve, Mode};
 use crate::{report, text};
 
 /// Plan and run a playbook in two phases
@@ -76,12 +77,12 @@ struct JsonOutput<'a> {
     session: &'a str,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let Args { approve, verify, revert_on_fail, reuse, task, pddl, mut command, .. } = args;
     if command.is_empty() {
         command.push(args.playbook.clone().into());
     }
-    let (setup, quiet) = (args.budget.setup(command)?, args.budget.quiet);
+    let (setup, quiet) = (args.budget.setup(context, command)?, args.budget.quiet);
     let settings = setup.settings.clone();
     let limits =
         Limits { rounds: args.max_rounds, search: u64::from(args.search_limit) * 1_000_000 };
@@ -89,16 +90,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let mut work = PlaybookRunner::new(&args.playbook, &setup, options)?;
 
     let mode = if args.dry_run { Mode::Gather } else { Mode::Both };
-    let options = phases::Options {
-        mode,
-        approve,
-        verify,
-        revert_on_fail,
-        reuse,
-        quiet,
-        ..Default::default()
-    };
-    let finished = phases::start(setup, options, &mut work)?;
+    let options =
+        run::Options { mode, approve, verify, revert_on_fail, reuse, quiet, ..Default::default() };
+    let finished = run::start(setup, options, &mut work)?;
     budget_flags::summarise(&finished.ledger, &settings, quiet);
     if args.json {
         let json = JsonOutput { waves: work.waves(), session: &finished.ledger.header.session };

@@ -1,12 +1,10 @@
 //! `gov stats`.
 
+use super::context::Context;
 use super::output;
 use super::which::{Needs, Which};
-use crate::config::Settings;
-use crate::exit::{BadInput, Exit};
-use crate::ledger::origin;
+use crate::exit::Exit;
 use crate::report;
-use crate::stats::Aggregator;
 use crate::stats::groups::{self, By};
 use crate::stats::listing::Listing;
 use crate::stats::why::Why;
@@ -37,14 +35,9 @@ pub struct Args {
 }
 
 /// An aggregator with the prices from this workspace's settings.
-pub(super) fn aggregator() -> anyhow::Result<Aggregator> {
-    let settings = Settings::load(&origin::workspace()?).map_err(BadInput::wrap)?;
-    Aggregator::try_new(&settings, chrono::Utc::now()).map_err(BadInput::wrap)
-}
-
-pub fn run(Args { which, json, csv, by, why }: Args) -> anyhow::Result<Exit> {
-    let aggregator = aggregator()?;
-    let mut selection = which.select(Needs::default(), |session| {
+pub fn run(context: &Context, Args { which, json, csv, by, why }: Args) -> anyhow::Result<Exit> {
+    let aggregator = context.aggregator()?;
+    let mut selection = which.select(context, Needs::default(), |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let mut stats = breakdown.stats();
         stats.why = why.then(|| {

@@ -1,9 +1,10 @@
 //! `gov status`.
 
+use super::context::Context;
 use super::output;
 use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
-use crate::ledger::{Ledger, Store, origin};
+use crate::ledger::Ledger;
 use crate::report;
 use crate::stats::Aggregator;
 
@@ -21,10 +22,10 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let ledger = find(args.session).map_err(BadInput::wrap)?;
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let ledger = find(context, args.session).map_err(BadInput::wrap)?;
     // A status has no prices in it, so a settings file that is being edited cannot break it.
-    let aggregator = Aggregator::new(&Settings::default(), chrono::Utc::now());
+    let aggregator = Aggregator::new(&Settings::default(), context.now);
     let status = aggregator.breakdown(&ledger, false).status();
     output::print_data(|out| match args.json {
         true => report::json::lines(out, [&status]),
@@ -33,13 +34,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::OK)
 }
 
-fn find(session: Option<String>) -> anyhow::Result<Ledger> {
-    let store = Store::locate()?;
+fn find(context: &Context, session: Option<String>) -> anyhow::Result<Ledger> {
+    let store = context.store()?;
     let own = || std::env::var("GOV_SESSION").ok().filter(|id| !id.is_empty());
     if let Some(id) = session.or_else(own) {
         return Ok(Ledger::read(&store.find(&id)?.path)?);
     }
-    let workspace = origin::workspace()?;
+    let workspace = context.workspace()?;
     let here = workspace.to_string_lossy();
     let (sessions, _) = store.list()?;
     let ours = sessions.into_iter().filter(|it| it.header.workspace.as_deref() == Some(&here));

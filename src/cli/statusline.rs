@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::PathBuf;
 
+use super::context::Context;
 use super::output;
-use crate::agents::Document;
 use crate::exit::Exit;
+use crate::install::host;
+use crate::json::Document;
 use crate::ledger::Store;
-use crate::live::installed;
-use crate::socket::client::Client;
-use crate::socket::protocol;
+use crate::run::socket::client::Client;
+use crate::run::socket::protocol;
 use crate::text;
 
 /// Print one line for Claude Code's status line, from its JSON on stdin
@@ -26,15 +27,15 @@ pub struct Args {
     project: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let mut bytes = Vec::new();
     std::io::stdin().take(1 << 20).read_to_end(&mut bytes)?;
     let input = text::decode_lossy(&bytes);
     let document = Document::parse(&input);
     let of_run = Client::surrounding().and_then(|client| client.ask(protocol::STATUS, b"").ok());
     let of_conversation = || {
-        let store = args.dir.map(Store::at).or_else(|| Store::locate().ok())?;
-        installed::status(&store, "claude", &document.root().get("session_id").string()?)
+        let store = args.dir.map(Store::at).or_else(|| context.store().ok().cloned())?;
+        host::status(&store, "claude", &document.root().get("session_id").string()?)
     };
     let mut line =
         format!("gov: {}", of_run.or_else(of_conversation).as_deref().unwrap_or("no step yet"));

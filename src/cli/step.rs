@@ -8,8 +8,8 @@ use anyhow::{Context, bail};
 use crate::exit::{self, Exit};
 use crate::kind::Kind;
 use crate::rule::event::Actor;
-use crate::socket::client::Client;
-use crate::socket::protocol::{self, StepRequest, StepWhat};
+use crate::run::socket::client::Client;
+use crate::run::socket::protocol::{self, StepRequest, StepWhat};
 
 /// Ask for one step, from inside a governed program
 ///

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context as _, anyhow, bail};
 use foldhash::HashSet;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tempfile::TempPath;
 
+use super::context::Context;
 use super::date::{self, Date};
-use crate::config::Settings;
 use crate::exit::{self, BadInput, Exit};
 use crate::history::archive::{Archive, Archived};
 use crate::history::{
@@ -114,16 +114,17 @@ impl Which {
     /// Calls `each` with every selected session, in parallel, and collects what it returns.
     pub fn select<T: Send>(
         &self,
+        context: &Context,
         needs: Needs<'_>,
         each: impl Fn(Session) -> T + Sync,
     ) -> anyhow::Result<Selection<T>> {
-        let workspace = origin::workspace()?;
-        let settings = Settings::load(&workspace).map_err(BadInput::wrap)?;
+        let workspace = context.workspace()?;
+        let settings = context.settings()?;
         let window = self.window().map_err(BadInput::wrap)?;
         let mut piped = Vec::new();
         let (mut inputs, many) =
-            self.inputs(needs, &workspace, &mut piped).map_err(BadInput::wrap)?;
-        inputs.archive = Store::locate().ok().map(|store| Archive::of(&store));
+            self.inputs(context, needs, &workspace, &mut piped).map_err(BadInput::wrap)?;
+        inputs.archive = context.store().ok().map(Archive::of);
         let mut unreadable = Vec::new();
         if let Some(archive) = inputs.archive.as_ref().filter(|_| self.history) {
             (inputs.archived, unreadable) = archive.list();
@@ -131,8 +132,7 @@ impl Which {
         let bar = Progress::new();
         let progress = &|done, all| bar.show(done, all);
         let Needs { summaries: describes, titles, archiver, .. } = needs;
-        let options =
-            Options { settings: &settings, window, describes, titles, archiver, progress };
+        let options = Options { settings, window, describes, titles, archiver, progress };
         let history::Loaded { sessions, mut problems, titles } =
             history::load(&inputs, options, each);
         drop(bar);
@@ -174,6 +174,7 @@ impl Which {
     /// What to load, and whether it is a list.
     fn inputs(
         &self,
+        context: &Context,
         needs: Needs<'_>,
         workspace: &Path,
         piped: &mut Vec<(TempPath, PathBuf)>,
@@ -181,22 +182,27 @@ impl Which {
         let job = needs.ci_job.then(origin::ci_job).flatten();
         if !self.names.is_empty() {
             let mut inputs = Inputs::default();
-            self.names.iter().try_for_each(|name| add_named(name, &mut inputs, piped))?;
+            self.names.iter().try_for_each(|name| add_named(context, name, &mut inputs, piped))?;
             let many = self.names.len() > 1 || inputs.paths.iter().any(|path| path.is_dir());
             return Ok((inputs, many));
         }
         let (paths, many) = if self.history {
-            (Store::locate()?.paths()?, true)
+            (context.store()?.paths()?, true)
         } else if self.all {
             let here = workspace.to_string_lossy();
-            (stored(|listed| listed.header.workspace.as_deref() == Some(&here))?, true)
+            (
+                stored(context.store()?, |listed| {
+                    listed.header.workspace.as_deref() == Some(&here)
+                })?,
+                true,
+            )
         } else if let Some(job) = job {
             // Only a session with phases, and so with a folder, can be resumed in another job.
             let resumed_here = |path: &Path| {
                 Store::folder_beside(path).exists()
                     && Ledger::read(path).is_ok_and(|ledger| ledger.ran_in(&job))
             };
-            let paths = stored(|listed| {
+            let paths = stored(context.store()?, |listed| {
                 listed.header.ci.as_ref() == Some(&job) || resumed_here(&listed.path)
             })?;
             anyhow::ensure!(
@@ -206,15 +212,15 @@ impl Which {
             );
             (paths, true)
         } else {
-            (vec![Store::locate()?.latest(workspace)?.path], false)
+            (vec![context.store()?.latest(workspace)?.path], false)
         };
         Ok((Inputs { paths, history: self.history, ..Inputs::default() }, many))
     }
 }
 
 /// The stored ledgers that are wanted, and those too damaged to tell, so that loading reports them.
-fn stored(wanted: impl Fn(&Listed) -> bool) -> Result<Vec<PathBuf>, StoreError> {
-    let (sessions, unreadable) = Store::locate()?.list()?;
+fn stored(store: &Store, wanted: impl Fn(&Listed) -> bool) -> Result<Vec<PathBuf>, StoreError> {
+    let (sessions, unreadable) = store.list()?;
     let sessions = sessions.into_iter().filter(wanted);
     Ok(sessions
         .map(|listed| listed.path)
@@ -224,6 +230,7 @@ fn stored(wanted: impl Fn(&Listed) -> bool) -> Result<Vec<PathBuf>, StoreError> 
 
 /// A name is a path if it exists or looks like one, and otherwise the start of a session's id.
 fn add_named(
+    context: &Context,
     name: &Path,
     inputs: &mut Inputs,
     piped: &mut Vec<(TempPath, PathBuf)>,
@@ -236,10 +243,12 @@ fn add_named(
             piped.push((copy, name.into()));
         }
         Some("") => bail!("an empty argument names no session. Give an id or a path"),
-        Some(id) => match Store::locate()?.find(id) {
+        Some(id) => match context.store()?.find(id) {
             Err(error @ StoreError::NoSuchSession(_)) => match ConversationSources::starting(id) {
                 found if found.len() == 1 => inputs.conversations.extend(found),
-                found if found.is_empty() => inputs.archived.extend(archived(id)?.ok_or(error)?),
+                found if found.is_empty() => {
+                    inputs.archived.extend(archived(context.store()?, id)?.ok_or(error)?)
+                }
                 found => bail!(StoreError::Ambiguous { prefix: id.into(), count: found.len() }),
             },
             listed => inputs.paths.push(listed?.path),
@@ -250,8 +259,8 @@ fn add_named(
 }
 
 /// The archive's files of the one conversation whose id starts with `prefix`.
-fn archived(prefix: &str) -> Result<Option<Vec<Archived>>, StoreError> {
-    let (mut files, _) = Archive::of(&Store::locate()?).list();
+fn archived(store: &Store, prefix: &str) -> Result<Option<Vec<Archived>>, StoreError> {
+    let (mut files, _) = Archive::of(store).list();
     let start = prefix.split('+').next().unwrap_or(prefix).to_lowercase();
     files.retain(|it| it.head.agent.is_some() && it.head.id.to_lowercase().starts_with(&start));
     match files.iter().map(|it| &it.head.id).collect::<HashSet<_>>().len() {

@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crate::agents::transcript::{Head, TranscriptSource};
-use crate::agents::{self, Agent, Json, scan};
+use crate::agents::{self, Agent, scan};
+use crate::json::Json;
 use crate::ledger::{Damage, Ledger};
 
 /// Records that are looked at to tell a file's format.

@@ -99,7 +99,7 @@ impl Ledger {
         let works = |record: &Record| match &record.entry {
             Entry::Prompt { .. } => Some(true),
             Entry::Step(step) if step.actor == 0 => Some(true),
-            Entry::TurnEnd { actor: 0 } | Entry::End { .. } => Some(false),
+            Entry::TurnEnd { actor: 0, .. } | Entry::End { .. } => Some(false),
             _ => None,
         };
         self.header.installed && self.records.iter().rev().find_map(works) == Some(true)

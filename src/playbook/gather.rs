@@ -10,9 +10,9 @@ use super::plan::{NoPlan, Wave};
 use super::runner::{Runner, failure};
 use super::syntax::{self, quote};
 use crate::kind::Kind;
-use crate::phases::GatherContext;
 use crate::process::Ended;
 use crate::rule::step::Phase;
+use crate::run::GatherContext;
 use crate::shell::{self, Rules};
 use crate::{agents, text};
 
@@ -120,5 +120,5 @@ pub fn confine(round: &GatherContext, action: &Action, command: &mut Command) {
 fn is_layered(round: &GatherContext) -> bool {
     let mut confined = Command::new("sh");
     round.confine(&mut confined);
-    confined.get_envs().any(|(name, _)| name == agents::phases::LAYER_VARIABLE)
+    confined.get_envs().any(|(name, _)| name == agents::launch::phases::LAYER_VARIABLE)
 }

@@ -16,10 +16,10 @@ use super::progress::Progress;
 use super::reported::{self, Reported};
 use crate::exit::{self, Exit};
 use crate::kind::Kind;
-use crate::live::Session;
 use crate::process::{ChildGroup, Ended, Waited};
 use crate::rule::event::{self, Actor, Call, Done, Event};
 use crate::rule::step::Phase;
+use crate::run::Session;
 use crate::shell::{self, Rules};
 use crate::text;
 

@@ -43,7 +43,9 @@ pub fn quote(text: impl ToString) -> String {
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let known: Vec<&str> = known.into_iter().filter(|name| *name != word).collect();
     let same = known.iter().find(|name| name.eq_ignore_ascii_case(word)).copied();
-    same.or_else(|| similar::get_close_matches(word, &known, 1, 0.7).first().copied())
+    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(word, name);
+    let close = known.into_iter().filter(|name| likeness(name) >= 0.6);
+    same.or_else(|| close.max_by(|a, b| likeness(a).total_cmp(&likeness(b))))
 }
 
 pub fn is_name(text: &str) -> bool {

@@ -11,11 +11,11 @@ use super::check;
 use super::fact::Pattern;
 use super::model::{Goal, Goals, Playbook};
 use super::syntax::{self, Diagnostic, quote};
-use crate::agents::phases::Turn;
+use crate::agents::launch::phases::Turn;
 use crate::exit::Exit;
-use crate::live::Session;
-use crate::phases::GatherContext;
 use crate::process::Ended;
+use crate::run::GatherContext;
+use crate::run::Session;
 use crate::text;
 
 /// Bytes. The prompt has to fit into one argument.

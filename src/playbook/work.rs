@@ -12,11 +12,11 @@ use super::plan::{Instance, NoPlan, Wave};
 use super::runner::{self, Runner};
 use super::saved::Saved;
 use super::{ground, load, pddl, recheck, summary, task_goals};
-use crate::live::{Session, Setup};
-use crate::phases::{ExecuteContext, GatherContext, Gathered, Job, Work};
 use crate::process::Ended;
 use crate::rule::event::{Actor, Event};
 use crate::rule::step::Phase;
+use crate::run::{ExecuteContext, GatherContext, Gathered, Job, Work};
+use crate::run::{Session, Setup};
 use crate::shell::Rules;
 use crate::text;
 

@@ -1,15 +1,12 @@
-//! Child processes: their environment, signals and terminal, and the shims on their `PATH`.
+//! Child processes: their signals and their terminal.
 
 pub mod child;
-pub mod environment;
 mod group;
 pub mod lookup;
-pub mod shim;
-mod signals;
+pub mod signals;
 pub mod stop;
 pub mod table;
 pub mod terminal;
-pub mod watchdog;
 
 pub use child::{Ended, end_all};
 pub use group::{ChildGroup, Waited};

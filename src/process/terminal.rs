@@ -1,12 +1,10 @@
 //! The terminal that `gov` shares with its child.
 
-use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 
-use super::table::{self, Pid};
-use crate::agents::{Agent, AgentCommand};
+use super::table;
 
 /// Leaves the alternate screen, shows the cursor, and ends mouse, focus and paste reporting.
 const PLAIN_SCREEN: &[u8] = b"\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[0m";
@@ -15,28 +13,9 @@ pub fn is_attached() -> bool {
     io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
 }
 
-/// Whether the agent whose hook is process `hook` shows a full-screen interface.
-pub fn is_full(
-    agent: &dyn Agent,
-    started: Option<&(AgentCommand, Vec<OsString>)>,
-    hook: Option<Pid>,
-) -> bool {
-    let is_it = |command: &AgentCommand| command.agent.info().name == agent.info().name;
-    let above = hook.map(table::ancestors).unwrap_or_default();
-    // The nearest, since a full-screen agent may start a headless one.
-    let found = above.into_iter().find_map(|pid| {
-        let argv = table::command_line(pid);
-        let command = AgentCommand::find(&argv).filter(is_it)?;
-        Some(!command.is_headless(&argv) && table::is_at_terminal(pid))
-    });
-    found.unwrap_or_else(|| match started.filter(|(command, _)| is_it(command)) {
-        Some((command, argv)) => {
-            !command.is_headless(argv) && io::stdin().is_terminal() && io::stdout().is_terminal()
-        }
-        None => {
-            Modes::save().0.is_some_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
-        }
-    })
+/// Whether some program reads the terminal key by key.
+pub fn is_raw() -> bool {
+    Modes::save().0.is_some_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
 }
 
 /// The terminal's settings before a child could change them.

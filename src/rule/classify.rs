@@ -34,6 +34,27 @@ pub(super) struct Scope<'a> {
     pub salt: u64,
 }
 
+impl Scope<'_> {
+    /// The path that a call in `folder` means.
+    fn locate(&self, path: &str, folder: Option<&str>) -> PathBuf {
+        if path.starts_with("~/") {
+            return path.into();
+        }
+        let base = self.workspace.unwrap_or(Path::new("")).join(folder.unwrap_or_default());
+        plan_files::normalise(&base.join(path))
+    }
+
+    fn paths(&self, changes: &[FileChange], folder: Option<&str>) -> Vec<PathBuf> {
+        let mut paths = Vec::from_iter(changes.iter().map(|file| {
+            let path = self.locate(&file.path, folder);
+            let inside = self.workspace.and_then(|workspace| path.strip_prefix(workspace).ok());
+            inside.map(Path::to_owned).unwrap_or(path)
+        }));
+        paths.dedup();
+        paths
+    }
+}
+
 pub(super) struct Classified {
     pub step: Move,
     pub reason: Cow<'static, str>,
@@ -42,6 +63,8 @@ pub(super) struct Classified {
     pub changes_user_file: bool,
     /// A `run` that may go ahead where the kernel keeps the workspace read-only.
     pub confinable: bool,
+    /// The files that it is known to change: from the top of the workspace if they are in it.
+    pub paths: Vec<PathBuf>,
 }
 
 impl Classified {
@@ -52,6 +75,7 @@ impl Classified {
             identity: Identity::default(),
             changes_user_file: false,
             confinable: false,
+            paths: Vec::new(),
         }
     }
 
@@ -116,6 +140,9 @@ impl Classifier {
             }
             None => self.action(call, scope),
         };
+        if let Action::Files(changes) = &call.action {
+            classified.paths = scope.paths(changes, call.folder.as_deref());
+        }
         classified.confinable |= self.rules.allow.contains(&call.tool);
         classified.identity.call = match &call.action {
             _ if classified.step == Move::Other(Work::NoOp) && !classified.identity.waits => {
@@ -212,6 +239,7 @@ impl Classifier {
             }
         });
         classified.identity.waits = shell.waits;
+        classified.paths = scope.paths(&shell.changes, folder);
         classified
     }
 
@@ -222,18 +250,10 @@ impl Classifier {
         folder: Option<&str>,
         scope: Scope<'_>,
     ) -> Option<Classified> {
-        let locate = |path: &str| match path.starts_with("~/") {
-            true => PathBuf::from(path),
-            false => {
-                let base =
-                    scope.workspace.unwrap_or(Path::new("")).join(folder.unwrap_or_default());
-                plan_files::normalise(&base.join(path))
-            }
-        };
         let is_under =
             |folder: Option<&Path>, path: &Path| folder.is_some_and(|it| path.starts_with(it));
         let mut plans: Vec<(PathBuf, &FileChange)> =
-            changes.iter().map(|file| (locate(&file.path), file)).collect();
+            changes.iter().map(|file| (scope.locate(&file.path, folder), file)).collect();
         plans.retain(|(path, _)| !is_under(scope.notes, path));
         let Some((first_path, first)) = plans.first() else {
             return changes

@@ -50,6 +50,8 @@ pub enum Event {
     ReplyEnd,
     /// The actor has finished its turn.
     TurnEnd,
+    /// A person has cut the turn short. Not every agent tells of this.
+    Interrupt,
 }
 
 #[derive(Clone, Debug, PartialEq)]

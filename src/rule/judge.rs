@@ -230,9 +230,9 @@ impl Judge {
             }
             Event::Asking => self.record(at, Entry::Asking),
             Event::ReplyEnd => self.end_reply(at, who, true),
-            Event::TurnEnd => {
+            Event::TurnEnd | Event::Interrupt => {
                 self.end_reply(at, who, false);
-                self.record(at, Entry::TurnEnd { actor });
+                self.record(at, Entry::TurnEnd { actor, interrupted: event == Event::Interrupt });
             }
         }
         // The main agent is the conversation that acted last, unless a program has an actor of that name.

@@ -17,3 +17,4 @@ pub mod result;
 mod stall;
 pub mod step;
 pub mod summary;
+pub mod turns;

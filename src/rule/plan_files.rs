@@ -58,6 +58,12 @@ impl PlanFiles {
     }
 }
 
+/// A glob that matches just this text.
+pub fn escape(text: &str) -> String {
+    let escaped = |c: char| if "?*[]{}".contains(c) { format!("[{c}]") } else { c.to_string() };
+    text.chars().map(escaped).collect()
+}
+
 /// Resolves `.` and `..` by their spelling alone.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();

@@ -94,9 +94,28 @@ pub enum Entry {
     },
     /// From here the run waits for a person: for a permission, or for approval between the phases.
     Asking,
-    /// An actor has finished its turn. After that of a conversation, the run is idle until the next prompt.
+    /// The agent has begun a turn by itself. Where nothing tells of that, its next step does.
+    TurnStart {
+        actor: ActorNumber,
+    },
+    /// An actor's turn is over. After that of a conversation, the run is idle until the next begins.
     TurnEnd {
         actor: ActorNumber,
+        /// A person cut it short.
+        #[serde(default, skip_serializing_if = "is_false")]
+        interrupted: bool,
+    },
+    /// From here this process is the agent of a session that installed hooks govern.
+    Process {
+        pid: i32,
+        /// Tells it from a later process with the same id.
+        started: u64,
+    },
+    /// From here the settings give these limits, and not the header's.
+    Limits {
+        max_plan_updates: u32,
+        on_loop: OnLoop,
+        on_stall: Option<OnLoop>,
     },
     /// The main agent's count of plan updates has changed. It starts at 0.
     Count {
@@ -155,6 +174,12 @@ pub struct Step {
     /// Short and redacted: a command, a path, or the items of a plan.
     pub summary: String,
     pub reason: String,
+    /// The files that it is known to change: from the top of the workspace if they are in it, else in full.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<PathBuf>,
+    /// It changes nothing but `paths`, as a file tool does.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub only_paths: bool,
     /// The agent's id for the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,

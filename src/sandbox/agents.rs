@@ -11,7 +11,7 @@ use std::{env, fs};
 use tempfile::TempPath;
 
 use super::{Confinement, Method, silenced, try_works};
-use crate::agents::phases::Sandbox;
+use crate::agents::launch::phases::Sandbox;
 use crate::agents::{self, AgentCommand, Args, Info};
 use crate::process::lookup;
 

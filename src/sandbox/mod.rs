@@ -21,7 +21,7 @@ pub use self::agents::Agents;
 use self::linux::{Sandbox, run_sealed};
 #[cfg(any(not(target_os = "linux"), feature = "portable"))]
 use self::seatbelt::{Sandbox, run_sealed};
-use crate::agents::phases::LAYER_VARIABLE;
+use crate::agents::launch::phases::LAYER_VARIABLE;
 use crate::exit::Exit;
 use crate::git::Repository;
 

@@ -13,6 +13,7 @@ use crate::kind::Activity;
 use crate::ledger::Ledger;
 use crate::rule::record::{Actor, ActorNumber, Done, Entry, Outcome, Record, Step, StepNumber};
 use crate::rule::step::Time;
+use crate::rule::turns::Turns;
 
 /// Turns ledgers into breakdowns, all with the same prices and the same current time.
 pub struct Aggregator {
@@ -99,7 +100,7 @@ struct Fold<'a> {
     program_steps: HashMap<ActorNumber, Vec<StepNumber>>,
     updates: u32,
     last_actor: Option<ActorNumber>,
-    turn_has_begun: bool,
+    turns: Turns,
     /// An agent has been started, and has done nothing yet.
     starting: bool,
     /// A conversation has ended its turn, and nothing has happened since.
@@ -134,7 +135,7 @@ impl<'a> Fold<'a> {
             program_steps: HashMap::default(),
             updates: 0,
             last_actor: None,
-            turn_has_begun: false,
+            turns: Turns::default(),
             starting: true,
             idle: false,
             closed: false,
@@ -145,7 +146,7 @@ impl<'a> Fold<'a> {
 
     fn apply(&mut self, record: &'a Record) {
         match record.entry {
-            Entry::Usage(_) | Entry::Job { .. } | Entry::Other => return,
+            Entry::Usage(_) | Entry::Job { .. } | Entry::Process { .. } | Entry::Other => return,
             Entry::Stall { ref steps, .. } => return self.mark_stall(steps),
             // `gov revert` closes a session again, maybe days later. That changes only its outcome.
             Entry::End { .. } | Entry::Gap { .. } | Entry::UsageUnknown { .. } if self.closed => {
@@ -156,6 +157,7 @@ impl<'a> Fold<'a> {
         // A pause is different: `--until` may close the session during it, and that wait must count.
         self.closed =
             matches!(record.entry, Entry::End { outcome, .. } if outcome != Outcome::Paused);
+        self.turns.observe(&record.entry);
         match &record.entry {
             Entry::Actor(actor) => {
                 self.actors.entry(actor.actor).or_default().actor = Some(actor);
@@ -175,8 +177,9 @@ impl<'a> Fold<'a> {
                     self.clock.end(index, *ran_ms);
                 }
             }
+            Entry::TurnStart { .. } => self.follow_turn(),
             Entry::Asking => self.clock.ask(),
-            Entry::TurnEnd { actor } => self.turn_end(*actor),
+            Entry::TurnEnd { actor, .. } => self.turn_end(*actor),
             Entry::Count { updates } => self.updates = *updates,
             Entry::Phase { phase, .. } => {
                 // What came before the first phase is its start-up.
@@ -184,7 +187,8 @@ impl<'a> Fold<'a> {
                     self.clock.position.phase = Some(*phase);
                 }
                 self.stop();
-                self.clock.position.phase = Some(*phase);
+                (self.clock.position.phase, self.clock.position.turn) =
+                    (Some(*phase), self.turns.number());
                 self.boundaries.push((self.clock.position, self.clock.millis));
             }
             Entry::End { .. } => {
@@ -222,8 +226,14 @@ impl<'a> Fold<'a> {
         self.clock.flush_pending(self.full_screen || !(self.starting && is_agent));
         self.resume();
         self.last_actor = Some(actor);
-        if std::mem::replace(&mut self.turn_has_begun, true) {
-            self.clock.position.turn += 1;
+        self.follow_turn();
+    }
+
+    /// What comes from here on belongs to the current turn.
+    fn follow_turn(&mut self) {
+        if std::mem::replace(&mut self.clock.position.turn, self.turns.number())
+            != self.turns.number()
+        {
             self.boundaries.push((self.clock.position, self.clock.millis));
         }
     }
@@ -253,7 +263,8 @@ impl<'a> Fold<'a> {
                 .extend(state.actor.and_then(|actor| actor.parent).map(|_| index));
         }
         self.resume();
-        (self.last_actor, self.turn_has_begun) = (Some(step.actor), true);
+        self.last_actor = Some(step.actor);
+        self.follow_turn();
         self.clock.begin(TimedStep::new(step, self.clock.position), runs);
     }
 

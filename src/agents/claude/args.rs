@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::agents::Document;
-use crate::agents::args::{Args, Grammar, join_words, list};
 use crate::agents::files::read_text;
-use crate::agents::phases::{Phases, Request, Turn};
+use crate::agents::launch::args::{Args, Grammar, join_words, list};
+use crate::agents::launch::phases::{Phases, Request, Turn};
 use crate::config;
+use crate::json::Document;
 
 pub const PHASES: Phases = Phases {
     allow_edits: "--permission-mode acceptEdits",

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::results::{self, Output, Results};
 use super::tools;
-use crate::agents::prompts::Prompts;
+use crate::agents::hook::prompts::Prompts;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::json::Json;
 use crate::rule::event::{Action, Call, Done, Event};
 use crate::rule::step::fingerprint;
 

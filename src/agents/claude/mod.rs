@@ -15,11 +15,13 @@ use std::{env, io};
 
 use super::files::{entries_in, read_text};
 use super::hook;
-use super::hooks_off::{self, settings_source, switched_on_in};
+use super::hook::off::{self, settings_source, switched_on_in};
 use super::install::{Edits, Target};
-use super::{Agent, Args, Document, HookParser, Info};
+use super::{Agent, Args, HookParser, Info};
 use crate::config;
+use crate::json::Document;
 use crate::rule::judge::Answer;
+use crate::rule::plan_files;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
@@ -87,8 +89,7 @@ impl Agent for Claude {
 
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
         let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
-        if let Some(reason) = hooks_off::switched_off(args, &["--bare", "--safe-mode"], &variables)
-        {
+        if let Some(reason) = off::switched_off(args, &["--bare", "--safe-mode"], &variables) {
             return Some(reason);
         }
         if let Some(flag) = ["--bg", "--background"].into_iter().find(|flag| args.has(flag)) {
@@ -109,7 +110,7 @@ impl Agent for Claude {
         });
         let own = settings_files(workspace).into_iter().map(settings_source);
         let sources = managed_files().into_iter().map(settings_source).chain(flag).chain(own);
-        hooks_off::disabled_in(sources)
+        off::disabled_in(sources)
     }
 
     fn plan_folders(&self) -> Vec<String> {
@@ -121,7 +122,7 @@ impl Agent for Claude {
             .map(|folder| format!("{}/plans", folder.display()));
         let folders = [".claude/plans".to_owned()].into_iter().chain(moved).chain(chosen);
         folders
-            .map(|folder| format!("{}/*.md", globset::escape(folder.trim_end_matches('/'))))
+            .map(|folder| format!("{}/*.md", plan_files::escape(folder.trim_end_matches('/'))))
             .collect()
     }
 

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Json;
 use crate::agents::outputs::{Reads, without_reminders};
 use crate::agents::transcript::CallEnd;
+use crate::json::Json;
 use crate::rule::event::Action;
 use crate::rule::result::CallResult;
 

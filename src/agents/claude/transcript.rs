@@ -14,12 +14,13 @@ use foldhash::HashMap;
 
 use super::results::{self, Output, Results};
 use super::tools;
-use crate::agents::prompts::Prompts;
+use crate::agents::hook::prompts::Prompts;
+use crate::agents::scan;
 use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
-use crate::agents::{Json, scan};
+use crate::json::Json;
 use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};

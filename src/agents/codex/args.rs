@@ -4,9 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::home::home;
-use crate::agents::args::{Args, Argument, Grammar, join_words, list};
 use crate::agents::files::read_text;
-use crate::agents::phases::{Phases, Request, Sandbox, Turn};
+use crate::agents::launch::args::{Args, Argument, Grammar, join_words, list};
+use crate::agents::launch::phases::{Phases, Request, Sandbox, Turn};
 use crate::config;
 
 pub const PHASES: Phases = Phases {

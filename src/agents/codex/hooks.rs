@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::tail::Tail;
 use super::{results, tools};
-use crate::agents::{HookInput, HookParser, Json};
+use crate::agents::{HookInput, HookParser};
+use crate::json::Json;
 use crate::rule::event::{Action, Done, Event};
 
 /// Each hook, and its name in a key of `hooks.state`.

@@ -52,7 +52,8 @@ impl Agent for Codex {
 
     fn add_flags(&self, args: &mut Vec<OsString>, run_dir: &RunDir) {
         if run_dir.gathering_mark().exists() {
-            *args = args::read_only(args, super::phases::layered_workspace(run_dir).as_deref());
+            *args =
+                args::read_only(args, super::launch::phases::layered_workspace(run_dir).as_deref());
         }
         flags::add_hooks(args, &run_dir.hook_command("codex"));
     }

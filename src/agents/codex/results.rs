@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::tools::{self, BLOCKED};
 use crate::agents::transcript::CallEnd;
-use crate::agents::{Document, Json};
+use crate::json::{Document, Json};
 use crate::rule::event::{Event, Refusal};
 use crate::rule::messages::refusal_in;
 use crate::rule::result::CallResult;

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::results::{self, Output, PATCH_FAILED};
 use super::{script, tools};
-use crate::agents::json::Index;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{Document, Json};
+use crate::json::Index;
+use crate::json::{Document, Json};
 use crate::rule::event::Event;
 use crate::rule::result::CallResult;
 use crate::rule::step::fingerprint;

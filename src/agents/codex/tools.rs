@@ -1,6 +1,7 @@
 //! What each of Codex's tools does, by its name in hooks or in transcripts.
 
-use crate::agents::{Json, ToolInput};
+use crate::agents::ToolInput;
+use crate::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
 use crate::rule::step::fingerprint;

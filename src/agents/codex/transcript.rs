@@ -12,10 +12,11 @@ use foldhash::HashMap;
 
 use super::results::{self, Output};
 use super::tools::new_call;
+use crate::agents::scan;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
-use crate::agents::{Document, Json, scan};
+use crate::json::{Document, Json};
 use crate::rule::event::Event;
 use crate::rule::record::Usage;
 use crate::rule::result::CallResult;

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{home, results, tools};
-use crate::agents::prompts::Prompts;
+use crate::agents::hook::prompts::Prompts;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::step::{Time, fingerprint};
 

@@ -7,8 +7,9 @@ use anyhow::Context;
 
 use super::home;
 use super::hooks::{self, EVENTS};
+use crate::agents::hook;
 use crate::agents::install::{Edits, Target};
-use crate::agents::{Json, hook};
+use crate::json::Json;
 
 pub fn edit(edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
     let command = target.hook_command("copilot");

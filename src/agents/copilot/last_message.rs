@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::agents::json::Index;
+use crate::json::Index;
 
 /// How far back to look, in turn. The first is nearly always enough.
 const LENGTHS: [u64; 3] = [32 << 10, 1 << 20, 32 << 20];

@@ -18,10 +18,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::hook::off;
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, Json, hook, hooks_off};
+use super::{Agent, Args, HookParser, Info, hook};
 use crate::config;
+use crate::json::Json;
 use crate::rule::judge::Answer;
+use crate::rule::plan_files;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
@@ -78,14 +81,14 @@ impl Agent for Copilot {
             );
         }
         let files = ["settings.local.json", "settings.json"]
-            .map(|name| hooks_off::settings_source(workspace.join(".github/copilot").join(name)));
-        hooks_off::disabled_in(files.into_iter())
+            .map(|name| off::settings_source(workspace.join(".github/copilot").join(name)));
+        off::disabled_in(files.into_iter())
             .filter(|_| args.has("--trust-folder") || home::trusts(workspace))
     }
 
     fn plan_folders(&self) -> Vec<String> {
         let moved = config::path_variable(home::VARIABLE);
-        let moved = moved.map(|folder| globset::escape(&folder.to_string_lossy()));
+        let moved = moved.map(|folder| plan_files::escape(&folder.to_string_lossy()));
         let folders = [".copilot".to_owned()].into_iter().chain(moved);
         folders.map(|it| format!("{}/session-state/*/plan.md", it.trim_end_matches('/'))).collect()
     }

@@ -1,7 +1,7 @@
 //! What came of a call of Copilot CLI's. Hooks and transcripts hold the same text.
 
-use crate::agents::Json;
 use crate::agents::transcript::CallEnd;
+use crate::json::Json;
 use crate::rule::result::CallResult;
 
 /// In a transcript, what a hook added starts with `Tool "NAME" succeeded` and this.

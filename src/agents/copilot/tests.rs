@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::agents::{Document, ToolInput};
+use crate::agents::ToolInput;
+use crate::json::Document;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Event, Item};
 use crate::rule::step::Status;

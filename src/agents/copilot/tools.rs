@@ -1,7 +1,8 @@
 //! What each of Copilot CLI's tools does, those of earlier versions included.
 
 use super::sql;
-use crate::agents::{Json, ToolInput};
+use crate::agents::ToolInput;
+use crate::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
 use crate::rule::mcp;

@@ -8,10 +8,11 @@ use foldhash::HashMap;
 
 use super::{home, results, tools};
 use crate::agents::files::{entries_in, read_text};
+use crate::agents::scan;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
-use crate::agents::{Json, scan};
+use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::agents::args::{Args, Grammar, join_words, list};
-use crate::agents::phases::{Phases, Request, Turn};
+use crate::agents::launch::args::{Args, Grammar, join_words, list};
+use crate::agents::launch::phases::{Phases, Request, Turn};
 use crate::config;
 
 pub const PHASES: Phases = Phases {

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::home::HomeOverlay;
 use super::{plan_mode, prompts, results, settings, tools};
 use crate::agents::files::read_text;
-use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::json::Json;
 use crate::rule::event::{Action, Actor, Done, Event};
 use crate::rule::step::fingerprint;
 

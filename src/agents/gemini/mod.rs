@@ -19,9 +19,11 @@ use std::{fs, io};
 
 use serde_json::json;
 
+use super::hook::off;
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, hook, hooks_off};
+use super::{Agent, Args, HookParser, Info, hook};
 use crate::rule::judge::Answer;
+use crate::rule::plan_files;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 use home::HomeOverlay;
@@ -75,7 +77,7 @@ impl Agent for Gemini {
         if let Some(flag) = ["--acp", "--experimental-acp"].into_iter().find(|it| args.has(it)) {
             return Some(format!("{flag} runs tools without their hooks. Run it without {flag}"));
         }
-        if let Some(reason) = hooks_off::in_container(args, "GEMINI_SANDBOX") {
+        if let Some(reason) = off::in_container(args, "GEMINI_SANDBOX") {
             return Some(reason);
         }
         let (enabled, file) = settings::find(workspace, &["hooksConfig", "enabled"])?;
@@ -85,7 +87,8 @@ impl Agent for Gemini {
 
     fn plan_folders(&self) -> Vec<String> {
         let chosen = std::env::current_dir().ok().and_then(|it| settings::plan_directory(&it));
-        let chosen = chosen.map(|it| format!("{}/**/*.md", globset::escape(&it.to_string_lossy())));
+        let chosen =
+            chosen.map(|it| format!("{}/**/*.md", plan_files::escape(&it.to_string_lossy())));
         [".gemini/tmp/**/plans/**".into()].into_iter().chain(chosen).collect()
     }
 

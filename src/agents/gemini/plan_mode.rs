@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agents::Json;
+use crate::json::Json;
 use crate::rule::event::{Action, Call};
 
 /// Stands for the plans folder of a transcript that has been moved.

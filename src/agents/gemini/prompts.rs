@@ -5,8 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use super::folders;
-use crate::agents::Document;
 use crate::agents::files::read_text;
+use crate::json::Document;
 use crate::rule::step::{Time, fingerprint};
 
 /// What the model is made to answer to the summary that replaces a conversation.

@@ -1,6 +1,7 @@
 //! What came of a call of Gemini CLI's. Hooks and transcripts hold the same two parts under other names.
 
-use crate::agents::{Json, outputs};
+use crate::agents::outputs;
+use crate::json::Json;
 use crate::rule::result::CallResult;
 
 /// A command's exit code is within so many bytes of the end of its result.

@@ -8,11 +8,12 @@ use foldhash::HashMap;
 
 use super::{folders, plan_mode, prompts, results, tools};
 use crate::agents::files::{entries_in, files_under, read_text, stem};
+use crate::agents::scan;
 use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
-use crate::agents::{Json, scan};
+use crate::json::Json;
 use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;

@@ -256,8 +256,7 @@ impl JsonFile<'_> {
 
 fn is_same(a: &str, b: &str, has_key: bool) -> bool {
     let value = |member: &str| {
-        json5::from_str::<Value>(&if has_key { format!("{{{member}}}") } else { member.into() })
-            .ok()
+        super::files::parse_jsonc(&if has_key { format!("{{{member}}}") } else { member.into() })
     };
     value(a) == value(b)
 }

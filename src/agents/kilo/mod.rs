@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Info;
+use super::launch::phases::Phases;
 use super::opencode::{Fork, OPENCODE, args, transcript};
-use super::phases::Phases;
 use super::transcript::Format;
 
 pub const KILO: Fork = Fork {

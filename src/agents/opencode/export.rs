@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::message::{Message, title};
+use crate::agents::scan;
 use crate::agents::transcript::{Head, ReadOptions, Transcript, TranscriptSource};
-use crate::agents::{Json, scan};
+use crate::json::Json;
 use crate::rule::event::Actor;
 
 pub fn recognise(document: Json<'_>, _path: &Path) -> Option<Head> {

@@ -1,8 +1,8 @@
 //! One of opencode's messages with its parts, as its database and its exports both hold them.
 
 use super::tools;
-use crate::agents::Json;
 use crate::agents::transcript::{CallEnd, EntryKind, ReadOptions, Transcript};
+use crate::json::Json;
 use crate::rule::event::{Call, Event};
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};

@@ -13,10 +13,12 @@ use std::{env, fs, io};
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::files::file_url;
+use super::files::{file_url, parse_jsonc};
 use super::hook::is_switched_on;
+use super::hook::plugin;
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, Json, plugin};
+use super::{Agent, Args, HookParser, Info};
+use crate::json::Json;
 use crate::rule::judge::Answer;
 use crate::run_dir::RunDir;
 
@@ -127,7 +129,7 @@ fn with_plugin(variable: &str, url: &str) -> Option<String> {
         .ok()
         .filter(|text| !text.trim().is_empty())
         .unwrap_or_else(|| "{}".into());
-    let settings: Value = json5::from_str(&theirs).ok()?;
+    let settings: Value = parse_jsonc(&theirs)?;
     let mut plugins = settings
         .as_object()?
         .get("plugin")
@@ -136,5 +138,5 @@ fn with_plugin(variable: &str, url: &str) -> Option<String> {
     // Of two equal keys the later counts. The text may end in a comment, with or without a comma before it.
     let open = &theirs[..theirs.rfind('}')?];
     let joined = ["", ","].map(|comma| format!("{open}\n{comma}\"plugin\":{}}}", json!(plugins)));
-    joined.into_iter().find(|text| json5::from_str::<Value>(text).is_ok())
+    joined.into_iter().find(|text| parse_jsonc(text).is_some())
 }

@@ -1,5 +1,5 @@
 // gov's plugin for opencode and its forks.
-import { ask } from "../plugin_client.mjs";
+import { ask } from "../hook/plugin_client.mjs";
 
 /** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: object, sessionID: string,
  *   tool?: string, callID?: string, state?: { status: string, input?: unknown, output?: string, error?: string }, time?: { end?: number } }} Part */

@@ -1,7 +1,8 @@
 //! What each of opencode's tools does, those of earlier versions included.
 
+use crate::agents::ToolInput;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{Json, ToolInput};
+use crate::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
 use crate::rule::messages::refusal_in;

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::agents::args::{Args, Argument, Grammar, among, join_words, list};
-use crate::agents::phases::{Phases, Request, Turn};
+use crate::agents::launch::args::{Args, Argument, Grammar, among, join_words, list};
+use crate::agents::launch::phases::{Phases, Request, Turn};
 use crate::config;
 
 pub const PHASES: Phases =

@@ -1,5 +1,5 @@
 // gov's extension for pi.
-import { ask } from "../plugin_client.mjs";
+import { ask } from "../hook/plugin_client.mjs";
 
 /** @typedef {{ type: string, text?: string }} Part */
 /** @typedef {{ role: string, content: Part[], toolCallId?: string }} Message */

@@ -11,8 +11,10 @@ use std::{fs, io};
 use anyhow::Context;
 use serde_json::Value;
 
+use super::hook::plugin;
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, Json, plugin};
+use super::{Agent, Args, HookParser, Info};
+use crate::json::Json;
 use crate::rule::event::Event;
 use crate::rule::judge::Answer;
 use crate::run_dir::RunDir;

@@ -1,7 +1,8 @@
 //! What each of pi's tools does, and how a call ended.
 
+use crate::agents::ToolInput;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{Json, ToolInput};
+use crate::json::Json;
 use crate::rule::event::{Action, Call};
 use crate::rule::messages::refusal_in;
 use crate::rule::result::CallResult;

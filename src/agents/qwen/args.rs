@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::settings;
-use crate::agents::args::{Args, Grammar, join_words, list};
-use crate::agents::phases::{Phases, Request, Turn};
+use crate::agents::launch::args::{Args, Grammar, join_words, list};
+use crate::agents::launch::phases::{Phases, Request, Turn};
 
 pub const PHASES: Phases = Phases {
     allow_edits: "--approval-mode auto-edit",

@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::{results, tools};
+use crate::agents::hook::prompts::Prompts;
 use crate::agents::outputs::Reads;
-use crate::agents::prompts::Prompts;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, Json, ToolInput, hook};
+use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::json::Json;
 use crate::rule::event::{Call, Done, Event};
 use crate::rule::messages;
 use crate::rule::step::fingerprint;

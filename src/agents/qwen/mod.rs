@@ -14,8 +14,9 @@ use std::{fs, io};
 use anyhow::Context;
 use serde_json::{Value, json};
 
+use super::hook::off;
 use super::install::{Edits, Target};
-use super::{Agent, Args, HookParser, Info, hook, hooks_off};
+use super::{Agent, Args, HookParser, Info, hook};
 use crate::rule::judge::Answer;
 use crate::rule::messages;
 use crate::rule::step::Verdict;
@@ -58,11 +59,9 @@ impl Agent for Qwen {
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
         let variables = ["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"];
         let unreadable = || Some(format!("{:#}", settings::defaults_with_hooks("").err()?));
-        hooks_off::switched_off(args, &["--bare", "--safe-mode"], &variables)
-            .or_else(|| hooks_off::in_container(args, "QWEN_SANDBOX"))
-            .or_else(|| {
-                hooks_off::disabled_in(settings::files(workspace).map(hooks_off::settings_source))
-            })
+        off::switched_off(args, &["--bare", "--safe-mode"], &variables)
+            .or_else(|| off::in_container(args, "QWEN_SANDBOX"))
+            .or_else(|| off::disabled_in(settings::files(workspace).map(off::settings_source)))
             .or_else(unreadable)
     }
 

@@ -1,8 +1,8 @@
 //! What came of a call of Qwen Code's. Hooks and transcripts hold the same parts under other names.
 
-use crate::agents::Json;
 use crate::agents::outputs::{self, Reads, without_reminders};
 use crate::agents::transcript::CallEnd;
+use crate::json::Json;
 use crate::rule::event::Action;
 use crate::rule::messages::{NO_PROGRESS, refusal_in};
 use crate::rule::result::CallResult;

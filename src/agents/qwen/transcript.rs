@@ -9,10 +9,11 @@ use foldhash::HashMap;
 use super::{results, settings, tools};
 use crate::agents::files::{entries_in, read_settings};
 use crate::agents::outputs::Reads;
+use crate::agents::scan;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
 };
-use crate::agents::{Json, scan};
+use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::record::Usage;
 use crate::rule::step::{Time, fingerprint};

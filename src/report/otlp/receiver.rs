@@ -78,6 +78,11 @@ impl Receiver {
                 .parse::<u32>()
                 .map_err(|_| anyhow!("{name} is {value}. Set it to a number of milliseconds"))
         })?;
+        #[expect(
+            deprecated,
+            reason = "it lacks only post-quantum key exchange, and builds far faster"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let mut config = ureq::Agent::config_builder()
             .timeout_global((timeout > 0).then(|| Duration::from_millis(timeout.into())))
             .http_status_as_error(false)

@@ -14,6 +14,8 @@ use crate::rule::{messages, summary};
 
 /// Calls of one actor that may be waiting for their end. Programs need not report it, so older ones are forgotten.
 const MOST_OPEN_CALLS: usize = 256;
+/// Keeps a step well within the longest line of a ledger.
+const MOST_PATH_BYTES: usize = 128 << 10;
 
 impl Judge {
     pub(super) fn call(&mut self, at: Time, who: usize, call: Call) -> Answer {
@@ -26,7 +28,15 @@ impl Judge {
         };
         let mut classified = self.classifier.classify(&call, scope);
         let describe = |text: &str| if self.describes { summarise(text) } else { String::new() };
+        let (mut paths, mut bytes) = (std::mem::take(&mut classified.paths), 0);
+        paths.retain(|path| {
+            bytes += path.as_os_str().len() + 3;
+            bytes <= MOST_PATH_BYTES
+        });
         let mut step = Step {
+            paths,
+            only_paths: matches!(call.action, Action::Files(_))
+                && (1..=MOST_PATH_BYTES).contains(&bytes),
             step: self.steps,
             actor: who as ActorNumber,
             kind: classified.kind(),

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crate::agents::Json;
 use crate::agents::files::{entries_in, files_under, stem};
 use crate::agents::transcript::{Head, TranscriptSource};
 use crate::config;
+use crate::json::Json;
 use crate::rule::event::Actor;
 use crate::rule::step::Time;
 

@@ -1,6 +1,6 @@
 //! One record of a transcript.
 
-use crate::agents::Json;
+use crate::json::Json;
 use crate::rule::step::fingerprint;
 
 /// The fields that matter, found in one pass over the record.

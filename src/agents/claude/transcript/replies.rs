@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::tokens;
-use crate::agents::Json;
 use crate::agents::transcript::{EntryKind, Transcript};
+use crate::json::Json;
 use crate::rule::step::{Time, fingerprint};
 
 /// Entries by their keys.

@@ -1,8 +1,8 @@
 //! The records that only `stream-json` output has: the start of a turn, and its result.
 
 use super::tokens;
-use crate::agents::Json;
 use crate::agents::transcript::{EntryKind, Transcript};
+use crate::json::Json;
 use crate::rule::event::Event;
 use crate::rule::record::Usage;
 use crate::rule::step::Time;

@@ -1,6 +1,6 @@
 //! Claude Code's counts of tokens: for one reply, and summed for each model.
 
-use crate::agents::Json;
+use crate::json::Json;
 use crate::rule::record::Usage;
 
 /// From the API's `usage` object, in which the kinds do not overlap.
@@ -83,7 +83,7 @@ pub fn of_result(result: Json<'_>, only_model: Option<&str>) -> (Vec<Usage>, boo
 
 #[cfg(test)]
 mod tests {
-    use crate::agents::Document;
+    use crate::json::Document;
 
     #[test]
     fn only_a_rate_other_than_the_standard_one_is_a_tier() {

@@ -9,7 +9,7 @@ use crate::agents::codex::results::{self, PATCH_FAILED};
 use crate::agents::codex::script;
 use crate::agents::codex::tools::{self, BLOCKED, new_call};
 use crate::agents::transcript::{CallEnd, Transcript};
-use crate::agents::{Document, Json};
+use crate::json::{Document, Json};
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call, Event};
 use crate::rule::result::CallResult;

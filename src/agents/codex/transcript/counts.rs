@@ -1,6 +1,6 @@
 //! Codex's token counts.
 
-use crate::agents::Json;
+use crate::json::Json;
 use crate::rule::record::Usage;
 
 /// Tokens as Codex counts them: `input` includes both cache counts.

@@ -9,8 +9,9 @@ use foldhash::HashMap;
 
 use crate::agents::codex::home::home;
 use crate::agents::files::{entries_in, files_under, stem};
+use crate::agents::scan;
 use crate::agents::transcript::{Head, TranscriptSource};
-use crate::agents::{Json, scan};
+use crate::json::Json;
 use crate::rule::event::Actor;
 use crate::rule::step::Time;
 

@@ -1,8 +1,8 @@
 //! Tells a fork's own records from the copy of its parent's that its file may start with.
 
 use super::files;
-use crate::agents::Json;
 use crate::agents::transcript::{SuspectedCopy, Transcript};
+use crate::json::Json;
 use crate::rule::step::Time;
 
 /// A fork or subagent, whose file may open with a copy of its parent's, with new timestamps or the original ones.

@@ -1,0 +1,144 @@
+//! What the agents' hooks have in common: their settings file, their input and their reply.
+
+pub(super) mod off;
+pub(super) mod plugin;
+pub(super) mod prompts;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::json::{Document, Json};
+use crate::rule::event::{Actor, Done, Event};
+use crate::rule::messages;
+use crate::rule::step::Verdict;
+
+/// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
+pub(super) fn write_hooks(folder: &Path, command: &str, events: &str) -> io::Result<()> {
+    fs::create_dir_all(folder.join("hooks"))?;
+    fs::write(folder.join("hooks/hooks.json"), hooks_file(command, events))
+}
+
+/// Writes a plugin of Claude Code's, which Copilot CLI takes too.
+pub(super) fn write_plugin(folder: &Path, command: &str, events: &str) -> io::Result<()> {
+    write_hooks(folder, command, events)?;
+    fs::create_dir(folder.join(".claude-plugin"))?;
+    fs::write(folder.join(".claude-plugin/plugin.json"), r#"{"name":"gov"}"#)
+}
+
+/// For each event, the group of hooks that runs `command`. With no command there are none.
+pub(super) fn groups<'a>(command: Option<&str>, events: &'a str) -> Vec<(&'a str, Value)> {
+    let group = |event: &'a str| {
+        Some((event, json!({"hooks": [{"type": "command", "command": command?}]})))
+    };
+    events.split_whitespace().filter_map(group).collect()
+}
+
+pub(super) fn hooks_file(command: &str, events: &str) -> String {
+    let groups = groups(Some(command), events).into_iter();
+    let hooks: Map<String, Value> =
+        groups.map(|(event, group)| (event.into(), json!([group]))).collect();
+    format!("{:#}\n", json!({"hooks": hooks}))
+}
+
+/// Parses one agent's hook payloads. It may keep state between them.
+pub trait HookParser: Send {
+    /// `None` if this is no payload of the agent's.
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput>;
+
+    /// Its state, from which [`super::Agent::hook_parser`] makes it again in the next hook's process.
+    /// It holds no prompt and no result.
+    fn save(&self) -> Value {
+        Value::Null
+    }
+
+    fn parse_text(&mut self, payload: &str) -> Option<HookInput> {
+        self.parse(Document::parse(payload).root())
+    }
+}
+
+/// A parsed payload.
+#[derive(Debug, Default)]
+pub struct HookInput {
+    pub actor: Actor,
+    pub transcript: Option<PathBuf>,
+    pub events: Vec<Event>,
+    /// The hook's name, which its reply repeats.
+    pub hook: String,
+    /// The folder in which the agent works.
+    pub folder: Option<PathBuf>,
+    /// The reply can tell the model of a stall.
+    pub takes_note: bool,
+    /// The model starts afresh here, at a prompt, in a subagent or after a compaction, and the reply can
+    /// tell it the phase.
+    pub takes_briefing: bool,
+    /// The agent is closing the conversation.
+    pub ends_session: bool,
+    /// The hook is to keep its prompt from the model, which ends the turn, and to show the person this.
+    pub blocked: Option<String>,
+    /// What the model said as its turn ended.
+    pub last_message: Option<String>,
+}
+
+impl HookInput {
+    pub(super) fn new(actor: Actor) -> Self {
+        Self { actor, ..Self::default() }
+    }
+
+    /// From the fields that all agents with command hooks send.
+    pub(super) fn from_session(payload: Json<'_>, agent: &str) -> Self {
+        let session = payload.get("session_id").string().unwrap_or_else(|| agent.to_owned());
+        let actor = payload
+            .get("agent_id")
+            .string()
+            .map_or_else(|| Actor::root(&session), |id| Actor::child(id, &session));
+        Self {
+            transcript: payload.get("transcript_path").string().map(PathBuf::from),
+            hook: payload.get("hook_event_name").text(),
+            folder: payload.get("cwd").string().map(PathBuf::from),
+            ..Self::new(actor)
+        }
+    }
+}
+
+pub(super) fn done(call: Option<String>, denied: bool) -> Event {
+    Event::Done(Done { call, denied, ..Done::default() })
+}
+
+pub(super) fn permission_denied(reason: &str) -> Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
+    }})
+}
+
+pub(super) fn additional_context(hook: &str, text: &str) -> Value {
+    json!({"hookSpecificOutput": {"hookEventName": hook, "additionalContext": text}})
+}
+
+/// Any hook but `PreToolUse` comes after the call, or has none, so there is only the model to tell.
+pub(super) fn refusal_or_context(verdict: Verdict, hook: &str, message: &str) -> Value {
+    match hook == "PreToolUse" && verdict != Verdict::Allowed {
+        true => permission_denied(message),
+        false => additional_context(hook, message),
+    }
+}
+
+pub(super) fn ending_the_turn(mut refusal: Value, message: &str) -> Value {
+    refusal["continue"] = false.into();
+    refusal["stopReason"] = messages::stop_reason(message).into();
+    refusal
+}
+
+/// What the person is shown of a refusal, where the agent would show nothing.
+pub(super) fn first_line(refusal: &str) -> String {
+    format!("gov: {}", refusal.lines().next().unwrap_or_default())
+}
+
+/// Whether an environment variable is set to something other than "0", "false" and the like.
+pub(super) fn is_switched_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| {
+        !["", "0", "false", "no", "off"].contains(&value.to_lowercase().as_str())
+    })
+}

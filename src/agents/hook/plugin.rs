@@ -1,0 +1,107 @@
+//! What agents whose hooks are a JavaScript plugin have in common. The plugin asks through `plugin_client.mjs`.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::agents::install::{Edits, Target};
+use crate::agents::transcript::CallEnd;
+use crate::agents::{HookInput, HookParser, ToolInput};
+use crate::json::Json;
+use crate::rule::event::{Actor, Call, Event};
+use crate::rule::judge::Answer;
+use crate::rule::step::Verdict;
+
+const CLIENT: &str = include_str!("plugin_client.mjs");
+const IMPORT: &str = r#"import { ask } from "../hook/plugin_client.mjs";"#;
+
+/// A plugin and the client as one file. With no `command` it asks the run in whose folder it lies.
+pub fn source(plugin: &str, agent: &str, command: Option<Vec<&str>>) -> String {
+    // opencode takes each export for a plugin.
+    let client = CLIENT.replace("export async", "async");
+    let settings = json!({"agent": agent, "command": command}).to_string();
+    plugin.replacen(IMPORT, &client.replacen(r#"{ agent: "" }"#, &settings, 1), 1)
+}
+
+pub fn edit_lasting(
+    edits: &mut Edits,
+    target: &Target<'_>,
+    path: PathBuf,
+    plugin: &str,
+    agent: &str,
+) -> anyhow::Result<()> {
+    edits
+        .own(vec![(path, target.hook_words(agent).map(|words| source(plugin, agent, Some(words))))])
+}
+
+pub fn conversation(payload: Json<'_>) -> Option<String> {
+    payload.get("parent").or(payload.get("session")).string()
+}
+
+pub fn block_prompt(notice: &str) -> Value {
+    json!({"refuse": notice, "notice": notice})
+}
+
+pub fn render(answer: &Answer, hook: &str) -> Value {
+    let message = &answer.message;
+    let notice = super::first_line(message);
+    match answer.verdict {
+        Verdict::Refused => json!({"refuse": message, "notice": notice}),
+        Verdict::Stopped => json!({"refuse": message, "notice": notice, "stop": true}),
+        Verdict::Allowed if hook == "reply" => json!({"note": message}),
+        Verdict::Allowed => json!({"briefing": message}),
+    }
+}
+
+/// Parses what a plugin sends, given what is particular to its agent.
+pub struct Hooks {
+    pub call: fn(id: Option<String>, tool: &str, input: ToolInput<'_>) -> Call,
+    /// How a call ended, from the payload that says so.
+    pub end: fn(tool: &str, payload: Json<'_>) -> CallEnd,
+    pub prompt: fn(payload: Json<'_>) -> Option<Event>,
+}
+
+impl HookParser for Hooks {
+    fn parse(&mut self, payload: Json<'_>) -> Option<HookInput> {
+        let (id, parent) = (payload.get("session").string()?, payload.get("parent").string());
+        let mut parsed = HookInput::new(Actor { id, parent });
+        parsed.hook = payload.get("event").string()?;
+        parsed.folder = payload.get("folder").string().map(Into::into);
+        parsed.transcript = payload.get("transcript").string().map(Into::into);
+        let (events, call) = (&mut parsed.events, payload.get("call").string());
+        match parsed.hook.as_str() {
+            "before" => {
+                let tool = payload.get("tool").str()?;
+                let call = (self.call)(call, &tool, ToolInput::new(payload.get("args")));
+                let (plan_mode, invalid) =
+                    (payload.get("mode").is("plan"), payload.get("invalid").is_true());
+                events.push(Event::Call(Call { plan_mode, invalid, ..call }));
+            }
+            "after" => {
+                let end = (self.end)(&payload.get("tool").text(), payload);
+                events.extend(end.done(call).map(Event::Done));
+            }
+            "message" => {
+                events.extend((self.prompt)(payload));
+                events.push(Event::ReplyEnd);
+                parsed.takes_briefing = true;
+            }
+            "reply" => {
+                events.push(Event::ReplyEnd);
+                parsed.takes_note = true;
+            }
+            "compacted" => {
+                events.push(Event::Compaction);
+                parsed.takes_briefing = true;
+            }
+            "end" => parsed.ends_session = true,
+            "asking" => events.push(Event::Asking),
+            "idle" => {
+                events.push(Event::TurnEnd);
+                parsed.last_message = payload.get("text").string();
+            }
+            _ => {}
+        }
+        Some(parsed)
+    }
+}

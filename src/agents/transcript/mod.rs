@@ -1,0 +1,221 @@
+//! What the agents' transcripts have in common.
+//!
+//! Each agent has a [`Format`]. It reads one [`TranscriptSource`], a conversation or one of its subagents, into a
+//! list of [`TranscriptEntry`]: the events that hooks would have sent, and the tokens of each reply.
+
+pub mod records;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::agents::tool_input::{ToolInput, title_from};
+use crate::json::Json;
+use crate::ledger::Damage;
+use crate::rule::event::{Actor, Call, Done, Event, Refusal};
+use crate::rule::record::Usage;
+use crate::rule::result::CallResult;
+use crate::rule::step::Time;
+
+#[derive(Debug)]
+pub struct Format {
+    /// The files in which the agent keeps conversations on this machine.
+    pub history: fn() -> Vec<PathBuf>,
+    /// Whose transcript a file is, if this record near its start is of this format.
+    pub recognise: fn(Json<'_>, &Path) -> Option<Head>,
+    /// Names other output of the agent, which is easily mistaken for its transcript.
+    pub other_output: fn(Json<'_>) -> Option<&'static str>,
+    /// For an agent that keeps its transcripts in SQLite.
+    pub database: Option<ListDatabase>,
+    /// Files that may hold more of a conversation, such as its subagents. Those last changed before the
+    /// time may be left out.
+    pub related: fn(&TranscriptSource, Time) -> Vec<PathBuf>,
+    pub read: fn(&TranscriptSource, ReadOptions<'_>) -> io::Result<Transcript>,
+}
+
+/// Lists the transcripts in a database, and when each last changed. `None` if it is not this agent's.
+pub type ListDatabase = fn(&Path) -> rusqlite::Result<Option<Vec<(Head, Time)>>>;
+
+/// What a reader may skip.
+#[derive(Clone, Copy)]
+pub struct ReadOptions<'a> {
+    /// Records from before this may be left out.
+    pub since: Option<Time>,
+    /// Whether the text that is written to a path matters, as it does for a plan file.
+    pub keeps_text: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+impl<'a> ReadOptions<'a> {
+    pub fn input(self, json: Json<'a>) -> ToolInput<'a> {
+        ToolInput { json, keeps_text: self.keeps_text }
+    }
+}
+
+/// Whose transcript it is and when it started, from its first records.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub actor: Actor,
+    /// `None` until a record with a time is met.
+    pub started_at: Option<Time>,
+}
+
+/// Where the records of one conversation or subagent are.
+#[derive(Clone, Debug)]
+pub struct TranscriptSource {
+    pub agent: &'static str,
+    pub format: &'static Format,
+    pub path: PathBuf,
+    pub head: Head,
+    pub bytes: u64,
+    pub changed_at: Time,
+}
+
+#[derive(Debug, Default)]
+pub struct Transcript {
+    pub entries: Vec<TranscriptEntry>,
+    /// The first is the transcript's own. Others are subagents that it reports on.
+    pub actors: Vec<Actor>,
+    pub folder: Option<String>,
+    pub branch: Option<String>,
+    /// The name that the agent or the user gave the conversation. No ledger holds it.
+    pub title: Option<String>,
+    pub damage: Vec<Damage>,
+    /// The errors of files that could not be read.
+    pub unreadable: Vec<String>,
+    /// Whether the agent is in plan mode, as far as the file has been read.
+    pub plan_mode: bool,
+    /// Why the token counts are incomplete.
+    pub unknown_usage: Option<&'static str>,
+    /// Why the steps are incomplete.
+    pub gap: Option<&'static str>,
+    pub copy: Option<SuspectedCopy>,
+}
+
+/// A transcript that may open with a copy of another, and does not say where the copy ends.
+#[derive(Debug)]
+pub struct SuspectedCopy {
+    /// The id of the other transcript.
+    pub of: String,
+    /// For each reply, how many entries there are up to it, and its key if it is the other transcript's.
+    pub replies: Vec<(usize, u64)>,
+    /// How many entries look like a copy, for when the other transcript is not available.
+    pub guess: usize,
+}
+
+#[derive(Debug)]
+pub struct TranscriptEntry {
+    pub at: Time,
+    /// An index into [`Transcript::actors`].
+    pub actor: usize,
+    /// A fingerprint of the prompt or reply that this belongs to, which is the same in every copy of it.
+    pub key: u64,
+    pub kind: EntryKind,
+    /// False once it turns out to be counted elsewhere.
+    pub counts: bool,
+}
+
+impl TranscriptEntry {
+    /// Whether it is enough to make a session.
+    pub fn is_work(&self) -> bool {
+        matches!(
+            self.kind,
+            EntryKind::Event(Event::Prompt(_) | Event::Call(_)) | EntryKind::Reply(_)
+        )
+    }
+}
+
+#[derive(Debug)]
+pub enum EntryKind {
+    Event(Event),
+    /// The tokens of a reply. It called the steps that have its key.
+    Reply(Usage),
+    /// The agent's own sum for each model, which also covers requests that it does not record. It
+    /// counts from the start of the conversation if `running`, and otherwise from the sum before.
+    Total {
+        models: Vec<Usage>,
+        running: bool,
+    },
+    /// Only shows that the agent was active at this time.
+    Activity,
+}
+
+/// How a call ended, as far as the transcript tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallEnd {
+    Ran(Option<CallResult>),
+    /// By the agent's own permissions, or by a person.
+    Denied,
+    Refused(Refusal),
+    /// The agent rejected its input before any hook could judge it.
+    Invalid(CallResult),
+}
+
+impl CallEnd {
+    /// `None` for a call that `gov` refused, which never began.
+    pub fn done(self, call: Option<String>) -> Option<Done> {
+        let result = match self {
+            Self::Refused(_) => return None,
+            Self::Ran(result) => result,
+            Self::Invalid(result) => Some(result),
+            Self::Denied => None,
+        };
+        Some(Done { call, denied: self == Self::Denied, ran_ms: None, result })
+    }
+}
+
+impl Transcript {
+    pub fn of(source: &TranscriptSource) -> Self {
+        Self { actors: vec![source.head.actor.clone()], ..Self::default() }
+    }
+
+    /// Adds an entry, and returns its index.
+    pub fn add(&mut self, at: Time, actor: usize, key: u64, kind: EntryKind) -> usize {
+        self.entries.push(TranscriptEntry { at, actor, key, kind, counts: true });
+        self.entries.len() - 1
+    }
+
+    /// Adds an event of the transcript's own actor, and returns its index.
+    pub fn event(&mut self, at: Time, key: u64, event: Event) -> usize {
+        self.add(at, 0, key, EntryKind::Event(event))
+    }
+
+    pub fn call_at(&mut self, index: usize) -> Option<&mut Call> {
+        match &mut self.entries.get_mut(index)?.kind {
+            EntryKind::Event(Event::Call(call)) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// Ends the call at `index`.
+    pub fn end(&mut self, at: Time, index: usize, end: CallEnd) {
+        let TranscriptEntry { actor, key, .. } = self.entries[index];
+        let Some(call) = self.call_at(index) else { return };
+        call.invalid = matches!(end, CallEnd::Invalid(_));
+        if let CallEnd::Refused(refusal) = end {
+            call.recorded = Some(refusal);
+        } else if let Some(done) = end.done(call.id.clone()) {
+            self.add(at, actor, key, EntryKind::Event(Event::Done(done)));
+        }
+    }
+
+    /// Takes back the call at `index`, which was never made.
+    pub fn discard(&mut self, index: usize) {
+        self.entries[index].kind = EntryKind::Activity;
+    }
+
+    /// Where the agent gave the conversation no title, the start of its first prompt is one.
+    pub fn title_from_prompt(&mut self) {
+        let from_prompt = |entry: &TranscriptEntry| match &entry.kind {
+            EntryKind::Event(Event::Prompt(text)) => title_from(text),
+            _ => None,
+        };
+        self.title = self.title.take().or_else(|| self.entries.iter().find_map(from_prompt));
+    }
+
+    /// Ends the transcript's turn at its last activity, unless it has already ended.
+    pub fn end_turn(&mut self) {
+        let Some(last) = self.entries.iter().rfind(|entry| entry.actor == 0) else { return };
+        if !matches!(last.kind, EntryKind::Event(Event::TurnEnd) | EntryKind::Total { .. }) {
+            self.event(last.at, last.key, Event::TurnEnd);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Two-phase runs: gathering read-only, approval, execution from a checkpoint, and revert.
+//!
+//! [`start`] and [`resume`] take any [`Work`] through the phases. [`CommandRunner`] is the work of `gov run`.
+
+mod agent_folder;
+mod approval;
+pub mod auto;
+mod command;
+mod environment;
+mod execute;
+pub mod find;
+mod flow;
+mod gather;
+mod host;
+mod messages;
+mod monitor;
+mod no_effect;
+mod prompts;
+mod resume;
+pub mod revert;
+mod scope;
+pub mod shim;
+pub mod socket;
+mod state;
+mod verify;
+pub mod watchdog;
+mod work;
+
+pub use command::CommandRunner;
+pub use flow::{Approve, Finished, Mode, Options, start};
+pub use host::{Session, Setup};
+pub use resume::{Paused, resume};
+pub use state::{Job, Stage, State};
+pub use work::{ExecuteContext, GatherContext, Gathered, Work};

@@ -1,0 +1,5 @@
+//! A run's Unix socket.
+
+pub mod client;
+pub mod protocol;
+pub(super) mod server;
