@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::classify::Classifier;
 use super::event::{self, Action, Event, Refusal};
 use super::governor::{Governor, Limits, Pending};
+use super::read_only::Access;
 use super::recent::Recent;
 use super::record::{self, ActorNumber, Entry, Header, Record, StepNumber};
 use super::step::{Time, Verdict, fingerprint};
@@ -26,22 +27,6 @@ pub struct Source<'a> {
     pub transcript: Option<&'a Path>,
     /// The source will send [`Event::ReplyEnd`], but not before the first reply is over.
     pub marks_replies: bool,
-}
-
-/// What may be executed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Access {
-    #[default]
-    Full,
-    /// The gathering phase.
-    ReadOnly {
-        /// The kernel keeps the workspace as it is too.
-        confined: bool,
-        /// It does so with a throwaway layer, so that writes succeed.
-        layered: bool,
-        /// `gov try` works where the agent runs its commands.
-        offers_try: bool,
-    },
 }
 
 /// A verdict, with what the model is told: the reason for a refusal, or else a note.

@@ -6,7 +6,7 @@ use super::stall::REPLIES_PER_STALL;
 pub const NO_PROGRESS: &str = "NO_PROGRESS:";
 const NOT_RUN: &str = "This call was not run.";
 const PLANNING_LOOP: &str = "PLANNING_LOOP:";
-const READ_ONLY: &str = "READ_ONLY:";
+pub(super) const READ_ONLY: &str = "READ_ONLY:";
 
 pub fn planning_loop(updates: u32, limit: u32, may_not_execute: bool) -> String {
     let action = if may_not_execute { "present your plan" } else { "start executing" };
@@ -53,29 +53,6 @@ pub fn stop_reason(message: &str) -> &'static str {
 
 pub const ONLY_PEOPLE_STEER: &str = "STEERING: a prompt that starts with `gov:` is a person's command, so this \
     call was not run. Ask the person to type it.";
-
-pub fn read_only(reason: &str, confined: bool) -> String {
-    let checks = if confined { ", and run well-known test and check commands" } else { "" };
-    format!(
-        "{READ_ONLY} nothing may be changed in this phase, so this call was not run ({reason}).\n\
-         You may read and search files, use shell commands that only read{checks}.\n\
-         Do not look for another way to make the change: end your turn with your findings and your plan."
-    )
-}
-
-/// What becomes of a test in this phase, and how any other shell command can be run.
-pub fn read_only_shell(confined: bool, layered: bool, offers_try: bool) -> String {
-    let tests = match (confined, layered) {
-        (_, true) => "Tests may write in the workspace: that goes to a throwaway layer.",
-        (true, _) => {
-            "There is no throwaway layer here, so a test that writes in the workspace fails."
-        }
-        (false, _) => "The kernel does not guard the workspace here, so tests are refused too.",
-    };
-    let offer = "\nTo try out any other command, run it sealed: `gov try -- sh -c 'COMMAND'`. \
-        It has no network, and all that it writes is gone when it ends.";
-    format!("\n{tests}{}", if offers_try { offer } else { "" })
-}
 
 /// The refusal that a tool's result holds, if the result is one of `gov`'s messages.
 ///

@@ -11,6 +11,7 @@ pub mod messages;
 mod moves;
 pub mod plan_files;
 mod plans;
+pub mod read_only;
 mod recent;
 pub mod record;
 pub mod result;

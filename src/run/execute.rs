@@ -8,7 +8,7 @@ use super::revert;
 use super::state::Stage;
 use super::work::ExecuteContext;
 use crate::process::table;
-use crate::rule::judge::Access;
+use crate::rule::read_only::Access;
 use crate::rule::record::{Entry, Outcome};
 use crate::text;
 use crate::workspace::{Checkpoint, Direction, Effects};

@@ -9,7 +9,7 @@ use super::work::{GatherContext, Gathered, ReusedFindings};
 use super::{revert, scope, state};
 use crate::agents::launch::phases::mark_layered;
 use crate::exit::{self, Exit};
-use crate::rule::judge::Access;
+use crate::rule::read_only::Access;
 use crate::rule::record::Outcome;
 use crate::sandbox::{Agents, Confinement, Method};
 use crate::storage;

@@ -54,12 +54,12 @@ pub fn written_plan(session: &Session, since: SystemTime) -> Option<String> {
     };
     let file = ledger.records.iter().rev().find_map(|record| match &record.entry {
         Entry::Step(step) if step.kind == Kind::Plan && step.refused.is_none() => {
-            Some(Path::new(&step.summary))
-                .filter(|file| folders.matches(file, None) && is_new(file))
+            let file = session.setup.workspace.join(step.paths.first()?);
+            (folders.matches(&file, None) && is_new(&file)).then_some(file)
         }
         _ => None,
     })?;
-    Some(read_text(file)).filter(|plan| !plan.trim().is_empty())
+    Some(read_text(&file)).filter(|plan| !plan.trim().is_empty())
 }
 
 /// Whether there is a plan with something to do, and all that the person should read.

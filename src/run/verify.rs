@@ -8,7 +8,7 @@ use super::flow::{Ending, Flow};
 use super::work::{ExecuteContext, Failure};
 use crate::exit::{self, Exit};
 use crate::process::Ended;
-use crate::rule::judge::Access;
+use crate::rule::read_only::Access;
 use crate::rule::record::Outcome;
 use crate::text;
 

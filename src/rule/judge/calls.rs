@@ -1,13 +1,13 @@
 //! Judges a call, and takes note of its end.
 
-use super::{Access, Answer, Judge, OpenCall};
-use crate::kind::Kind;
+use super::{Answer, Judge, OpenCall};
 use crate::redact::summarise;
-use crate::rule::classify::{Classified, Scope};
+use crate::rule::classify::Scope;
 use crate::rule::event::{Action, Call, Done, Refusal};
 use crate::rule::governor::Context;
 use crate::rule::moves::Move;
 use crate::rule::plans::{PLAN_TOOL, PlanChange, Planning};
+use crate::rule::read_only::Access;
 use crate::rule::record::{self, ActorNumber, Entry, Step};
 use crate::rule::step::{Time, Verdict};
 use crate::rule::{messages, summary};
@@ -58,7 +58,7 @@ impl Judge {
                 ..Answer::default()
             };
         }
-        let is_forbidden = self.forbids(&classified) && !call.invalid;
+        let is_forbidden = self.access.forbids(&classified) && !call.invalid;
         let context = Context {
             step: step.step,
             identity: classified.identity,
@@ -93,7 +93,7 @@ impl Judge {
             None => String::new(),
             Some(Refusal::Steering) => messages::ONLY_PEOPLE_STEER.into(),
             Some(Refusal::NoProgress) => messages::repeat_refused(&name),
-            Some(Refusal::ReadOnly) => self.read_only_message(&step.reason, &call.action),
+            Some(Refusal::ReadOnly) => self.access.refusal(&step.reason, &call.action),
             Some(Refusal::PlanningLoop) => messages::planning_loop(
                 step.update.unwrap_or_default(),
                 self.governor.limits.max_plan_updates,
@@ -112,26 +112,6 @@ impl Judge {
         self.undescribed.extend((!self.describes).then_some(call.action));
         self.record(at, Entry::Step(step));
         Answer { verdict: ruling.verdict, message, ..Answer::default() }
-    }
-
-    fn read_only_message(&self, reason: &str, action: &Action) -> String {
-        let Access::ReadOnly { confined, layered, offers_try } = self.access else {
-            return messages::read_only(reason, false);
-        };
-        let message = messages::read_only(reason, confined);
-        match action {
-            Action::Shell(_) => message + &messages::read_only_shell(confined, layered, offers_try),
-            _ => message,
-        }
-    }
-
-    fn forbids(&self, classified: &Classified) -> bool {
-        let Access::ReadOnly { confined, .. } = self.access else { return false };
-        match classified.kind() {
-            Kind::Write => true,
-            Kind::Run => !(confined && classified.confinable),
-            Kind::Plan | Kind::Progress | Kind::Read => classified.changes_user_file,
-        }
     }
 
     pub(super) fn done(&mut self, at: Time, who: usize, done: &Done) {

@@ -62,7 +62,7 @@ fn gov_s_own_messages_are_known_again_in_a_transcript() {
     let quoted =
         |message: String| messages::refusal_in(&format!("Tool execution blocked: {message}"));
     assert_eq!(quoted(messages::planning_loop(3, 2, false)), Some(Refusal::PlanningLoop));
-    assert_eq!(quoted(messages::read_only("it writes", true)), Some(Refusal::ReadOnly));
+    assert_eq!(quoted(crate::rule::read_only::message("it writes", true)), Some(Refusal::ReadOnly));
     assert_eq!(quoted(messages::repeat_refused(&"é".repeat(400))), Some(Refusal::NoProgress));
     assert_eq!(quoted(messages::no_progress("cat a")), None, "a note refuses nothing");
     assert_eq!(quoted("error: no variable PLANNING_LOOP: see the docs".into()), None);
