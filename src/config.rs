@@ -34,6 +34,14 @@ pub struct Settings {
     pub prices: BTreeMap<String, Price>,
     /// A file in the format of LiteLLM's price list.
     pub price_list: Option<PathBuf>,
+    /// Whether a turn that changed files ends with a line of facts.
+    pub receipt: bool,
+    /// Whether snapshots are taken automatically. This and its two limits are the user's alone to set.
+    pub undo: bool,
+    /// The age at which automatic snapshots expire.
+    pub undo_days: u32,
+    /// The size of all automatic snapshots on the machine, above which the oldest expire.
+    pub undo_max_mib: u32,
 }
 
 impl Default for Settings {
@@ -58,6 +66,10 @@ impl Default for Settings {
             commands: BTreeMap::new(),
             prices: BTreeMap::new(),
             price_list: None,
+            receipt: true,
+            undo: true,
+            undo_days: 14,
+            undo_max_mib: 2048,
         }
     }
 }
@@ -90,7 +102,8 @@ impl Settings {
         let mut settings = Self::default();
         for path in Self::files(workspace) {
             if let Some(source) = read(&path)? {
-                settings.merge(&source).map_err(|(at, problem)| {
+                let is_users = Self::user_file().is_some_and(|user| user == path);
+                settings.merge(&source, is_users).map_err(|(at, problem)| {
                     let line = 1 + source.bytes().take(at).filter(|&byte| byte == b'\n').count();
                     Error::Invalid { path: path.clone(), line, problem }
                 })?;
@@ -102,9 +115,11 @@ impl Settings {
 
     /// The files that are read if they exist; a later one wins.
     pub fn files(workspace: &Path) -> impl Iterator<Item = PathBuf> {
-        let user = xdg_folder("XDG_CONFIG_HOME", ".config")
-            .map(|folder| folder.join("gov").join(FILE_NAME));
-        user.into_iter().chain([workspace.join(FILE_NAME)])
+        Self::user_file().into_iter().chain([workspace.join(FILE_NAME)])
+    }
+
+    fn user_file() -> Option<PathBuf> {
+        xdg_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("gov").join(FILE_NAME))
     }
 
     /// `plan_folders` are globs for the agents' own plans, and `allow` is `--allow`.
@@ -118,7 +133,7 @@ impl Settings {
     }
 
     /// An error is a byte offset and what is wrong there.
-    fn merge(&mut self, source: &str) -> Result<(), (usize, String)> {
+    fn merge(&mut self, source: &str, is_users: bool) -> Result<(), (usize, String)> {
         let file: File = toml::from_str(source).map_err(|error| {
             let at = error.span().map_or(0, |span| span.start);
             (at, explain(error.message()))
@@ -127,6 +142,12 @@ impl Settings {
             file.max_plan_updates.map_or(self.max_plan_updates, |limit| limit.0);
         self.on_loop = file.on_loop.map_or(self.on_loop, |mode| mode.0);
         self.on_stall = file.on_stall.map(|mode| mode.0).or(self.on_stall);
+        self.receipt = file.receipt.map_or(self.receipt, |on| on.0);
+        if is_users {
+            self.undo = file.undo.map_or(self.undo, |on| on.0);
+            self.undo_days = file.undo_days.map_or(self.undo_days, |days| days.0);
+            self.undo_max_mib = file.undo_max_mib.map_or(self.undo_max_mib, |size| size.0);
+        }
         if let Some(globs) = file.plan_files {
             self.plan_files = globs.into_iter().map(checked_glob).collect::<Result<_, _>>()?;
         }
@@ -232,6 +253,10 @@ struct File {
     #[serde(default)]
     prices: BTreeMap<Spanned<String>, Price>,
     price_list: Option<PathBuf>,
+    receipt: Option<OneWord<bool>>,
+    undo: Option<OneWord<bool>>,
+    undo_days: Option<OneWord<u32>>,
+    undo_max_mib: Option<OneWord<u32>>,
 }
 
 /// A value that is one word, in any letter case.
@@ -246,6 +271,13 @@ impl FromWord for u32 {
     const CHOICES: &str = "a whole number, such as 2";
     fn from_word(word: &str) -> Option<Self> {
         word.parse().ok()
+    }
+}
+
+impl FromWord for bool {
+    const CHOICES: &str = "true or false";
+    fn from_word(word: &str) -> Option<Self> {
+        word.to_lowercase().parse().ok()
     }
 }
 
