@@ -44,6 +44,9 @@ pub struct Which {
     /// Only what happened up to this date, that day included
     #[arg(long, value_name = "DATE", value_parser = date::parse)]
     until: Option<Date>,
+    /// Only what was done on this git branch
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
 }
 
 /// What a command needs of the selection.
@@ -124,6 +127,7 @@ impl Which {
         let mut piped = Vec::new();
         let (mut inputs, many) =
             self.inputs(context, needs, &workspace, &mut piped).map_err(BadInput::wrap)?;
+        inputs.branch = self.branch.clone();
         inputs.archive = context.store().ok().map(Archive::of);
         let mut unreadable = Vec::new();
         if let Some(archive) = inputs.archive.as_ref().filter(|_| self.history) {
@@ -143,6 +147,9 @@ impl Which {
         }
         if sessions.is_empty() && !many {
             let cause = problems.pop().unwrap_or_else(|| match window == Window::ALWAYS {
+                _ if self.branch.is_some() => "that session has nothing on that branch. \
+                          Give --all or --history to look in every session"
+                    .into(),
                 true => "there is no conversation in that file".into(),
                 false => "that session has nothing between --since and --until. \
                           Give --all or --history to look in every session"

@@ -18,6 +18,8 @@ use crate::{agents, text};
 /// The files and folders to load.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
+    /// Only what was done on this branch.
+    pub branch: Option<String>,
     pub paths: Vec<PathBuf>,
     /// Conversations that were named by their id.
     pub conversations: Vec<ConversationSources>,

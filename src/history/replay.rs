@@ -123,7 +123,7 @@ impl<'a> Replay<'a> {
         }
         judge.record(ended_at, Entry::End { outcome: Outcome::Finished, exit_status: None });
         let (records, damage) = (judge.records, timeline.damage.clone());
-        (Ledger { records, damage, live: false, header }, judge.undescribed)
+        (Ledger { records, damage, header, ..Ledger::default() }, judge.undescribed)
     }
 }
 

@@ -21,6 +21,10 @@ pub struct Ledger {
     pub damage: Vec<Damage>,
     /// A `gov` process is writing to it now, or its conversation is in the middle of a turn.
     pub live: bool,
+    /// Its `gov run` or its agent's process still exists, if only to wait for a prompt.
+    pub alive: bool,
+    /// `--branch` was given, so only what was done on this branch counts.
+    pub only_branch: Option<String>,
 }
 
 /// A line that could not be used. A torn last line is not damage.

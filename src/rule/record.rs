@@ -129,6 +129,17 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         guards: Vec<String>,
     },
+    /// From here an actor works on this branch, or on none. With no actor, all do that have no such entry.
+    Branch {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        actor: Option<ActorNumber>,
+        name: Option<String>,
+    },
+    /// The agent's transcript names a pull request, as `owner/name#12`. Like a reply, it may be out of order.
+    PullRequest {
+        name: String,
+        branch: Option<String>,
+    },
     /// The session goes on in this CI job, which is not the one in its header.
     Job {
         ci: CiJob,
@@ -265,6 +276,12 @@ pub struct Usage {
     /// It sums any number of requests that the agent recorded only as a total.
     #[serde(default, skip_serializing_if = "is_false")]
     pub summed: bool,
+    /// What the agent recorded as its cost, in US dollars.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// A count is missing, or too low for what the reply wrote.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub partial: bool,
 }
 
 impl Usage {

@@ -1,0 +1,1 @@
+//! Receipts and verifying, on the real agents.

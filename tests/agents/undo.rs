@@ -1,0 +1,1 @@
+//! Undo, on the real agents.

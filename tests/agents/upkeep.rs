@@ -1,0 +1,1 @@
+//! Installing beside hooks of the user, and keeping the history.

@@ -1,0 +1,1 @@
+//! Read-only, settings and secrets.

@@ -1,0 +1,1 @@
+//! Receipts, verifying, and the verdict in CI.

@@ -1,0 +1,1 @@
+//! One session, whichever host governs it.

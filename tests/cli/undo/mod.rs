@@ -1,0 +1,1 @@
+//! Undo, turn by turn.
