@@ -5,6 +5,7 @@
 
 mod apply;
 mod baseline;
+mod changed;
 mod effects;
 mod folder;
 mod foreign;
@@ -32,6 +33,8 @@ use anyhow::Context;
 use foldhash::HashSet;
 
 pub use self::baseline::{Baseline, changed_since};
+#[allow(unused_imports)]
+pub use self::changed::{ChangeKind, ChangedFile, TurnChanges};
 use self::effects::GitState;
 use self::folder::FolderId;
 pub use self::folder::created;
