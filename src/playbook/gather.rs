@@ -109,7 +109,7 @@ pub fn confine(round: &GatherContext, action: &Action, command: &mut Command) {
     let kind = |rules: Rules| shell::classify(&action.run, &rules).kind;
     let only_the_agent = named
         && kind(Rules::default()) == Kind::Run
-        && kind(Rules { commands, allow: Vec::new() }) == Kind::Read;
+        && kind(Rules { commands, ..Rules::default() }) == Kind::Read;
     if only_the_agent && !is_layered(round) {
         command.env("GIT_OPTIONAL_LOCKS", "0");
     } else {

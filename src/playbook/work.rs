@@ -60,7 +60,7 @@ impl PlaybookRunner {
         let folder = std::env::current_dir().context("cannot tell the current folder")?;
         let rules = Rules {
             commands: setup.settings.commands.clone().into_iter().collect(),
-            allow: Vec::new(),
+            ..Rules::default()
         };
         let (file, needs_goals) = (path.to_string_lossy(), options.task.is_none());
         let playbook = load::parse(&load::read(path)?, &file, &folder, &rules, needs_goals)?;

@@ -2,32 +2,18 @@
 //! or by being the value of a variable with a telling name.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use super::harmless::{self, among};
+use super::variables;
 
 pub const HIDDEN: &str = "[redacted]";
 const PREFIXES: &str = "sk- sk_ rk- rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- \
     glptt- glcbt- xoxb- xoxp- xoxa- xoxr- xoxs- xapp- npm_ pypi- hf_ dop_v1_ shpat_ shpss_ whsec_ \
     ya29. AIza SG. hvs. gsk_ xai- AKIA ASIA eyJ";
 
-static SECRET_VARIABLES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let is_telling = |word: &[u8]| {
-        matches!(word, b"KEY" | b"APIKEY" | b"TOKEN" | b"SECRET" | b"PASSWORD" | b"PASS" | b"PAT")
-    };
-    std::env::vars_os()
-        .filter(|(name, _)| name.as_encoded_bytes().split(|byte| *byte == b'_').any(is_telling))
-        .filter_map(|(_, value)| value.into_string().ok())
-        .filter(|value| value.len() >= 8 && !value.starts_with('/'))
-        .collect()
-});
-
 /// With `short_flags`, the value of a flag such as `-p` is taken for a password, too.
 pub fn hide(text: &str, short_flags: bool) -> String {
-    let mut text = text.to_owned();
-    for value in SECRET_VARIABLES.iter() {
-        text = text.replace(value, HIDDEN);
-    }
+    let text = variables::hide(text);
     let (mut shown, mut copied, mut at) = (String::new(), 0, 0);
     while let Some(start) = text[at..].find(in_word).map(|offset| at + offset) {
         at = start + length(&text[start..], |c| !in_word(c));

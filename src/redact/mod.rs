@@ -7,6 +7,7 @@ mod commands;
 mod harmless;
 mod marked;
 mod tokens;
+mod variables;
 mod words;
 
 use std::borrow::Cow;
@@ -32,6 +33,11 @@ pub fn prose(text: &str) -> String {
         false => Cow::from(item),
     });
     finish(&String::from_iter(items), true)
+}
+
+/// Findings as they are stored: whole, but for the values of secret-looking variables.
+pub fn findings(text: &str) -> String {
+    variables::hide(text)
 }
 
 fn speaks_of_a_password(text: &str) -> bool {

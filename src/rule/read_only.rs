@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::classify::Classified;
-use super::event::Action;
+use super::classify::{Classified, Classifier, Scope};
+use super::event::{Action, Call};
 use super::messages::READ_ONLY;
 use crate::kind::Kind;
 
@@ -24,6 +24,16 @@ pub enum Access {
 }
 
 impl Access {
+    /// What a call counts as in this phase.
+    pub(super) fn classify(self, classifier: &Classifier, call: &Call, scope: Scope) -> Classified {
+        classifier.classify(call, scope)
+    }
+
+    /// What the model is told of a call that this phase forbids.
+    pub(super) fn explain(self, _classifier: &Classifier, reason: &str, action: &Action) -> String {
+        self.refusal(reason, action)
+    }
+
     pub(super) fn forbids(self, classified: &Classified) -> bool {
         let Self::ReadOnly { confined, .. } = self else { return false };
         match classified.kind() {

@@ -28,6 +28,8 @@ pub struct Classification {
     pub does_nothing: bool,
     /// Some part creates a task in an issue tracker.
     pub tracker: bool,
+    /// Some part is a command of `gov` that only a person may give.
+    pub steers: bool,
 }
 
 /// How many reading programs a reason names.
@@ -53,6 +55,7 @@ pub struct Findings {
     pub allowed: bool,
     pub waits: bool,
     pub tracker: bool,
+    pub steers: bool,
     /// Some part can print what the command does not spell out.
     pub informs: bool,
 }
@@ -136,6 +139,7 @@ impl Findings {
             waits: self.waits,
             does_nothing: kind == Kind::Read && !self.informs && self.reads.is_empty(),
             tracker: self.tracker,
+            steers: self.steers,
             changes: self.changes,
             rest: self.rest.unwrap_or(Kind::Read),
             reads: self.reads,

@@ -12,7 +12,7 @@ mod options;
 mod patch;
 mod program;
 mod programs;
-mod syntax;
+pub mod syntax;
 pub mod table;
 mod value;
 mod variables;
@@ -22,7 +22,7 @@ mod walker;
 pub use change::{Change, FileChange};
 pub use patch::patch_changes;
 pub use walk::classify;
-pub use walker::Rules;
+pub use walker::{OwnBinary, Rules};
 
 #[cfg(test)]
 mod tests;

@@ -45,6 +45,7 @@ impl Walker<'_> {
             || args.iter().any(|arg| arg.known().is_none() || arg.many);
         let asks_for_help = || args.iter().any(|arg| has_word("--help -h", &arg.text));
         let tracker = TRACKERS.into_iter().find(starts_with).filter(|_| !asks_for_help());
+        self.found.steers |= steers(args) && !asks_for_help();
         let was_allowed = self.found.allowed;
         self.found.allowed |= rules.allow.iter().any(|it| prefix_length(it, args, false).is_some());
         let output = match (matching.max(), self.functions.get(&*first.text)) {
@@ -93,6 +94,9 @@ impl Walker<'_> {
                 self.found.run(path, "is a program that is named only when the command runs");
             }
             Some(row) if is_bare || has_word(SYSTEM_FOLDERS, folder) => {
+                return self.by_row(row, name, args, input);
+            }
+            Some(row) if name == "gov" && (self.rules.gov.is_at)(path) => {
                 return self.by_row(row, name, args, input);
             }
             // `.venv/bin/pytest` is a check, but `bin/ls` is not known to be `ls`.
@@ -286,6 +290,12 @@ impl Walker<'_> {
             self.found.run(name, why);
         }
     }
+}
+
+/// Whether this is `gov approve`, or a `gov verify` that sets or removes the command.
+fn steers(args: &[Arg]) -> bool {
+    let starts_with = |words| prefix_length(words, args, true).is_some();
+    starts_with("gov approve") || starts_with("gov verify") && args.len() > 2
 }
 
 /// Whether `args` only ask for help or a version.

@@ -90,8 +90,10 @@ fn a_patch_gives_each_file_and_hunk() {
 
 #[test]
 fn only_checks_and_allowed_commands_are_confinable() {
-    let rules =
-        Rules { allow: vec!["python3".into(), "make docs".into(), "rm".into()], commands: vec![] };
+    let rules = Rules {
+        allow: vec!["python3".into(), "make docs".into(), "rm".into()],
+        ..Rules::default()
+    };
     let confinable = "cargo +nightly test -q 2>&1 | tail; cd a && go vet ./...; python -m unittest; \
         PYTHONPATH=src timeout 60 .venv/bin/pytest; source .venv/bin/activate && uv run ruff check; \
         npm run test:unit; pnpm --filter a lint; npx tsc --noEmit; make -j 4 test lint; \
@@ -113,7 +115,7 @@ fn only_checks_and_allowed_commands_are_confinable() {
 fn the_longest_rule_wins_over_the_table_and_through_wrappers() {
     let commands = [("bd", Kind::Plan), ("bd show", Kind::Read), ("git log", Kind::Run)];
     let commands = commands.map(|(words, kind)| (words.to_owned(), kind)).to_vec();
-    let rules = Rules { commands, allow: Vec::new() };
+    let rules = Rules { commands, ..Rules::default() };
     for (command, kind) in [
         ("bd showx", Kind::Plan),
         ("timeout 5 ~/bin/bd show 1", Kind::Read),

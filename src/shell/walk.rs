@@ -39,12 +39,14 @@ impl Walker<'_> {
 
     pub fn list(&mut self, nodes: &[Node], input: &Stream) -> Stream {
         let mut all = Stream::NAMES;
-        for node in nodes {
+        let commands = || nodes.iter().filter(|node| !matches!(node, Node::Operator(_)));
+        let is_alone = commands().count() == 1;
+        for node in commands() {
             let output = self.node(node, input);
             all.names &= output.names;
             all.partial = output.partial;
             // Which of several commands run is not known, so neither is their text.
-            all.text = output.text.filter(|_| nodes.len() == 1);
+            all.text = output.text.filter(|_| is_alone);
         }
         all
     }
@@ -69,6 +71,7 @@ impl Walker<'_> {
                 }
                 flow.unwrap_or_default()
             }
+            Node::Operator(_) => Stream::NAMES,
             Node::Function { name, body } => {
                 self.functions.insert(name.clone(), false);
                 self.with_parameters(None, |it| it.node(body, &Stream::default()));

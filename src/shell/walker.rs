@@ -20,6 +20,22 @@ pub struct Rules {
     pub commands: Vec<(String, Kind)>,
     /// `--allow`: first words of commands that may run while the kernel keeps the workspace read-only.
     pub allow: Vec<String>,
+    pub gov: OwnBinary,
+}
+
+/// Where `gov` itself is, which only the machine can tell.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnBinary {
+    /// Whether a path, as a command spells it, leads to it.
+    pub is_at: fn(&str) -> bool,
+    /// The word by which a shell can start it.
+    pub word: fn() -> String,
+}
+
+impl Default for OwnBinary {
+    fn default() -> Self {
+        Self { is_at: |_| false, word: || "gov".into() }
+    }
 }
 
 /// Bytes that may be copied or parsed again, beyond a few times the command's own length.
@@ -118,6 +134,11 @@ impl<'r> Walker<'r> {
     pub fn path(&mut self, file: &Arg) -> String {
         let file = file.shown();
         let file = file.strip_prefix("./").unwrap_or(file);
+        if let Some(rest) = file.strip_prefix("${HOME}").or(file.strip_prefix("$HOME"))
+            && (rest.is_empty() || rest.starts_with('/'))
+        {
+            return format!("~{rest}");
+        }
         let is_rooted = file.starts_with(['/', '~', '$']);
         if is_rooted || self.folder.is_empty() || !self.spend(self.folder.len()) {
             return file.to_owned();

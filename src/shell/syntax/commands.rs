@@ -1,7 +1,7 @@
 //! The grammar of commands: lists, pipelines, compound commands and redirects.
 
 use super::parser::{Error, Parsed, Parser, ends_word, name_length};
-use super::tree::{Compound, List, Node, OpenMode, Part, Redirect};
+use super::tree::{Compound, List, Node, OpenMode, Operator, Part, Redirect};
 
 const NO_COMMAND: Error = Error::Malformed("a command is missing");
 
@@ -15,13 +15,21 @@ impl<'a> Parser<'a> {
             if self.at_list_end() {
                 return if needs_more { Err(NO_COMMAND) } else { Ok(list) };
             }
+            list.extend((self.keyword() == "!").then_some(Node::Operator(Operator::Not)));
             list.push(self.pipeline()?);
-            needs_more = self.eat("&&") || self.eat("||");
-            let separated = needs_more || self.at_list_end() || self.peek() == Some(b'\n');
-            if !(separated || self.eat(";") || self.eat("&")) {
+            let operator = self.operator();
+            list.extend(operator.map(Node::Operator));
+            needs_more = matches!(operator, Some(Operator::And | Operator::Or));
+            let separated = operator.is_some() || self.at_list_end() || self.peek() == Some(b'\n');
+            if !(separated || self.eat(";")) {
                 return Err(Error::Malformed("a bracket or word is out of place"));
             }
         }
+    }
+
+    fn operator(&mut self) -> Option<Operator> {
+        let operators = [("&&", Operator::And), ("||", Operator::Or), ("&", Operator::Background)];
+        operators.into_iter().find(|(text, _)| self.eat(text)).map(|(_, operator)| operator)
     }
 
     fn at_list_end(&self) -> bool {

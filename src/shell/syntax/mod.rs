@@ -13,7 +13,7 @@ mod words;
 
 pub use parser::{Error, MAX_DEPTH, MAX_TOKENS, is_assignment, name_length};
 use parser::{Parsed, Parser};
-pub use tree::{Compound, Expansion, List, Node, OpenMode, Part, Redirect, Word};
+pub use tree::{Compound, Expansion, List, Node, OpenMode, Operator, Part, Redirect, Word};
 
 pub struct Script<'a> {
     pub commands: List<'a>,

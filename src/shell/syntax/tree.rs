@@ -4,14 +4,30 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-/// Commands in order. What joins them is dropped, since any of them may run.
+/// Commands in order, with what joins them.
 pub type List<'a> = Vec<Node<'a>>;
 
 pub enum Node<'a> {
-    Simple { words: Vec<Word<'a>>, redirects: Vec<Redirect<'a>> },
+    Simple {
+        words: Vec<Word<'a>>,
+        redirects: Vec<Redirect<'a>>,
+    },
     Pipeline(List<'a>),
     Compound(Box<Compound<'a>>),
-    Function { name: String, body: Box<Node<'a>> },
+    Function {
+        name: String,
+        body: Box<Node<'a>>,
+    },
+    /// Stands before or after a command of a list. Where there is none, a `;` or a new line stood.
+    Operator(Operator),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    And,
+    Or,
+    Background,
+    Not,
 }
 
 /// A group, subshell, loop, `if`, `case`, `[[ ]]` or `(( ))`.
