@@ -122,7 +122,11 @@ pub fn merge(parts: Vec<Transcript>) -> Transcript {
     let (mut all, mut lists) = (Transcript::default(), Vec::new());
     for mut part in parts {
         part.entries.iter_mut().for_each(|entry| entry.actor += all.actors.len());
+        part.switches.iter_mut().for_each(|switch| switch.actor += all.actors.len());
         lists.push(part.entries);
+        all.switches.append(&mut part.switches);
+        all.pull_requests.append(&mut part.pull_requests);
+        all.unsettled.append(&mut part.unsettled);
         all.actors.append(&mut part.actors);
         all.damage.append(&mut part.damage);
         all.unreadable.append(&mut part.unreadable);

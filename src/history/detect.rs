@@ -32,10 +32,7 @@ pub fn recognise(path: &Path) -> io::Result<Contents> {
         return Ok(Contents::Ledger);
     } else if start.starts_with(b"SQLite format 3\0") {
         return recognise_database(path, found.len());
-    } else if [&b"\x1f\x8b"[..], b"\x28\xb5\x2f\xfd", b"PK\x03\x04"]
-        .iter()
-        .any(|it| start.starts_with(it))
-    {
+    } else if [&b"\x1f\x8b"[..], b"PK\x03\x04"].iter().any(|it| start.starts_with(it)) {
         return Ok(Contents::Unknown("is compressed. Unpack it first".into()));
     }
     let (mut known, mut other, mut records) = (None::<(&dyn Agent, Head)>, None, 0);

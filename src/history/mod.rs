@@ -6,6 +6,7 @@
 
 pub mod archive;
 mod archiving;
+mod branches;
 mod conversation;
 mod detect;
 mod files;
@@ -16,6 +17,7 @@ mod titles;
 mod totals;
 mod usage;
 mod window;
+pub mod worktrees;
 
 use std::path::PathBuf;
 
@@ -26,17 +28,18 @@ use crate::agents::transcript::{ReadOptions, Transcript, TranscriptEntry, Transc
 use crate::config::Settings;
 use crate::ledger::Ledger;
 use crate::rule::event::Action;
-use crate::rule::record::{Entry, StepNumber, Usage};
+use crate::rule::record::{Entry, Step, StepNumber, Usage};
 use crate::rule::step::Time;
 use crate::rule::summary;
 use archive::Archived;
 pub use archiving::Archiver;
+pub use branches::Branches;
 use conversation::{Conversation, Deduplicator, merge};
 pub use files::{ConversationSources, Inputs};
 use replay::Replay;
 use runs::Run;
 pub use titles::Titles;
-pub use usage::missing_usage;
+pub use usage::{finished_usage, missing_usage};
 pub use window::Window;
 
 /// One session, already cut to the window that was asked for.
@@ -57,6 +60,19 @@ impl Session {
     /// The summary of a step that was replayed with none.
     pub fn late_summary(&self, step: StepNumber) -> Option<String> {
         self.actions.get((step as usize).checked_sub(1)?).map(summary::of)
+    }
+
+    /// The path of the file that a step read whole, if it did. It may not have been redacted.
+    pub fn file_read<'a>(&'a self, step: &'a Step) -> Option<&'a str> {
+        const READERS: [&str; 4] = ["read", "read_file", "view", "show_file"];
+        let subject = match self.actions.get((step.step as usize).checked_sub(1)?) {
+            Some(Action::Look { what, .. }) => what,
+            _ => &step.summary,
+        };
+        // A part of a file is described as `PATH offset=10`.
+        let is_whole = !subject.is_empty() && !subject.contains('=');
+        let is_reader = READERS.iter().any(|name| step.tool.eq_ignore_ascii_case(name));
+        (is_reader && is_whole).then_some(subject)
     }
 }
 
@@ -98,7 +114,12 @@ pub fn load<T: Send>(
 ) -> Loaded<T> {
     let emit_with = |ledger: Ledger, replayed: bool, path: PathBuf, actions: Vec<Action>| {
         let earlier = options.window.earlier_replies(&ledger);
-        let ledger = options.window.cut(ledger)?;
+        let mut ledger = options.window.cut(ledger)?;
+        if inputs.branch.as_ref().is_some_and(|name| !branches::is_on(&ledger, name)) {
+            return None;
+        }
+        ledger.only_branch = inputs.branch.clone();
+        worktrees::name_repository(&mut ledger.header);
         Some((ledger.header.started_at, each(Session { ledger, replayed, path, earlier, actions })))
     };
     let emit = |ledger, replayed, path| emit_with(ledger, replayed, path, Vec::new());
@@ -287,7 +308,9 @@ fn load_conversation(
         let id = conversation.id.clone() + &suffix;
         let started_at = entries.first().map_or(conversation.started_at(), |first| first.at);
         let header = replay.header(conversation, &timeline, id, started_at);
-        replay.ledger(header, &timeline, entries)
+        let (mut ledger, actions) = replay.ledger(header, &timeline, entries);
+        branches::add(&mut ledger, &timeline);
+        (ledger, actions)
     };
     let sessions = (first_part..).zip(segments).map(session).collect();
     timeline.unreadable.extend(timeline.damage.iter().map(ToString::to_string));

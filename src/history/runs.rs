@@ -20,16 +20,20 @@ pub struct Run {
     open: bool,
 }
 
+/// Its time is the agent's, so it may be out of order and says nothing of the run.
+pub fn is_from_transcript(record: &Record) -> bool {
+    matches!(record.entry, Entry::Usage(_) | Entry::PullRequest { .. })
+}
+
 impl Run {
     /// Each run of a ledger, with its records.
     pub fn all(ledger: &Ledger) -> impl Iterator<Item = (Self, &[Record])> {
         let closes = |record: &Record| matches!(record.entry, Entry::End { .. });
         ledger.records.split_inclusive(closes).enumerate().filter_map(move |(number, records)| {
-            // A reply's time is the agent's, and says nothing of the run.
-            // Nor does the closing record with no status that a killed run gets when it is reopened.
+            // A killed run gets a closing record with no status when it is reopened, which says nothing of it.
             let mut own = records.iter().filter(|record| match record.entry {
                 Entry::End { exit_status: None, .. } => ledger.header.installed,
-                _ => !matches!(record.entry, Entry::Usage(_)),
+                _ => !is_from_transcript(record),
             });
             let (first, last) = (own.clone().next()?, own.next_back()?);
             let start = if number == 0 { ledger.header.started_at } else { first.at };

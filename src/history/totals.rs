@@ -23,6 +23,8 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
     let mut whole = true;
     // A total names no service tier, so it gets that of its model's latest reply.
     let mut tiers = BTreeMap::new();
+    // The first entry since the last total.
+    let mut uncovered = 0;
     for entry in std::mem::take(entries) {
         whole &= entry.counts;
         let EntryKind::Total { models, running } = &entry.kind else {
@@ -44,6 +46,13 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
                 cancel(&mut total, &mut recorded, |one, other| one == other);
                 // Behind a gateway, replies may name a model otherwise than the totals do.
                 cancel(&mut total, &mut recorded, |_, _| true);
+                let partial = models.iter().any(|usage| usage.partial);
+                // What the replies left out is in the total.
+                for entry in entries[uncovered..].iter_mut().filter(|_| !models.is_empty()) {
+                    if let EntryKind::Reply(usage) = &mut entry.kind {
+                        usage.partial &= partial;
+                    }
+                }
                 let has_reasoning = models.iter().any(|usage| usage.reasoning.is_some());
                 let rest = total.into_iter().filter(|(_, counts)| counts[..4] != [0; 4]);
                 entries.extend(rest.map(|(model, counts)| TranscriptEntry {
@@ -51,6 +60,7 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
                     key: !entry.key,
                     kind: EntryKind::Reply(Usage {
                         service_tier: tiers.get(&model).cloned().flatten(),
+                        partial,
                         ..usage(model, counts, has_reasoning)
                     }),
                     ..entry
@@ -58,7 +68,7 @@ pub fn apply_totals(entries: &mut Vec<TranscriptEntry>) {
             }
             _ => recorded.clear(),
         }
-        whole = true;
+        (whole, uncovered) = (true, entries.len());
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 
 use super::conversation::{Conversation, Deduplicator, merge};
-use super::runs::Run;
+use super::runs::{Run, is_from_transcript};
 use super::{detect, files, totals};
 use crate::agents;
 use crate::agents::files::stem;
 use crate::agents::transcript::{
-    EntryKind, Format, ReadOptions, Transcript, TranscriptEntry, TranscriptSource,
+    EntryKind, Format, PullRequest, ReadOptions, Transcript, TranscriptEntry, TranscriptSource,
 };
 use crate::ledger::Ledger;
 use crate::redact::summarise;
@@ -22,8 +22,20 @@ use crate::text;
 
 /// The records of tokens, and of calls that no hook told of, that `ledger` lacks, for what has happened since its last closing record.
 pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
+    unsaved(ledger, true)
+}
+
+/// The replies that `ledger` lacks and that can no longer change, for saving while the agent goes on.
+pub fn finished_usage(ledger: &Ledger) -> Vec<Record> {
+    let mut records = unsaved(ledger, false);
+    records.retain(|it| matches!(it.entry, Entry::Usage(_) | Entry::PullRequest { .. }));
+    records
+}
+
+fn unsaved(ledger: &Ledger, with_unsettled: bool) -> Vec<Record> {
     let Some((run, records)) = Run::all(ledger).last() else { return Vec::new() };
-    let Some(last) = records.last().filter(|last| !matches!(last.entry, Entry::End { .. })) else {
+    let last = records.iter().rfind(|record| !is_from_transcript(record));
+    let Some(last) = last.filter(|last| !matches!(last.entry, Entry::End { .. })) else {
         return Vec::new();
     };
     let actors = ActorIndex::of(ledger);
@@ -57,6 +69,11 @@ pub fn missing_usage(ledger: &Ledger) -> Vec<Record> {
                 let times = run.times(&timeline.entries);
                 timeline.entries.iter_mut().for_each(|it| it.counts &= times.contains(&it.at));
                 totals::apply_totals(&mut timeline.entries);
+                if !with_unsettled {
+                    timeline.entries.retain(|it| !timeline.unsettled.contains(&it.key));
+                }
+                let named = timeline.pull_requests.iter().filter(|it| times.contains(&it.at));
+                found.extend(named.map(PullRequest::record));
                 let replies = actors.replies(&timeline, root.actor, &steps);
                 let problem = problem(&timeline, replies.is_empty() && !steps.is_empty());
                 found.extend(replies);
@@ -124,6 +141,7 @@ fn without_known(mut found: Vec<Record>, records: &[Record]) -> Vec<Record> {
     let key = |record: &Record| match &record.entry {
         Entry::Usage(usage) => Some(Ok((record.at, usage.actor, usage.model.clone()))),
         Entry::UsageUnknown { reason } | Entry::Gap { reason } => Some(Err(reason.clone())),
+        Entry::PullRequest { name, .. } => Some(Err(name.clone())),
         _ => None,
     };
     let mut known: HashMap<_, u32> = HashMap::default();

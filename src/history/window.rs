@@ -4,6 +4,7 @@
 
 use foldhash::HashSet;
 
+use super::branches::Branches;
 use crate::ledger::Ledger;
 use crate::rule::record::{Entry, Outcome, Record, Usage};
 use crate::rule::step::Time;
@@ -41,6 +42,8 @@ impl Window {
         let waits = |at: Time| Record { at: at.max(self.since), entry: Entry::Asking };
         ledger.records.extend(idle_since.map(waits));
         ledger.header.started_at = ledger.header.started_at.max(self.since);
+        let branch = Branches::of(&ledger).at(None, ledger.header.started_at);
+        ledger.header.branch = branch.map(String::from);
         if goes_on {
             // The last instant of the window, which still belongs to its last day.
             let at = self.until - chrono::Duration::nanoseconds(1);
@@ -100,7 +103,10 @@ impl Window {
         let last_instant = self.until - chrono::Duration::nanoseconds(1);
         let keep = |(index, mut record): (usize, Record)| {
             let kept = match &mut record.entry {
+                // These are looked up by their own times, and take none.
+                Entry::Branch { .. } | Entry::PullRequest { .. } => return Some(record),
                 Entry::Actor(_) | Entry::Gap { .. } | Entry::UsageUnknown { .. } => true,
+                Entry::Limits { .. } => record.at < self.until,
                 Entry::Done(done) => steps.contains(&done.step),
                 // A stall belongs to the window in which it began.
                 Entry::Stall { steps: its, .. } => its.first().is_some_and(|it| steps.contains(it)),

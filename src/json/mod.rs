@@ -163,6 +163,11 @@ impl<'a> Json<'a> {
         self.known_count().unwrap_or(0)
     }
 
+    /// A cost above 0. Agents record 0 for a model whose price they do not know.
+    pub fn dollars(self) -> Option<f64> {
+        self.raw().parse().ok().filter(|dollars| *dollars > 0.0 && *dollars < 1e9)
+    }
+
     /// An ISO 8601 time with an offset, or milliseconds since 1970.
     pub fn time(self) -> Option<DateTime<Utc>> {
         const YEAR_10000_MS: u64 = 253_402_300_800_000;

@@ -28,6 +28,9 @@ use line::Line;
 use replies::Replies;
 use stream::Stream;
 
+/// The record of `/clear`, which opens the next conversation's transcript.
+const CLEAR: &str = "<command-name>/clear<";
+
 pub const FORMAT: Format = Format {
     history: files::history,
     recognise: files::recognise,
@@ -66,6 +69,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
             Some("the output ends before its result, which alone counts the output tokens");
     }
     reader.out.end_turn();
+    reader.replies.finish(&mut reader.out);
     Ok(reader.out)
 }
 
@@ -96,7 +100,6 @@ impl Reader<'_> {
             b"user" | b"assistant" => {
                 if self.out.folder.is_none() {
                     self.out.folder = line.folder.string();
-                    self.out.branch = record.get("gitBranch").string();
                 }
                 let is_subagent = self.out.actors[0].parent.is_some();
                 let elsewhere = line.parent_call.exists() || line.sidechain && !is_subagent;
@@ -113,6 +116,17 @@ impl Reader<'_> {
             b"system" if record.get("subtype").is("init") => {
                 let at = self.tick(line);
                 self.stream.start_turn(&mut self.out, record, at, line.key());
+            }
+            b"system" if record.get("subtype").is("local_command") => {
+                if record.get("content").word().starts_with(b"<local-command-std") {
+                    self.forget_command();
+                }
+            }
+            b"pr-link" => {
+                if let Some(number) = record.get("prNumber").number() {
+                    let name = format!("{}#{number}", record.get("prRepository").text());
+                    self.out.name_pull_request(line.timestamp.time().unwrap_or(self.now), name);
+                }
             }
             b"system" => {
                 let is_report = self.stream.system(record);
@@ -165,6 +179,7 @@ impl Reader<'_> {
 
     fn message(&mut self, line: Line<'_>, actor: usize) {
         let (at, content) = (self.tick(line), line.message.get("content"));
+        self.out.on_branch(at, actor, line.branch);
         if line.kind.is("assistant") {
             return self.reply(at, line, actor);
         }
@@ -252,15 +267,19 @@ impl Reader<'_> {
         if line.reports || line.generated || self.out.actors[0].parent.is_some() {
             self.prompt(at, line, text, false);
         } else if opens(&["<local-command-std"]) {
-            let command = self.command.take();
-            self.out.entries.truncate(command.unwrap_or(usize::MAX));
+            self.forget_command();
         } else if opens(&["[Request interrupted"]) {
-            self.out.event(at, line.key(), Event::TurnEnd);
-        } else if !opens(&["<bash-", "<local-command-caveat", "Stop hook feedback"]) {
+            self.out.interrupt(at, line.key());
+        } else if !opens(&["<bash-", "<local-command-caveat", "Stop hook feedback", CLEAR]) {
             self.out.end_turn();
             self.command = opens(&["<command-"]).then_some(self.out.entries.len());
             self.prompt(at, line, text, true);
         }
+    }
+
+    /// Claude Code has answered the latest slash command itself.
+    fn forget_command(&mut self) {
+        self.out.entries.truncate(self.command.take().unwrap_or(usize::MAX));
     }
 
     /// `may_be_typed` is false where the record shows that no person sent it.

@@ -99,9 +99,14 @@ impl Reader {
                 let counts = Counts::of(payload.get("usage"));
                 self.recorded = Some(counts);
                 let total = Counts::of(payload.get("thread_token_usage"));
-                let mark = fingerprint((total, counts));
+                let mark = fingerprint((total.0, counts.0));
                 let id = payload.get("response_id").string();
-                self.reply(counts, payload.get("model").string(), mark, id);
+                let usage = counts.usage(payload.get("model").string());
+                self.reply(
+                    Usage { partial: Counts::are_partial(payload.get("usage")), ..usage },
+                    mark,
+                    id,
+                );
             }
             (b"event_msg", b"token_count") => self.token_count(payload.get("info")),
             (b"event_msg", b"user_message") => self.prompt(payload.get("message").text()),
@@ -111,10 +116,13 @@ impl Reader {
                 self.out.title = payload.get("thread_name").string();
             }
             (b"compacted", _) => self.event(Event::Compaction),
-            (b"event_msg", b"task_complete" | b"turn_aborted") => {
+            (b"event_msg", end @ (b"task_complete" | b"turn_aborted")) => {
                 self.is_idle = true;
                 let key = self.out.entries.last().map_or(self.own_key(), |last| last.key);
-                self.out.event(self.now, key, Event::TurnEnd);
+                match end == b"turn_aborted" && payload.get("reason").is("interrupted") {
+                    true => self.out.interrupt(self.now, key),
+                    false => drop(self.out.event(self.now, key, Event::TurnEnd)),
+                }
             }
             (b"response_item", b"function_call" | b"custom_tool_call" | b"local_shell_call") => {
                 self.call(payload);
@@ -181,18 +189,19 @@ impl Reader {
         // A fork's total starts at its parent's, so the difference is only the second choice.
         let counts = if last.exists() { Counts::of(last) } else { self.total.since(before) };
         if self.recorded.take() != Some(counts) && counts != Counts::default() {
-            let mark = fingerprint((self.total, counts));
+            let mark = fingerprint((self.total.0, counts.0));
             let undated = (!total.exists()).then(|| self.now.to_string());
-            self.reply(counts, None, mark, undated);
+            let partial = Counts::are_partial(last.or(total));
+            self.reply(Usage { partial, ..counts.usage(None) }, mark, undated);
         }
     }
 
     /// Counts a reply, which made the calls since the one before. `mark` is the same in a fork's copy.
-    fn reply(&mut self, counts: Counts, model: Option<String>, mark: u64, id: Option<String>) {
+    fn reply(&mut self, mut usage: Usage, mark: u64, id: Option<String>) {
         let key = |source: &str| fingerprint((source, mark, &id));
         let own = key(&self.out.actors[0].id);
-        let usage = counts.usage(model.or_else(|| self.model.clone()));
-        let usage = Usage { service_tier: self.service_tier.clone(), ..usage };
+        usage.model = usage.model.or_else(|| self.model.clone());
+        usage.service_tier = self.service_tier.clone();
         for entry in &mut self.out.entries[self.uncounted..] {
             if let EntryKind::Event(Event::Call(_)) = entry.kind {
                 entry.key = own;

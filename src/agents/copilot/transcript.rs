@@ -10,7 +10,7 @@ use super::{home, results, tools};
 use crate::agents::files::{entries_in, read_text};
 use crate::agents::scan;
 use crate::agents::transcript::{
-    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
 };
 use crate::json::Json;
 use crate::rule::event::{Actor, Event};
@@ -65,6 +65,8 @@ struct Reader<'a> {
     has_usage: bool,
     /// A reply has come since that total.
     awaits_total: bool,
+    /// A compaction has followed such a reply. In some versions the total then starts again.
+    may_have_restarted: bool,
     /// The total at the last exit, and whether any was needed.
     totals: Vec<Usage>,
     used_totals: bool,
@@ -83,6 +85,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         latest: None,
         has_usage: false,
         awaits_total: false,
+        may_have_restarted: false,
         totals: Vec::new(),
         used_totals: false,
     };
@@ -129,8 +132,10 @@ impl Reader<'_> {
                 self.model = data.get("selectedModel").string().or(self.model.take());
                 let context = data.get("context");
                 self.out.folder = self.out.folder.take().or(context.get("cwd").string());
-                self.out.branch = self.out.branch.take().or(context.get("branch").string());
+                self.out.on_branch(at, 0, context.get("branch"));
             }
+            b"session.context_changed" => self.out.on_branch(at, actor, data.get("branch")),
+            b"abort" if actor == 0 => self.out.interrupt(at, key),
             b"session.model_change" if actor == 0 => self.model = data.get("newModel").string(),
             b"session.mode_changed" => self.out.plan_mode = data.get("newMode").is("plan"),
             b"user.message" if actor == 0 => self.prompt(data, key),
@@ -142,7 +147,10 @@ impl Reader<'_> {
             b"subagent.completed" | b"subagent.failed" if actor > 0 => event(Event::TurnEnd),
             b"session.compaction_start" => self.latest = None,
             b"session.compaction_complete" => {
-                data.get("success").is_true().then(|| event(Event::Compaction));
+                if data.get("success").is_true() {
+                    event(Event::Compaction);
+                    self.may_have_restarted |= self.awaits_total && actor == 0;
+                }
                 let usage = usage(data.get("compactionTokensUsed"), None);
                 let usage = usage.filter(|it| self.latest != Some((it.input, it.output)));
                 usage.map(|usage| self.out.add(at, actor, key, EntryKind::Reply(usage)));
@@ -200,7 +208,7 @@ impl Reader<'_> {
         self.awaits_total |= !has_tokens;
         let model = || data.get("model").string().or(self.model.clone().filter(|_| actor == 0));
         let output = data.get("outputTokens").known_count().filter(|it| *it > 0 && !has_tokens);
-        let usage = |output| Usage { model: model(), output, ..Usage::default() };
+        let usage = |output| Usage { model: model(), output, partial: true, ..Usage::default() };
         let kind = output.map(usage).map_or(EntryKind::Activity, EntryKind::Reply);
         self.out.add(self.at, actor, key, kind);
     }
@@ -249,7 +257,9 @@ impl Reader<'_> {
                 ..now.clone()
             })
         };
-        let models = totals.iter().map(less_before).collect::<Option<_>>().unwrap_or(totals);
+        let mut models = totals.iter().map(less_before).collect::<Option<_>>().unwrap_or(totals);
+        let may_have_restarted = std::mem::take(&mut self.may_have_restarted);
+        models.iter_mut().for_each(|usage| usage.partial |= may_have_restarted);
         self.out.end_turn();
         let at = self.out.entries.last().map_or(self.at, |last| last.at);
         self.out.add(at, 0, key, EntryKind::Total { models, running: false });
@@ -261,7 +271,7 @@ impl Reader<'_> {
             self.out.unknown_usage =
                 Some("this version of Copilot CLI has recorded no total of its tokens");
         }
-        (self.has_usage, self.is_sent_on) = (false, false);
+        (self.has_usage, self.is_sent_on, self.may_have_restarted) = (false, false, false);
         self.out.end_turn();
     }
 }
@@ -277,6 +287,7 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
         cache_write,
         output,
         reasoning: tokens.get("reasoningTokens").known_count().map(|it| it.min(output)),
+        partial: has_null(tokens, &["outputTokens"]),
         ..Usage::default()
     })
 }

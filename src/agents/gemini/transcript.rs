@@ -11,7 +11,7 @@ use crate::agents::files::{entries_in, files_under, read_text, stem};
 use crate::agents::scan;
 use crate::agents::tool_input::title_from;
 use crate::agents::transcript::{
-    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
 };
 use crate::json::Json;
 use crate::rule::event::{Action, Actor, Call, Event};
@@ -83,6 +83,8 @@ enum Role {
     Blocked,
     /// A new process took the conversation up.
     Resumed,
+    /// A person pressed Esc.
+    Cancelled,
 }
 
 struct ToolCall {
@@ -166,6 +168,7 @@ fn add(out: &mut Transcript, message: Message, path: &Path) {
             out.title = out.title.take().or_else(|| title_from(&prompt));
             out.event(at, key, Event::Prompt(prompt));
         }
+        Role::Cancelled => out.interrupt(at, key),
         Role::Compaction => _ = out.event(at, key, Event::Compaction),
         _ => {}
     }
@@ -222,6 +225,7 @@ fn message(
             });
             Some(Message { usage, calls: calls.collect(), ..with_role(Role::Reply) })
         }
+        b"info" if first_text.is("Request cancelled.") => Some(with_role(Role::Cancelled)),
         _ if first_text.word().starts_with(b"Agent execution blocked") => {
             Some(with_role(Role::Blocked))
         }
@@ -239,6 +243,7 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
         cache_read: cached,
         output: output + thoughts,
         reasoning: Some(thoughts),
+        partial: has_null(tokens, &["input", "output"]),
         ..Usage::default()
     })
 }

@@ -1,7 +1,7 @@
 //! One of opencode's messages with its parts, as its database and its exports both hold them.
 
 use super::tools;
-use crate::agents::transcript::{CallEnd, EntryKind, ReadOptions, Transcript};
+use crate::agents::transcript::{CallEnd, EntryKind, ReadOptions, Transcript, has_null};
 use crate::json::Json;
 use crate::rule::event::{Call, Event};
 use crate::rule::record::Usage;
@@ -84,7 +84,7 @@ impl<'a> Message<'a> {
             b"text" if self.info.get("role").is("user") => self.prompt.add(part),
             b"compaction" => drop(out.event(self.at, self.key(out), Event::Compaction)),
             b"tool" => self.tool(out, part, options),
-            b"step-finish" => self.reply(out, part.get("tokens")),
+            b"step-finish" => self.reply(out, part),
             _ => {}
         }
     }
@@ -115,11 +115,12 @@ impl<'a> Message<'a> {
         self.endings.drain(..).for_each(|(at, index, ending)| out.end(at, index, ending));
     }
 
-    fn reply(&mut self, out: &mut Transcript, tokens: Json<'_>) {
+    /// `counted` is the part or message that has the reply's tokens and cost.
+    fn reply(&mut self, out: &mut Transcript, counted: Json<'_>) {
         let key = self.key(out);
         let first_call = self.endings.first().map(|(_, index, _)| out.entries[*index].at);
         let at = first_call.or(self.info.get("time").get("completed").time()).unwrap_or(self.at);
-        if let Some(usage) = usage(tokens, self.info.get("modelID").string()) {
+        if let Some(usage) = usage(counted, self.info.get("modelID").string()) {
             out.add(at, 0, key, EntryKind::Reply(usage));
         }
         self.end_calls(out);
@@ -128,11 +129,14 @@ impl<'a> Message<'a> {
 
     pub fn finish(mut self, out: &mut Transcript) {
         if self.info.get("role").is("assistant") && self.replies == 0 {
-            let tokens = self.info.get("tokens");
-            self.reply(out, tokens);
+            self.reply(out, self.info);
         }
         self.end_calls(out);
         let key = self.key(out);
+        if self.info.get("error").get("name").is("MessageAbortedError") {
+            let last = out.entries.last().map_or(self.at, |last| last.at.max(self.at));
+            out.interrupt(self.info.get("time").get("completed").time().unwrap_or(last), key);
+        }
         let is_subagent = out.actors[0].parent.is_some();
         if let Some(event) = self.prompt.event(is_subagent) {
             if event != Event::Report {
@@ -144,7 +148,8 @@ impl<'a> Message<'a> {
 }
 
 /// `input` leaves out the cache. `output` leaves out `reasoning`, though earlier versions had it in.
-fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
+fn usage(counted: Json<'_>, model: Option<String>) -> Option<Usage> {
+    let tokens = counted.get("tokens");
     let [input, output, reasoning, total] =
         ["input", "output", "reasoning", "total"].map(|it| tokens.get(it).count());
     let [cache_read, cache_write] =
@@ -159,6 +164,8 @@ fn usage(tokens: Json<'_>, model: Option<String>) -> Option<Usage> {
         cache_write,
         output,
         reasoning: Some(reasoning),
+        cost_usd: counted.get("cost").dollars(),
+        partial: has_null(tokens, &["input", "output"]),
         ..Usage::default()
     })
 }

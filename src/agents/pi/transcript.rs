@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::{args, tools};
-use crate::agents::files::files_under;
+use crate::agents::files::{files_under, stem};
 use crate::agents::scan;
 use crate::agents::transcript::{
-    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
+    is_too_few,
 };
 use crate::json::Json;
 use crate::rule::event::{Actor, Event};
@@ -29,8 +30,22 @@ pub const FORMAT: Format = Format {
 
 fn history() -> Vec<PathBuf> {
     let mut files = args::sessions().map(|folder| files_under(&folder)).unwrap_or_default();
-    files.retain(|path| path.extension().is_some_and(|it| it == "jsonl"));
+    files.retain(|path| path.extension().is_some_and(|it| it == "jsonl") && !is_other_log(path));
     files
+}
+
+/// Extensions keep logs of their own among the sessions. Those are not named `TIME_ID`, and have no header.
+fn is_other_log(path: &Path) -> bool {
+    let name = stem(path);
+    if name.starts_with(|first: char| first.is_ascii_digit()) && name.contains("Z_") {
+        return false;
+    }
+    let mut is_session = false;
+    let read = scan(path, None, |first| {
+        is_session = recognise(first, path).is_some();
+        ControlFlow::Break(())
+    });
+    read.is_ok() && !is_session
 }
 
 fn recognise(record: Json<'_>, _path: &Path) -> Option<Head> {
@@ -98,6 +113,9 @@ impl Reader<'_> {
     fn reply(&mut self, message: Json<'_>, at: Time, key: u64) {
         // The calls of a reply that broke off are not run.
         if matches!(message.get("stopReason").word(), b"error" | b"aborted") {
+            if message.get("stopReason").is("aborted") {
+                self.out.interrupt(at, key);
+            }
             return;
         }
         for block in message.get("content").items().filter(|it| it.get("type").is("toolCall")) {
@@ -135,6 +153,8 @@ fn usage(spender: Json<'_>) -> Option<Usage> {
     let [input, output, cache_read, cache_write, cache_write_1h] =
         ["input", "output", "cacheRead", "cacheWrite", "cacheWrite1h"]
             .map(|it| tokens.get(it).count());
+    let size = |block: Json<'_>| block.get("text").or(block.get("arguments")).bytes().len();
+    let written = spender.get("content").items().filter(|_| spender.get("role").is("assistant"));
     // A request that failed has only zeros.
     (input + output + cache_read + cache_write > 0).then(|| Usage {
         model: spender.get("responseModel").or(spender.get("model")).string(),
@@ -144,6 +164,9 @@ fn usage(spender: Json<'_>) -> Option<Usage> {
         cache_write_1h,
         output,
         reasoning: tokens.get("reasoning").known_count(),
+        cost_usd: tokens.get("cost").get("total").dollars(),
+        partial: has_null(tokens, &["input", "output", "cacheRead", "cacheWrite"])
+            || is_too_few(output, written.map(size).sum()),
         ..Usage::default()
     })
 }

@@ -11,7 +11,7 @@ use crate::agents::files::{entries_in, read_settings};
 use crate::agents::outputs::Reads;
 use crate::agents::scan;
 use crate::agents::transcript::{
-    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource,
+    CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
 };
 use crate::json::Json;
 use crate::rule::event::{Actor, Event};
@@ -87,6 +87,7 @@ struct Reader<'a> {
     at: Time,
     /// The key of the current reply, and whether one is under way. A subagent's takes several records.
     reply: (u64, bool),
+    replied_at: Time,
     /// That of a subagent, whose records name none.
     model: Option<String>,
     /// The entries of the latest requests that telemetry has told of. Most come again with a reply.
@@ -103,6 +104,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         options,
         at: source.head.started_at.unwrap_or(source.changed_at),
         reply: (0, false),
+        replied_at: Time::MIN_UTC,
         model: about.and_then(|it| it["persistedCliFlags"]["model"].as_str().map(String::from)),
         requests: Vec::new(),
         open: HashMap::default(),
@@ -112,6 +114,10 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         reader.record(record);
         ControlFlow::Continue(())
     })?;
+    // A reply that is yet to be written would take the place of its telemetry.
+    let awaited = reader.requests.iter().map(|&request| &reader.out.entries[request]);
+    let awaited = awaited.filter(|request| request.at > reader.replied_at);
+    reader.out.unsettled = awaited.map(|request| request.key).collect();
     reader.out.end_turn();
     reader.out.title_from_prompt();
     Ok(reader.out)
@@ -123,9 +129,9 @@ impl Reader<'_> {
         let (at, key) = (self.at, fingerprint((record.get("uuid").word(), self.at)));
         let (payload, parts) = (record.get("systemPayload"), record.get("message").get("parts"));
         if self.out.folder.is_none() {
-            (self.out.folder, self.out.branch) =
-                (record.get("cwd").string(), record.get("gitBranch").string());
+            self.out.folder = record.get("cwd").string();
         }
+        self.out.on_branch(at, 0, record.get("gitBranch"));
         match (record.get("type").word(), record.get("subtype").word()) {
             (b"assistant", _) => self.reply(record, parts, key),
             (b"tool_result", _) => self.results(record.get("toolCallResult"), parts),
@@ -173,6 +179,7 @@ impl Reader<'_> {
             self.reply = (key, true);
         }
         let (at, key) = (self.at, self.reply.0);
+        self.replied_at = at;
         let counts = |it: &Usage| (it.input, it.cache_read, it.output);
         let is_same = |entry: &usize| match (&self.out.entries[*entry].kind, &usage) {
             (EntryKind::Reply(told), Some(usage)) => counts(told) == counts(usage),
@@ -235,6 +242,7 @@ fn usage(tokens: Json<'_>, names: Names, model: Option<String>) -> Option<Usage>
         cache_read: cached,
         output,
         reasoning: Some(reasoning.min(output)),
+        partial: has_null(tokens, &[names[0], names[2]]),
         ..Usage::default()
     })
 }

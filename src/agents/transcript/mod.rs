@@ -12,7 +12,7 @@ use crate::agents::tool_input::{ToolInput, title_from};
 use crate::json::Json;
 use crate::ledger::Damage;
 use crate::rule::event::{Actor, Call, Done, Event, Refusal};
-use crate::rule::record::Usage;
+use crate::rule::record::{Entry, Record, Usage};
 use crate::rule::result::CallResult;
 use crate::rule::step::Time;
 
@@ -75,7 +75,10 @@ pub struct Transcript {
     /// The first is the transcript's own. Others are subagents that it reports on.
     pub actors: Vec<Actor>,
     pub folder: Option<String>,
+    /// The first that it names.
     pub branch: Option<String>,
+    pub switches: Vec<Switch>,
+    pub pull_requests: Vec<PullRequest>,
     /// The name that the agent or the user gave the conversation. No ledger holds it.
     pub title: Option<String>,
     pub damage: Vec<Damage>,
@@ -88,6 +91,42 @@ pub struct Transcript {
     /// Why the steps are incomplete.
     pub gap: Option<&'static str>,
     pub copy: Option<SuspectedCopy>,
+    /// The keys of replies whose record may yet change, if the agent is still writing.
+    pub unsettled: Vec<u64>,
+}
+
+/// From this time on, an actor works on this branch.
+#[derive(Debug)]
+pub struct Switch {
+    pub at: Time,
+    /// An index into [`Transcript::actors`].
+    pub actor: usize,
+    pub name: String,
+}
+
+/// A pull request, and when and on which branch it was first named.
+#[derive(Debug)]
+pub struct PullRequest {
+    pub at: Time,
+    pub name: String,
+    pub branch: Option<String>,
+}
+
+impl PullRequest {
+    pub fn record(&self) -> Record {
+        let entry = Entry::PullRequest { name: self.name.clone(), branch: self.branch.clone() };
+        Record { at: self.at, entry }
+    }
+}
+
+/// Whether a reply has too few output tokens for the bytes that it wrote. Real text has 2 to 6 bytes a token.
+pub fn is_too_few(output: u64, bytes: usize) -> bool {
+    bytes as u64 > 16 * output + 400
+}
+
+/// Whether one of these counts is there, and null.
+pub fn has_null(counts: Json<'_>, names: &[&str]) -> bool {
+    counts.entries().any(|(key, value)| !value.exists() && names.iter().any(|name| key.is(name)))
 }
 
 /// A transcript that may open with a copy of another, and does not say where the copy ends.
@@ -178,6 +217,35 @@ impl Transcript {
         self.add(at, 0, key, EntryKind::Event(event))
     }
 
+    fn branch_of(&self, actor: usize) -> Option<&str> {
+        self.switches.iter().rfind(|switch| switch.actor == actor).map(|switch| &*switch.name)
+    }
+
+    /// Notes the branch that a record names, if it names one.
+    pub fn on_branch(&mut self, at: Time, actor: usize, name: Json<'_>) {
+        let known = self.branch_of(actor);
+        if name.word().is_empty() || known.is_some_and(|known| name.is(known)) {
+            return;
+        }
+        let Some(name) = name.string().filter(|name| Some(&**name) != known) else { return };
+        self.branch.get_or_insert_with(|| name.clone());
+        self.switches.push(Switch { at, actor, name });
+    }
+
+    /// Only the first mention counts, since an agent may repeat it long after it has left the branch.
+    pub fn name_pull_request(&mut self, at: Time, name: String) {
+        if self.pull_requests.iter().all(|known| known.name != name) {
+            let branch = self.branch_of(0).map(String::from);
+            self.pull_requests.push(PullRequest { at, name, branch });
+        }
+    }
+
+    /// Ends the turn of the transcript's own actor, as a person did with Esc.
+    pub fn interrupt(&mut self, at: Time, key: u64) {
+        let is_subagent = self.actors[0].parent.is_some();
+        self.event(at, key, if is_subagent { Event::TurnEnd } else { Event::Interrupt });
+    }
+
     pub fn call_at(&mut self, index: usize) -> Option<&mut Call> {
         match &mut self.entries.get_mut(index)?.kind {
             EntryKind::Event(Event::Call(call)) => Some(call),
@@ -214,7 +282,10 @@ impl Transcript {
     /// Ends the transcript's turn at its last activity, unless it has already ended.
     pub fn end_turn(&mut self) {
         let Some(last) = self.entries.iter().rfind(|entry| entry.actor == 0) else { return };
-        if !matches!(last.kind, EntryKind::Event(Event::TurnEnd) | EntryKind::Total { .. }) {
+        if !matches!(
+            last.kind,
+            EntryKind::Event(Event::TurnEnd | Event::Interrupt) | EntryKind::Total { .. }
+        ) {
             self.event(last.at, last.key, Event::TurnEnd);
         }
     }

@@ -1,4 +1,5 @@
 //! The JSON values of a file, one at a time: from JSON Lines, one array, or indented documents.
+//! JSON Lines may be compressed with Zstandard, as Codex does to old rollouts.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -7,7 +8,6 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use rustix::io::retry_on_intr;
 
 use crate::json::{Index, Json, SyntaxError, next_byte};
 use crate::ledger::Damage;
@@ -20,6 +20,7 @@ const TOO_LARGE: &str = "over 256 MiB, which is more than gov reads at once";
 /// Reads start small, since recognising a file takes only its first lines.
 const FIRST_READ: usize = 4 << 10;
 const USUAL_READ: usize = 128 << 10;
+const ZSTD_MARK: &[u8] = b"\x28\xb5\x2f\xfd";
 /// Damaged lines after which a file is given up.
 const MOST_DAMAGE: usize = 1000;
 
@@ -46,7 +47,9 @@ pub fn scan(
         damage: Vec::new(),
         torn: false,
     };
-    if Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8) {
+    if start.starts_with(ZSTD_MARK) {
+        scan.lines(zstd::Decoder::new(start.chain(file))?, &[])?;
+    } else if Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8) {
         let text = text::decode(&whole(file, start)?)
             .map(String::from)
             .map_err(|_| io::Error::other("it is broken UTF-16. Save it as UTF-8"))?;
@@ -124,7 +127,7 @@ struct Scan<'a, Each> {
 
 impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
     /// `start` holds what has been read from `file` so far.
-    fn lines(&mut self, file: &File, start: &[u8]) -> io::Result<()> {
+    fn lines(&mut self, file: impl Read, start: &[u8]) -> io::Result<()> {
         let mut buffer = BUFFER.take();
         buffer.resize(2 * USUAL_READ, 0);
         buffer[..start.len()].copy_from_slice(start);
@@ -137,7 +140,7 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
 
     fn lines_through(
         &mut self,
-        file: &File,
+        mut file: impl Read,
         buffer: &mut Vec<u8>,
         mut filled: usize,
     ) -> io::Result<()> {
@@ -164,8 +167,7 @@ impl<Each: FnMut(Json<'_>) -> ControlFlow<()>> Scan<'_, Each> {
             size = (4 * size).min(USUAL_READ);
             // It grows only for a long line.
             buffer.resize(buffer.len().max(searched + size), 0);
-            filled = searched
-                + retry_on_intr(|| rustix::io::read(file, &mut buffer[searched..][..size]))?;
+            filled = searched + file.read(&mut buffer[searched..][..size])?;
             if filled == searched {
                 let damaged = self.damage.len();
                 let _ = self.one_line(&buffer[..filled]);

@@ -15,6 +15,7 @@ pub struct Line<'a> {
     pub agent: Json<'a>,
     pub parent_call: Json<'a>,
     pub folder: Json<'a>,
+    pub branch: Json<'a>,
     /// The tool's own form of the result that `message` holds.
     pub result: Json<'a>,
     /// A schedule or background work sent this prompt.
@@ -39,6 +40,7 @@ impl<'a> Line<'a> {
                 b"agentId" | b"agent_id" => line.agent = value,
                 b"parent_tool_use_id" => line.parent_call = value,
                 b"cwd" => line.folder = value,
+                b"gitBranch" => line.branch = value,
                 b"toolUseResult" | b"tool_use_result" => line.result = value,
                 b"origin" | b"turnOrigin" => {
                     let origin = value.get("kind").or(value).word();

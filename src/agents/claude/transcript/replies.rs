@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::tokens;
-use crate::agents::transcript::{EntryKind, Transcript};
+use crate::agents::transcript::{EntryKind, Transcript, is_too_few};
 use crate::json::Json;
 use crate::rule::step::{Time, fingerprint};
 
@@ -12,6 +12,16 @@ use crate::rule::step::{Time, fingerprint};
 pub struct Replies {
     own: HashMap<u64, usize>,
     advisors: HashMap<u64, usize>,
+    /// What is known of each actor's latest reply.
+    latest: Vec<Latest>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Latest {
+    key: u64,
+    /// The bytes of text and tool input in its blocks so far.
+    written: usize,
+    has_stopped: bool,
 }
 
 impl Replies {
@@ -33,6 +43,7 @@ impl Replies {
         message: Json<'_>,
     ) {
         let counts = message.get("usage");
+        self.follow(out, actor, key, message);
         if self.own.contains_key(&key) {
             return self.update(out, at, key, counts);
         }
@@ -40,6 +51,33 @@ impl Replies {
             let usage = tokens::usage(message.get("model").string(), counts);
             self.own.insert(key, out.add(at, actor, key, EntryKind::Reply(usage)));
             self.count_advisors(out, at, actor, key, counts);
+        }
+    }
+
+    fn follow(&mut self, out: &mut Transcript, actor: usize, key: u64, message: Json<'_>) {
+        self.latest.resize(self.latest.len().max(actor + 1), Latest::default());
+        if self.latest[actor].key != key {
+            self.check_output(out, self.latest[actor]);
+            self.latest[actor] = Latest { key, ..Latest::default() };
+        }
+        let size = |block: Json<'_>| block.get("text").or(block.get("input")).bytes().len();
+        self.latest[actor].written += message.get("content").items().map(size).sum::<usize>();
+        self.latest[actor].has_stopped = message.get("stop_reason").exists();
+    }
+
+    /// Some versions keep the count from the start of the stream, and never write the final one.
+    fn check_output(&self, out: &mut Transcript, reply: Latest) {
+        let entry = self.own.get(&reply.key).and_then(|&index| out.entries.get_mut(index));
+        if let Some(EntryKind::Reply(usage)) = entry.map(|entry| &mut entry.kind) {
+            usage.partial |= is_too_few(usage.output, reply.written);
+        }
+    }
+
+    /// Call it once the whole file is read.
+    pub fn finish(&self, out: &mut Transcript) {
+        for reply in &self.latest {
+            self.check_output(out, *reply);
+            out.unsettled.extend((!reply.has_stopped).then_some(reply.key));
         }
     }
 

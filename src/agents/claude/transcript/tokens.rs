@@ -5,13 +5,14 @@ use crate::rule::record::Usage;
 
 /// From the API's `usage` object, in which the kinds do not overlap.
 pub fn usage(model: Option<String>, counts: Json<'_>) -> Usage {
-    let mut usage = Usage { model, ..Usage::default() };
+    let mut usage = Usage { model, partial: true, ..Usage::default() };
     update(&mut usage, counts);
     usage
 }
 
 /// Overwrites the counts that `counts` has, and keeps the others.
 pub fn update(usage: &mut Usage, counts: Json<'_>) {
+    let mut has_null = false;
     for (key, value) in counts.entries() {
         let count = match key.word() {
             b"input_tokens" => &mut usage.input,
@@ -36,8 +37,10 @@ pub fn update(usage: &mut Usage, counts: Json<'_>) {
             }
             _ => continue,
         };
+        has_null |= !value.exists() && *count == 0;
         *count = value.known_count().unwrap_or(*count);
     }
+    usage.partial &= has_null;
 }
 
 /// The requests to an advisor model during a reply, which its own counts leave out.

@@ -1,11 +1,12 @@
 //! Codex's token counts.
 
+use crate::agents::transcript::has_null;
 use crate::json::Json;
 use crate::rule::record::Usage;
 
 /// Tokens as Codex counts them: `input` includes both cache counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Counts([u64; 5]);
+pub struct Counts(pub [u64; 5]);
 
 impl Counts {
     pub fn of(usage: Json<'_>) -> Self {
@@ -17,6 +18,11 @@ impl Counts {
             "reasoning_output_tokens",
         ];
         Self(names.map(|name| usage.get(name).count()))
+    }
+
+    /// Whether a count that matters is null.
+    pub fn are_partial(usage: Json<'_>) -> bool {
+        has_null(usage, &["input_tokens", "cached_input_tokens", "output_tokens"])
     }
 
     pub fn since(self, before: Self) -> Self {
