@@ -3,9 +3,9 @@
 //! Hooks, `gov step` and transcripts are all turned into these events, and the judge takes them in.
 
 use super::result::CallResult;
-use super::step::Status;
+use super::step::{Parts, Status};
 use crate::kind::Kind;
-use crate::shell::FileChange;
+use crate::shell::{Change, FileChange};
 
 /// Who acts: a conversation, or a subagent of one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -122,7 +122,7 @@ pub struct Done {
 }
 
 /// What a call asks for. An agent's tool table makes these; settings and plan files are applied later.
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// The plan tool sets the whole plan.
     Plan(Vec<Item>),
@@ -152,8 +152,50 @@ pub enum Action {
     Unknown(u64),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Item {
     pub text: String,
     pub status: Status,
+}
+
+impl Parts for Action {
+    fn hash_after(&self, seed: u64) -> u64 {
+        match self {
+            Self::Plan(items) => ("plan", items).hash_after(seed),
+            Self::NewTask(text) => ("new task", text).hash_after(seed),
+            Self::EditTask { id, text, status } => ("task", id, text, status).hash_after(seed),
+            Self::Shell(command) => ("shell", command).hash_after(seed),
+            Self::Files(changes) => ("files", changes).hash_after(seed),
+            Self::Look { what, .. } => ("look", what).hash_after(seed),
+            Self::Spawn(task) => ("spawn", task).hash_after(seed),
+            Self::Fixed { kind, what, .. } => (kind.name(), what).hash_after(seed),
+            Self::Unknown(input) => ("unknown", input).hash_after(seed),
+            // The tool's name and its input tell these apart.
+            Self::Ask | Self::ReadPlan | Self::Aside(_) | Self::Wait(_) => seed,
+        }
+    }
+}
+
+impl Parts for Item {
+    fn hash_after(&self, seed: u64) -> u64 {
+        (&self.text, self.status).hash_after(seed)
+    }
+}
+
+impl Parts for Status {
+    fn hash_after(&self, seed: u64) -> u64 {
+        (*self as u64).hash_after(seed)
+    }
+}
+
+impl Parts for FileChange {
+    fn hash_after(&self, seed: u64) -> u64 {
+        let seed = self.path.hash_after(seed);
+        match &self.change {
+            Change::Whole(text) => ("whole", text).hash_after(seed),
+            Change::Edit { old, new } => ("edit", old, new).hash_after(seed),
+            Change::Partial => "partial".hash_after(seed),
+            Change::Delete => "delete".hash_after(seed),
+        }
+    }
 }

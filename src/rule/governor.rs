@@ -115,7 +115,7 @@ impl Governor {
         if matches!(refusal, Some(Refusal::ReadOnly | Refusal::Steering)) {
             // To try a refused change again brings nothing new either.
             actor.budget.end_pieces();
-            match actor.results.insert(fingerprint((identity.call, refusal))) {
+            match actor.results.insert(fingerprint((identity.call, "refused"))) {
                 true => actor.stall.progressed(),
                 false => actor.stall.brought_nothing(step, identity.call),
             }

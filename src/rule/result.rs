@@ -1,9 +1,10 @@
 //! What came of a call, reduced to a hash that is the same for two results that say the same.
 
-use std::hash::{BuildHasher, Hasher};
-
 use serde::{Deserialize, Serialize};
 use wide::u8x16;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::step::fingerprint;
 
 /// Of a longer output, only this much of each end is masked. The middle is hashed as it is, which is far quicker.
 const MASKED_END: usize = 16 << 10;
@@ -58,13 +59,14 @@ impl CallResult {
 
     /// For a file's contents and the like, in which every number matters. `text` may be JSON as it stands.
     pub fn exact(failed: bool, text: &str) -> Self {
-        let hash = super::step::fingerprint((failed, text));
+        let hash = fingerprint((failed, text));
         Self { failed, unchanged: false, size: text.len() as u64, hash }
     }
 
     /// For the output of a command or an unknown tool: durations, times, process ids and call ids are left out.
     pub fn masked(failed: bool, text: &str) -> Self {
-        let mut hasher = foldhash::quality::FixedState::with_seed(failed.into()).build_hasher();
+        let mut hasher = Xxh3Default::new();
+        hasher.update(&[failed.into()]);
         let bytes = text.as_bytes();
         if bytes.len() <= 2 * MASKED_END {
             hash_masked(bytes, &mut hasher);
@@ -74,10 +76,10 @@ impl CallResult {
             let tail_length = nth_line_end(rest.iter().rev().take(MASKED_END));
             let (middle, tail) = rest.split_at(rest.len() - tail_length);
             hash_masked(head, &mut hasher);
-            hasher.write(middle);
+            hasher.update(middle);
             hash_masked(tail, &mut hasher);
         }
-        Self { failed, unchanged: false, size: text.len() as u64, hash: hasher.finish() }
+        Self { failed, unchanged: false, size: text.len() as u64, hash: hasher.digest() }
     }
 }
 
@@ -87,7 +89,7 @@ fn nth_line_end<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
     ends.take(50).last().map_or(0, |(at, _)| at)
 }
 
-fn hash_masked(text: &[u8], hasher: &mut impl Hasher) {
+fn hash_masked(text: &[u8], hasher: &mut Xxh3Default) {
     let (mut hashed, mut at) = (0, 0);
     for start in number_starts(text) {
         if start < at {
@@ -100,19 +102,19 @@ fn hash_masked(text: &[u8], hasher: &mut impl Hasher) {
         let (before, number, after) = (&text[..start], &text[start..at], &text[at..]);
         let word = last_word(before);
         if let Some(id) = CALL_ID_PREFIXES.iter().find(|it| word.starts_with(it.as_bytes())) {
-            hasher.write(&text[hashed..(start - word.len() + id.len()).max(hashed)]);
+            hasher.update(&text[hashed..(start - word.len() + id.len()).max(hashed)]);
             at = run(start, u8::is_ascii_alphanumeric);
             hashed = at;
         } else if let Some(unit) = time_unit(after) {
-            hasher.write(&text[hashed..start]);
+            hasher.update(&text[hashed..start]);
             at += unit;
             hashed = at;
         } else if is_time(number) || has_label(before) || after.starts_with(b") panicked") {
-            hasher.write(&text[hashed..start]);
+            hasher.update(&text[hashed..start]);
             hashed = at;
         }
     }
-    hasher.write(&text[hashed..]);
+    hasher.update(&text[hashed..]);
 }
 
 /// Where each run of digits starts, found 64 bytes at a time. One that spans two such blocks comes twice.

@@ -1,9 +1,11 @@
 //! The small types that describe a step: its time, its phase, and the status of a plan's item.
 
-use std::hash::{BuildHasher, Hash};
+mod fingerprint;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use self::fingerprint::{Parts, fingerprint};
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
@@ -59,9 +61,4 @@ pub enum Status {
     Pending,
     InProgress,
     Done,
-}
-
-/// A hash of a value that is only ever compared. It may differ between releases, so no ledger holds one.
-pub fn fingerprint(value: impl Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
 }
