@@ -38,8 +38,10 @@ impl TestCommand {
         workspace: Option<&Path>,
     ) -> (Option<Self>, Edits) {
         let mut edits = Edits::of_paths(changed, workspace);
-        let mut hints = programs::HINTS.iter().chain(&["git ", "patch "]);
-        if !hints.any(|hint| command.contains(hint)) {
+        if !(programs::may_run_tests(command)
+            || command.contains("git ")
+            || command.contains("patch "))
+        {
             return (None, edits);
         }
         let mut walk = Walk::default();

@@ -16,6 +16,7 @@ mod template;
 pub use command::TestCommand;
 pub use edits::Edits;
 pub use output::Output;
+pub use programs::may_run_tests;
 pub use result::{Outcome, TestResult};
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Which programs run tests, and which change code in ways that name no file.
 
 /// A command that runs tests holds one of these, which rules out most others without parsing them.
-pub const HINTS: [&str; 9] =
+const HINTS: [&str; 9] =
     ["test", "spec", "jest", "mocha", "mvn", "gradle", "phpunit", "tox", "Test"];
 
 const RUNNERS: &str = "pytest py.test unittest nose2 tox jest vitest mocha _mocha ava jasmine rspec \
@@ -34,6 +34,10 @@ const OTHER_TASKS: &str = "lint types type typecheck format fmt build compile se
     gen generate deps server";
 const GIT_EDITS: &str =
     "stash checkout restore apply am merge rebase pull revert cherry-pick switch";
+
+pub fn may_run_tests(command: &str) -> bool {
+    HINTS.iter().any(|hint| command.contains(hint))
+}
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)

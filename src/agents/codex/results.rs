@@ -16,7 +16,7 @@ const MALFORMED: [&str; 3] =
 pub const PATCH_FAILED: &str = "apply_patch verification failed";
 
 /// What the output of a call says.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Output {
     Ended(CallEnd),
     /// The command goes on in the background.
