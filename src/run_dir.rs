@@ -1,5 +1,6 @@
 //! The private folder of one run, which holds its socket, its shims and each agent's hooks.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "gov-run-";
@@ -40,15 +41,22 @@ impl RunDir {
         self.folder.join("gathering")
     }
 
-    /// Until the mark is dropped, clients wait past their timeout, since a checkpoint may take long.
-    pub fn mark_busy(&self) -> Option<tempfile::NamedTempFile> {
-        tempfile::Builder::new().prefix("busy").rand_bytes(0).tempfile_in(&self.folder).ok()
+    pub fn mark_gathering(&self, is_gathering: bool) {
+        let mark = self.gathering_mark();
+        let _ = if is_gathering { fs::write(mark, "") } else { fs::remove_file(mark) };
     }
 
-    /// A mark that is two minutes old is that of a `gov` which hangs.
+    /// Until the mark is dropped, clients wait past their timeout, since a snapshot or a test may take long.
+    pub fn mark_busy(&self) -> Option<tempfile::NamedTempFile> {
+        tempfile::Builder::new().prefix("busy").tempfile_in(&self.folder).ok()
+    }
+
+    /// A mark that is ten minutes old is that of a `gov` which hangs.
     pub fn is_busy(&self) -> bool {
-        let made = self.folder.join("busy").metadata().and_then(|it| it.modified());
-        made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age.as_secs() < 120))
+        let age = |entry: fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        let marks = entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"busy"));
+        marks.filter_map(age).any(|age| age.as_secs() < 600)
     }
 
     /// A hook that could not reach the run writes the reason here.

@@ -45,6 +45,7 @@ impl BudgetFlags {
         settings.on_loop = self.on_loop.unwrap_or(settings.on_loop);
         settings.on_stall = self.on_stall.or(settings.on_stall);
         Ok(Setup {
+            store: context.store().ok().cloned(),
             workspace,
             settings,
             allow: Vec::new(),

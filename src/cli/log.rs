@@ -44,7 +44,7 @@ pub fn run(context: &Context, Args { which, json, follow }: Args) -> anyhow::Res
             if !json {
                 report::log::heading(&mut text, &breakdown)?;
             }
-            let follows = follow && session.ledger.live;
+            let follows = follow && session.ledger.alive;
             write(&mut text, breakdown.rows(), json, follows)?;
             let last = breakdown.steps.last().map_or(0, |timed| timed.step.step);
             io::Result::Ok((text, follows.then(|| (session.path.clone(), last))))
@@ -94,23 +94,19 @@ fn follow_ledger(
     mut last: StepNumber,
     json: bool,
 ) -> io::Result<()> {
-    let (mut size, mut pause) = (0, POLL);
+    let mut pause = POLL;
     loop {
         out.flush()?;
         std::thread::sleep(pause);
-        let now = path.metadata().map_or(0, |found| found.len());
-        if std::mem::replace(&mut size, now) == now && Ledger::is_live(path) {
-            continue;
-        }
         let began = Instant::now();
         let ledger = Ledger::read(path).map_err(io::Error::other)?;
         let breakdown = aggregator.breakdown(&ledger, false);
         write(&mut out, breakdown.rows().filter(|row| row.step > last), json, true)?;
         last = breakdown.steps.last().map_or(last, |timed| timed.step.step);
-        if !ledger.live {
+        if !ledger.alive {
             return Ok(());
         }
         // A very long ledger is read less often, so that watching a run does not slow it.
-        pause = POLL.max(began.elapsed() * 10);
+        pause = POLL.max(began.elapsed() * 20);
     }
 }

@@ -6,7 +6,7 @@ use super::budget_flags::{self, BudgetFlags};
 use super::context::Context;
 use super::phase_flags::PhaseFlags;
 use crate::exit::Exit;
-use crate::run::Session;
+use crate::run::Run;
 
 /// Run a command, governed
 ///
@@ -42,7 +42,7 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
         budget_flags::summarise(&finished.ledger, &setup.settings, args.budget.quiet);
         return Ok(finished.exit);
     }
-    let session = Session::start(setup.clone())?;
+    let session = Run::start(setup.clone())?;
     let ended = session.run(session.command(&session.hooked(&setup.command)))?;
     let ledger = session.close(ended.outcome(), Some(ended.exit.code()));
     budget_flags::summarise(&ledger, &setup.settings, args.budget.quiet);

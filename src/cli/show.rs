@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use super::context::Context;
 use super::output;
-use crate::exit::{BadInput, Exit};
-use crate::ledger::{Ledger, Store};
+use crate::exit::Exit;
+use crate::ledger::Ledger;
 use crate::rule::record::Outcome;
-use crate::run::{Job, Stage, State};
+use crate::run::{self, Job, Stage, State};
+use crate::session::phase::Mark;
+use crate::session::{findings, select};
 use crate::text;
 use crate::workspace::{Checkpoint, Direction, Effects, changes_to_list};
 
@@ -24,22 +26,24 @@ struct Stored {
     ledger: Ledger,
     state: Option<State>,
     checkpoint: Option<(Checkpoint, Effects)>,
+    /// What the model has said since `gov: look`.
+    plan: String,
+    /// That prompt has made it read-only, and nobody has approved yet.
+    looked: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let store = context.store()?;
-    let listed = match &args.session {
-        Some(id) => store.find(id),
-        None => store.latest(&context.workspace()?),
-    };
-    let listed = listed.map_err(BadInput::wrap)?;
-    let folder = Store::folder_beside(&listed.path);
+    let found = select::one(store, args.session.as_deref(), &context.workspace()?)?;
+    let folder = found.folder();
     let checkpoint = match Checkpoint::open(store.root(), &folder)? {
         Some(checkpoint) => Some(checkpoint.effects().map(|effects| (checkpoint, effects))?),
         None => None,
     };
+    let looked = !Mark::held_by_prompt(store, &found.ledger).is_empty();
+    let plan = run::plan_among(&findings::read(&folder)?);
     let stored =
-        Stored { ledger: Ledger::read(&listed.path)?, state: State::load(&folder)?, checkpoint };
+        Stored { ledger: found.ledger, state: State::load(&folder)?, checkpoint, plan, looked };
     output::print(|out| stored.write(out))?;
     Ok(Exit::OK)
 }
@@ -52,6 +56,7 @@ impl Stored {
         for (name, value) in [
             ("Session", Some(header.session.clone())),
             ("Status", Some(self.status())),
+            ("Phase", self.looked.then(|| "read-only".into())),
             ("Started", Some(started.to_string())),
             ("Program", header.agent.clone().or(header.program.clone())),
             ("Workspace", workspace.or(header.workspace.clone())),
@@ -67,6 +72,7 @@ impl Stored {
             let meanwhile = state.changed_meanwhile.iter().map(|path| text::line(path) + "\n");
             section(out, "Changed while gathering", "", &String::from_iter(meanwhile))?;
         }
+        section(out, "Findings and plan", "| ", &self.plan)?;
         section(out, "Changed files", "", &self.changes())?;
         section(out, "Next", "", &self.next())
     }
@@ -105,6 +111,7 @@ impl Stored {
         let force = if state.is_some_and(|state| state.needs_force) { " --force" } else { "" };
         let has_findings = state.is_some_and(|state| state.findings.is_some());
         let commands = [
+            (self.looked, format!("approve {id}"), "let its next prompt change files"),
             (at(Stage::Paused), format!("approve {id}{force}"), "execute the plan"),
             (at(Stage::Executed) && (reverted || !changed), format!("approve {id}"), "try again"),
             (changed, format!("diff {id}"), "see the changes"),

@@ -4,8 +4,9 @@ use super::context::Context;
 use super::output;
 use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, life};
 use crate::report;
+use crate::session::select;
 use crate::stats::Aggregator;
 
 /// Show in one line where a run stands
@@ -35,15 +36,14 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
 }
 
 fn find(context: &Context, session: Option<String>) -> anyhow::Result<Ledger> {
-    let store = context.store()?;
-    let own = || std::env::var("GOV_SESSION").ok().filter(|id| !id.is_empty());
-    if let Some(id) = session.or_else(own) {
-        return Ok(Ledger::read(&store.find(&id)?.path)?);
+    let (store, workspace) = (context.store()?, context.workspace()?);
+    let id = session.or_else(|| std::env::var("GOV_SESSION").ok().filter(|id| !id.is_empty()));
+    if id.is_none() {
+        let open =
+            select::latest_first(store, |it| it.ran_in(&workspace) && !life::is_closed(&it.path));
+        if let Some(running) = open?.flatten().find(|it| it.ledger.live) {
+            return Ok(running.ledger);
+        }
     }
-    let workspace = context.workspace()?;
-    let here = workspace.to_string_lossy();
-    let (sessions, _) = store.list()?;
-    let ours = sessions.into_iter().filter(|it| it.header.workspace.as_deref() == Some(&here));
-    let live = ours.rev().find(|listed| Ledger::is_live(&listed.path));
-    Ok(Ledger::read(&live.map_or_else(|| store.latest(&workspace), Ok)?.path)?)
+    Ok(select::one(store, id.as_deref(), &workspace)?.ledger)
 }

@@ -135,20 +135,16 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         bail!("`gov step` works only inside a run. Start the program with `gov run -- PROGRAM`")
     };
     let step = |kind, text: Text| StepWhat::Step { kind, text: text.joined() };
-    let (mut items, mut failed, mut result) = (Vec::new(), false, None);
     let what = match args.what {
-        What::Plan { items: given, text } => {
-            items = given;
-            step(Kind::Plan, text)
-        }
+        What::Plan { items, text } if items.is_empty() => step(Kind::Plan, text),
+        What::Plan { items, .. } => StepWhat::Plan(items),
         What::Progress(text) => step(Kind::Progress, text),
         What::Read(text) => step(Kind::Read, text),
         What::Write(text) => step(Kind::Write, text),
         What::Run(text) => step(Kind::Run, text),
         What::Shell { command } => StepWhat::Shell(command_line(&command)),
-        What::Done { failed: given, result: text } => {
-            (failed, result) = (given, text.map(read_result).transpose()?);
-            StepWhat::Done
+        What::Done { failed, result } => {
+            StepWhat::Done { failed, result: result.map(read_result).transpose()? }
         }
         What::Prompt(text) => StepWhat::Prompt(text.joined()),
         What::Usage { model, input, cache_read, cache_write, output } => {
@@ -157,9 +153,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let inherited = || actor_id(&std::env::var(Actor::VARIABLE).ok()?).ok();
     let actor = args.actor.or_else(inherited).unwrap_or_else(|| Actor::MAIN.to_owned());
-    let is_call = matches!(what, StepWhat::Step { .. } | StepWhat::Shell(_));
+    let is_call = matches!(what, StepWhat::Step { .. } | StepWhat::Plan(_) | StepWhat::Shell(_));
     let request =
-        StepRequest { actor, parent: args.parent, what, tool: args.tool, items, failed, result };
+        StepRequest { actor, parent: args.parent, what, tool: args.tool.unwrap_or("step".into()) };
     let request = serde_json::to_vec(&request)?;
     let asked = client
         .ask(protocol::STEP, &request)

@@ -21,6 +21,7 @@ use crate::history::{
     self, Archiver, ConversationSources, Inputs, Options, Session, Titles, Window,
 };
 use crate::ledger::{Ledger, Listed, Store, StoreError, origin};
+use crate::session::select;
 use crate::text;
 
 /// Problems that are printed before the rest are only counted.
@@ -196,13 +197,7 @@ impl Which {
         let (paths, many) = if self.history {
             (context.store()?.paths()?, true)
         } else if self.all {
-            let here = workspace.to_string_lossy();
-            (
-                stored(context.store()?, |listed| {
-                    listed.header.workspace.as_deref() == Some(&here)
-                })?,
-                true,
-            )
+            (stored(context.store()?, |listed| listed.ran_in(workspace))?, true)
         } else if let Some(job) = job {
             // Only a session with phases, and so with a folder, can be resumed in another job.
             let resumed_here = |path: &Path| {
@@ -219,7 +214,7 @@ impl Which {
             );
             (paths, true)
         } else {
-            (vec![context.store()?.latest(workspace)?.path], false)
+            (vec![select::one(context.store()?, None, workspace)?.path], false)
         };
         Ok((Inputs { paths, history: self.history, ..Inputs::default() }, many))
     }

@@ -1,69 +1,31 @@
-//! A conversation that installed hooks govern. No process outlives a hook, so each one loads the handler from
-//! a locked state file, handles its payload, and saves it again.
+//! The host of installed hooks. No process outlives a hook, so each one loads its session from a locked
+//! file, handles its payload, and saves the session again.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use anyhow::Context;
-use chrono::{SubsecRound, Utc};
-use serde::{Deserialize, Serialize};
+use chrono::SubsecRound;
 
+use super::conversation::{self, Conversation, StateFile};
+use crate::agents::launch::running;
 use crate::agents::{self, Agent, HookInput};
 use crate::config::Settings;
 use crate::json::Document;
-use crate::ledger::{Store, origin};
+use crate::ledger::{Ledger, Store, life, origin};
 use crate::process::table;
-use crate::rule::event::Event;
-use crate::rule::judge::{Answer, Judge};
-use crate::rule::read_only::Access;
+use crate::rule::judge::Judge;
 use crate::rule::record::{Entry, Header, Outcome};
-use crate::run::socket::protocol::TIMEOUT;
-use crate::session::handler::{Handler, Steering};
-use crate::session::recorder::{Position, Recorder};
-use crate::storage;
-
-const FORMAT: u32 = 1;
-const STATE_FILE: &str = "conversation.json";
-
-/// `conversation.json`. This is a stored format. The ledger has the steps, so one that is lost costs only the counts.
-#[derive(Serialize, Deserialize)]
-struct State {
-    format: u32,
-    position: Position,
-    /// As of the latest prompt, so that an agent which edits `gov.toml` changes nothing for its own turn.
-    settings: Settings,
-    plan_folders: Vec<String>,
-    judge: Judge,
-    steering: Steering,
-    briefing: Option<String>,
-    parser: serde_json::Value,
-    /// Last, since a file that has it near its start is taken for a ledger.
-    header: Header,
-}
-
-impl State {
-    fn read(mut file: &File) -> Option<Self> {
-        let mut bytes = Vec::with_capacity(1 << 15);
-        file.read_to_end(&mut bytes).ok()?;
-        // A kill before the file was cut to its length leaves the end of a longer state behind.
-        let state: Self = serde_json::Deserializer::from_slice(&bytes).into_iter().next()?.ok()?;
-        (state.format <= FORMAT).then_some(state)
-    }
-}
-
-/// The same for every hook of a conversation, also after it is resumed.
-fn session_id(agent: &str, conversation: &str) -> String {
-    blake3::hash(format!("{agent} {conversation}").as_bytes()).to_hex()[..16].into()
-}
+use crate::rule::step::Phase;
+use crate::session::hook::{self, Host, Remarks};
+use crate::session::phase::{Mark, PhaseState};
+use crate::session::{self, Recorder, Session, State, select};
+use crate::{clock, storage};
 
 /// Where a conversation stands, without waiting for its lock.
 pub fn status(store: &Store, agent: &str, conversation: &str) -> Option<String> {
-    let path = store.session_folder(&session_id(agent, conversation)).join(STATE_FILE);
-    Some(State::read(&File::open(path).ok()?)?.judge.status())
+    let path = StateFile::path(store, &Store::conversation_id(agent, conversation));
+    Some(StateFile::open(&path).ok()?.read().ok()??.state.judge.status())
 }
 
 /// A payload that could not be handled.
@@ -79,140 +41,183 @@ pub fn handle(
     agent: &'static dyn Agent,
     payload: io::Result<&str>,
 ) -> Result<String, Failure> {
-    let failure = |error| Failure { error, is_gathering: false };
-    let document = Document::parse(payload.map_err(|error| failure(error.into()))?);
-    let conversation = agent.conversation(document.root());
-    let id = session_id(
-        agent.info().name,
-        &conversation.context("its payload could not be understood").map_err(failure)?,
-    );
-    let path = store.session_folder(&id).join(STATE_FILE);
-    handle_locked(store, agent, &document, &id, &path).map_err(|error| {
-        // Otherwise `gov check` would pass this session, or judge an earlier one.
-        let reason = format!("a hook of {} got no verdict: {error:#}", agent.info().title);
-        let _ = Recorder::note_gap(store, &new_header(agent, &id, None).0, reason);
-        let state = File::open(&path).ok().and_then(|file| State::read(&file));
-        Failure { error, is_gathering: state.is_some_and(|it| it.judge.access != Access::Full) }
+    let document =
+        Document::parse(payload.map_err(|error| unattributed(store, agent, error.into()))?);
+    let conversation = agent.conversation(document.root()).context(NOT_UNDERSTOOD);
+    let conversation = conversation.map_err(|error| unattributed(store, agent, error))?;
+    let id = Store::conversation_id(agent.info().name, &conversation);
+    let mut host = Installed { store, agent, id, header: None, open: None };
+    host.handle(&document).map_err(|error| {
+        note_gap(store, agent, &new_header(agent, &host.id, None).0, &error);
+        let recorded = || Ledger::read(&store.ledger_path(&host.id)).ok();
+        let marked = Mark::of(store, &conversation).read();
+        let phase = marked.or_else(|| PhaseState::of(&recorded()?.records).phase);
+        Failure { error, is_gathering: phase == Some(Phase::Gather) }
     })
 }
 
-fn handle_locked(
-    store: &Store,
-    agent: &'static dyn Agent,
-    payload: &Document<'_>,
-    id: &str,
-    path: &Path,
-) -> anyhow::Result<String> {
-    let parse = |saved| {
-        let mut parser = agent.hook_parser(None, saved);
-        let input = parser.parse(payload.root()).context("its payload could not be understood");
-        input.map(|input| (input, parser.save()))
-    };
-    let open = || {
-        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
-    };
-    let file = match open() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            // A conversation that is opened and left is no session.
-            if !parse(serde_json::Value::Null)?
-                .0
-                .events
-                .iter()
-                .any(|it| matches!(it, Event::Prompt(_) | Event::Call(_)))
-            {
-                return Ok(String::new());
-            }
-            storage::create_folder(&store.session_folder(id))?;
-            open()
-        }
-        opened => opened,
-    };
-    let file = file.and_then(lock).with_context(|| format!("cannot open {}", path.display()))?;
-    let mut state = State::read(&file);
-    let (input, parser) = parse(state.as_mut().map(|it| it.parser.take()).unwrap_or_default())?;
+const NOT_UNDERSTOOD: &str = "its payload could not be understood";
 
-    let mut remark = None;
-    let mut state = state.unwrap_or_else(|| {
-        let (header, settings) = new_header(agent, id, Some(&input));
-        let (judge, plan_folders) = (Judge::new(Arc::default(), &header), agents::plan_folders());
-        let (position, steering) = Default::default();
-        State {
-            format: FORMAT,
-            header,
-            position,
-            settings,
-            plan_folders,
-            judge,
-            steering,
-            briefing: None,
-            parser: Default::default(),
-        }
-    });
-    if input.events.iter().any(|event| matches!(event, Event::Prompt(_))) {
-        match Settings::load(&PathBuf::from(state.header.workspace.clone().unwrap_or_default())) {
-            Ok(settings) => state.settings = settings,
-            Err(error) => {
-                remark = Some(format!("gov: {error}. The settings are ignored until then"))
-            }
-        }
-        let Settings { max_plan_updates, on_loop, on_stall, .. } = state.settings;
-        state.judge.set_limits(&Header {
-            max_plan_updates,
-            on_loop,
-            on_stall,
-            ..Header::default()
-        });
-    }
-    state.judge.classifier = Arc::new(state.settings.classifier(&state.plan_folders, Vec::new()));
-
-    let (recorder, missed) = Recorder::attach(store, state.header, state.position)?;
-    let mut handler = Handler::new(state.judge, recorder, None);
-    (handler.store, handler.steering, handler.briefing) =
-        (Some(store.clone()), state.steering, state.briefing);
-    catch_up(&mut handler, &missed);
-    let (hook, ends_session) = (input.hook.clone(), input.ends_session);
-    let ends_turn = input.events.contains(&Event::TurnEnd);
-    let mut answer: Answer = handler.handle_hook(agent, input);
-    answer.notice =
-        Vec::from_iter(remark.into_iter().chain([answer.notice]).filter(|it| !it.is_empty()))
-            .join("\n");
-    handler.flush();
-    let Handler { judge, mut recorder, steering, briefing, .. } = handler;
-    if ends_session && recorder.is_open() {
-        recorder.close(Outcome::Finished, None);
-    } else if ends_turn {
-        recorder.sync();
-    }
-    if let Some(cause) = recorder.failure() {
-        anyhow::bail!("cannot write its ledger: {cause}");
-    }
-
-    let (position, header) = (recorder.position()?, recorder.header);
-    let bytes = serde_json::to_vec(&State {
-        format: FORMAT,
-        header,
-        position,
-        judge,
-        steering,
-        briefing,
-        parser,
-        ..state
-    })?;
-    // In place, since replacing a file costs more than the rest of the hook.
-    file.write_all_at(&bytes, 0).and_then(|()| file.set_len(bytes.len() as u64))?;
-    Ok(agents::reply(agent, &answer, &hook))
+/// Otherwise `gov check` would pass this session, or judge an earlier one.
+fn note_gap(store: &Store, agent: &dyn Agent, header: &Header, error: &anyhow::Error) {
+    let reason = format!("a hook of {} got no verdict: {error:#}", agent.info().title);
+    let _ = store.note_gap(header, reason);
 }
 
-/// A hook that was stopped while it held the lock must not hang the agent.
-fn lock(file: File) -> io::Result<File> {
-    let deadline = Instant::now() + TIMEOUT;
-    while let Err(TryLockError::WouldBlock) = file.try_lock() {
-        if Instant::now() > deadline {
-            return Err(io::Error::other("another hook has held it for too long"));
+/// A payload that names no conversation is one of those that the agent's process has open.
+fn unattributed(store: &Store, agent: &dyn Agent, error: anyhow::Error) -> Failure {
+    let process = running::hook_runner();
+    let open = select::latest_first(store, |it| it.header.installed && !life::is_closed(&it.path));
+    let ledgers = open.into_iter().flatten().flatten().map(|stored| stored.ledger);
+    let own = ledgers.filter(|it| it.alive && life::process(&it.records) == process);
+    let (in_turn, idle): (Vec<_>, Vec<_>) = own.partition(|it| it.live);
+    let candidates = if in_turn.is_empty() { idle } else { in_turn };
+    candidates.iter().for_each(|it| note_gap(store, agent, &it.header, &error));
+    let is_gathering = candidates.iter().any(|it| PhaseState::of(&it.records).is_read_only());
+    Failure { error, is_gathering }
+}
+
+struct Installed<'a> {
+    store: &'a Store,
+    agent: &'static dyn Agent,
+    id: String,
+    /// The header and the settings that a new session would start with.
+    header: Option<(Header, Settings)>,
+    open: Option<Open>,
+}
+
+/// A session whose lock is held.
+struct Open {
+    file: StateFile,
+    session: Session,
+    plan_folders: Vec<String>,
+    parser: serde_json::Value,
+}
+
+impl Installed<'_> {
+    fn handle(&mut self, payload: &Document<'_>) -> anyhow::Result<String> {
+        let agent = self.agent;
+        let parse = |saved| {
+            let mut parser = agent.hook_parser(None, saved);
+            let input = parser.parse(payload.root()).context(NOT_UNDERSTOOD)?;
+            anyhow::Ok((input, parser.save()))
+        };
+        let path = StateFile::path(self.store, &self.id);
+        let mut file = match StateFile::lock(&path) {
+            Err(conversation::Error::Io(_, cause)) if cause.kind() == io::ErrorKind::NotFound => {
+                // A conversation that is opened and left is no session.
+                let (input, _) = parse(serde_json::Value::Null)?;
+                if input.prompt().is_none() && !input.has_call() {
+                    return Ok(String::new());
+                }
+                storage::create_folder(&self.store.session_folder(&self.id))?;
+                StateFile::lock(&path)?
+            }
+            locked => locked?,
+        };
+        let mut saved = file.read()?;
+        let (input, parser) = parse(saved.as_mut().map(|it| it.parser.take()).unwrap_or_default())?;
+        if saved.is_none() {
+            self.header = Some(new_header(agent, &self.id, Some(&input)));
         }
-        std::thread::sleep(Duration::from_micros(200));
+        let mut open = Open { parser, ..self.attach(file, saved)? };
+
+        let mut remarks = Remarks::default();
+        if input.prompt().is_some() {
+            open.reload_settings(&mut remarks);
+            self.store.take_gap(&self.id).inspect(|reason| open.session.gap(reason));
+        }
+        if !input.ends_session && (open.session.state.process.is_none() || !input.is_about_a_call())
+        {
+            follow_process(&mut open.session);
+        }
+        let was_in_turn = open.session.state.turns.is_open();
+        self.open = Some(open);
+        let (name, ends_session) = (input.hook.clone(), input.ends_session);
+        let is_between_turns = input.ends_turn() || input.prompt().is_some() && was_in_turn;
+        let answer = hook::handle(self, agent, input, remarks)?;
+        if ends_session && self.session()?.recorder.is_open() {
+            self.session()?.close(Outcome::Finished, None);
+        } else if is_between_turns {
+            self.session()?.recorder.save_tokens();
+        }
+        self.release()?;
+        Ok(agents::reply(agent, &answer, &name))
     }
-    Ok(file)
+
+    fn attach(&mut self, file: StateFile, saved: Option<Conversation>) -> anyhow::Result<Open> {
+        let Conversation { header, position, mut state, plan_folders, parser } =
+            saved.unwrap_or_else(|| self.new_conversation());
+        let (recorder, missed) = Recorder::attach(self.store, header, position)?;
+        if let Some(records) = missed {
+            state.catch_up(&records);
+        }
+        let session = Session::new(state, recorder, Some(self.store.clone()));
+        Ok(Open { file, session, plan_folders, parser })
+    }
+
+    fn new_conversation(&mut self) -> Conversation {
+        let header = self.header.take();
+        let (header, settings) = header.unwrap_or_else(|| new_header(self.agent, &self.id, None));
+        let plan_folders = agents::plan_folders();
+        let judge = Judge::new(Arc::new(settings.classifier(&plan_folders, Vec::new())), &header);
+        let (state, (position, parser)) =
+            (State::new(judge, settings, &header), Default::default());
+        Conversation { header, position, state, plan_folders, parser }
+    }
+}
+
+impl Host for Installed<'_> {
+    fn session(&mut self) -> anyhow::Result<&mut Session> {
+        let open = match self.open.take() {
+            Some(open) => open,
+            None => {
+                let mut file = StateFile::lock(&StateFile::path(self.store, &self.id))?;
+                let saved = file.read()?;
+                self.attach(file, saved)?
+            }
+        };
+        Ok(&mut self.open.insert(open).session)
+    }
+
+    fn release(&mut self) -> anyhow::Result<()> {
+        let Some(Open { file, session, plan_folders, parser }) = self.open.take() else {
+            return Ok(());
+        };
+        let Session { state, recorder, .. } = session;
+        if let Some(cause) = recorder.failure() {
+            anyhow::bail!("cannot write its ledger: {cause}");
+        }
+        let (position, header) = (recorder.position()?, recorder.header);
+        Ok(file.write(Conversation { header, position, state, plan_folders, parser })?)
+    }
+}
+
+impl Open {
+    /// Only at a prompt, so that an agent which edits `gov.toml` changes nothing for its own turn.
+    fn reload_settings(&mut self, remarks: &mut Remarks) {
+        let session = &mut self.session;
+        match Settings::load(&session.state.workspace) {
+            Ok(settings) => {
+                if session::limits(&settings) != session::limits(&session.state.settings) {
+                    session.record(session::limits(&settings));
+                }
+                let classifier = settings.classifier(&self.plan_folders, Vec::new());
+                (session.state.judge.classifier, session.state.settings) =
+                    (classifier.into(), settings);
+            }
+            Err(error) => {
+                remarks.tell_person(format_args!("{error}. The settings are ignored until then"))
+            }
+        }
+    }
+}
+
+/// Records the agent's process, if it is another than before.
+fn follow_process(session: &mut Session) {
+    if let Some(found) = running::hook_runner().filter(|it| Some(*it) != session.state.process) {
+        session.record(Entry::Process { pid: found.pid, started: found.started });
+    }
 }
 
 fn new_header(agent: &dyn Agent, id: &str, input: Option<&HookInput>) -> (Header, Settings) {
@@ -220,27 +225,15 @@ fn new_header(agent: &dyn Agent, id: &str, input: Option<&HookInput>) -> (Header
     let workspace = folder
         .map_or_else(|| origin::workspace().unwrap_or_default(), |it| origin::workspace_of(&it));
     let settings = Settings::load(&workspace).unwrap_or_default();
-    let mut header = origin::header(id.into(), Utc::now().trunc_subsecs(3), &workspace, &settings);
+    let mut header =
+        origin::header(id.into(), clock::now().trunc_subsecs(3), &workspace, &settings);
     // Of a GitHub job's variables, Gemini CLI gives its hooks only this one. `gov check` finds a session by its job.
     if header.ci.is_none() && std::env::var_os("GITHUB_ENV").is_some() {
         header = origin::with_job(header, table::variable_above);
     }
     let name = Some(agent.info().name.to_owned());
     // Whether it is at a terminal or in an editor, the time between its turns is spent on a person.
-    (
-        Header { agent: name.clone(), program: name, installed: true, full_screen: true, ..header },
-        settings,
-    )
-}
-
-/// Brings the state up to a ledger that has grown without it: after a kill, a revert or the state's loss.
-fn catch_up(handler: &mut Handler, records: &[crate::rule::record::Record]) {
-    handler.judge.continue_after(records, agents::marks_replies);
-    for record in records {
-        match record.entry {
-            Entry::Phase { phase, .. } => handler.begin_steered_phase(phase),
-            Entry::ReportOnly { on } => handler.judge.set_report_only(on),
-            _ => {}
-        }
-    }
+    let header =
+        Header { agent: name.clone(), program: name, installed: true, full_screen: true, ..header };
+    (header, settings)
 }

@@ -1,5 +1,6 @@
 //! Writes an agent's lasting hooks to its files, and takes them out again.
 
+mod conversation;
 pub mod host;
 
 use std::collections::BTreeSet;

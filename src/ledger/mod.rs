@@ -1,5 +1,6 @@
 //! The record of a session: one append-only JSON Lines file.
 
+pub mod life;
 pub mod origin;
 mod read;
 mod store;

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use super::life;
+use super::store::{Store, UNWRITTEN};
 use crate::rule::record::{CiJob, Entry, FORMAT, Header, Outcome, Record, StepNumber};
+use crate::rule::turns::Turns;
 use crate::text;
 
 /// Far above any line that `gov` writes.
 const LONGEST_LINE: u64 = 1 << 20;
-
-/// A turn under installed hooks that is silent for so long has lost its agent.
-const LONGEST_SILENCE: chrono::Duration = chrono::Duration::minutes(30);
 
 /// A session's records, from its ledger or from a replay of a transcript.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,7 +19,7 @@ pub struct Ledger {
     pub header: Header,
     pub records: Vec<Record>,
     pub damage: Vec<Damage>,
-    /// A `gov` process is writing to it now, or its conversation is in the middle of a turn.
+    /// It is running: under `gov run`, or alive and in the middle of a turn.
     pub live: bool,
     /// Its `gov run` or its agent's process still exists, if only to wait for a prompt.
     pub alive: bool,
@@ -57,19 +57,18 @@ impl Ledger {
         Lines::new(path, open(path)?).header()
     }
 
-    /// Whether a `gov` process is writing to the ledger now.
-    pub fn is_live(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| is_locked(&file))
-    }
-
     pub fn read(path: &Path) -> Result<Self, Error> {
         let file = open(path)?;
         // Asked first: a session that ends during the read then has its closing record or counts as live.
-        let live = is_locked(&file);
-        let ledger = Self::read_from(path, file)?;
-        let is_recent = |record: &Record| chrono::Utc::now() - record.at < LONGEST_SILENCE;
-        let is_working = ledger.is_mid_turn() && ledger.records.last().is_some_and(is_recent);
-        Ok(Self { live: live || is_working, ..ledger })
+        let is_locked = life::is_locked(&file);
+        let mut ledger = Self::read_from(path, file)?;
+        ledger.alive = is_locked || life::process(&ledger.records).is_some_and(|it| it.is_alive());
+        ledger.live = is_locked || ledger.alive && ledger.is_mid_turn();
+        if Store::gap_marks(path).next().is_some() {
+            let entry = Entry::Gap { reason: UNWRITTEN.into() };
+            ledger.records.insert(0, Record { at: ledger.header.started_at, entry });
+        }
+        Ok(ledger)
     }
 
     pub(super) fn read_from(path: &Path, file: File) -> Result<Self, Error> {
@@ -98,15 +97,19 @@ impl Ledger {
         Ok(ledger)
     }
 
-    /// Whether installed hooks last saw the conversation, which is actor 0, at work.
     fn is_mid_turn(&self) -> bool {
-        let works = |record: &Record| match &record.entry {
-            Entry::Prompt { .. } => Some(true),
-            Entry::Step(step) if step.actor == 0 => Some(true),
-            Entry::TurnEnd { actor: 0, .. } | Entry::End { .. } => Some(false),
+        let mut turns = Turns::default();
+        self.records.iter().for_each(|record| _ = turns.observe(&record.entry));
+        turns.is_open()
+    }
+
+    /// The limit on plan updates as it stands at the end.
+    pub fn max_plan_updates(&self) -> u32 {
+        let latest = self.records.iter().rev().find_map(|record| match record.entry {
+            Entry::Limits { max_plan_updates, .. } => Some(max_plan_updates),
             _ => None,
-        };
-        self.header.installed && self.records.iter().rev().find_map(works) == Some(true)
+        });
+        latest.unwrap_or(self.header.max_plan_updates)
     }
 
     /// Whether the session began in a CI job, or went on in it.
@@ -130,12 +133,6 @@ impl Ledger {
             _ => (Outcome::Interrupted, None),
         }
     }
-}
-
-fn is_locked(file: &File) -> bool {
-    let locked = matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock));
-    let _ = file.unlock();
-    locked
 }
 
 fn open(path: &Path) -> Result<File, Error> {

@@ -10,6 +10,9 @@ use super::write::Writer;
 use crate::config;
 use crate::rule::record::{Entry, Header, Record};
 
+const GAP_MARK: &str = "incomplete";
+pub(super) const UNWRITTEN: &str = "for a while its ledger could not be written, as on a full disk";
+
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
@@ -20,6 +23,12 @@ pub struct Store {
 pub struct Listed {
     pub path: PathBuf,
     pub header: Header,
+}
+
+impl Listed {
+    pub fn ran_in(&self, workspace: &Path) -> bool {
+        self.header.workspace.as_deref() == Some(&workspace.to_string_lossy())
+    }
 }
 
 /// A file among the ledgers whose first line could not be read.
@@ -55,6 +64,11 @@ impl Store {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The id of a conversation's session under installed hooks. It stays the same when that is resumed.
+    pub fn conversation_id(agent: &str, conversation: &str) -> String {
+        blake3::hash(format!("{agent} {conversation}").as_bytes()).to_hex()[..16].into()
     }
 
     pub fn ledger_path(&self, session: &str) -> PathBuf {
@@ -95,6 +109,36 @@ impl Store {
             let file = new.write(true).create_new(true).mode(0o600).open(folder.join(".gitignore"));
             let _ = file.and_then(|mut file| file.write_all(RULES.as_bytes()));
         }
+    }
+
+    /// Notes a gap in a session without its lock, in the first place that can still be written.
+    pub fn note_gap(&self, header: &Header, reason: String) -> io::Result<()> {
+        let path = self.ledger_path(&header.session);
+        let gap = [Record { at: header.started_at, entry: Entry::Gap { reason: reason.clone() } }];
+        let mut ledger = Writer::open(&path);
+        if ledger.as_mut().is_ok_and(|ledger| ledger.append(&gap).is_ok()) {
+            return Ok(());
+        }
+        // An empty file needs no free block.
+        let mut empty = fs::File::options();
+        let empty = empty.create(true).append(true).mode(0o600);
+        let marked = ledger.and_then(|_| empty.open(Self::folder_beside(&path).join(GAP_MARK)));
+        marked.map(drop).or_else(|_| self.note_lost(header, reason))
+    }
+
+    /// The files that stand for a gap which could not be written to the ledger at `path`.
+    pub(super) fn gap_marks(path: &Path) -> impl Iterator<Item = PathBuf> {
+        let store = path.ancestors().nth(2).map(|root| Self::at(root.into()));
+        let lost = store.and_then(|it| Some(it.trusted_lost_folder()?.join(path.file_name()?)));
+        let marks = lost.into_iter().chain([Self::folder_beside(path).join(GAP_MARK)]);
+        marks.filter(|mark| mark.exists())
+    }
+
+    /// Removes a session's marks of a gap, and returns the reason that its ledger is then to record.
+    pub fn take_gap(&self, session: &str) -> Option<&'static str> {
+        let path = self.ledger_path(session);
+        let removed = Self::gap_marks(&path).filter(|mark| fs::remove_file(mark).is_ok());
+        (removed.count() > 0).then_some(UNWRITTEN)
     }
 
     /// Leaves a note in the temporary folder for a session whose ledger could not be kept here.
@@ -138,6 +182,9 @@ impl Store {
             }
         }
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+        // A note that a ledger was lost is only a gap in it, if it is there after all.
+        let mut names = foldhash::HashSet::default();
+        paths.retain(|path| names.insert(path.file_name().map(std::ffi::OsStr::to_owned)));
         Ok(paths)
     }
 
@@ -165,24 +212,6 @@ impl Store {
             Ok([path]) => Ok(Listed { header: Ledger::read_header(&path)?, path }),
             Err(paths) if paths.is_empty() => Err(Error::NoSuchSession(prefix.into())),
             Err(paths) => Err(Error::Ambiguous { prefix: prefix.into(), count: paths.len() }),
-        }
-    }
-
-    /// The session that last started in `workspace` or, with installed hooks, went on there.
-    /// It is an error if an unreadable ledger may be that one.
-    pub fn latest(&self, workspace: &Path) -> Result<Listed, Error> {
-        let (sessions, unreadable) = self.list()?;
-        let here = workspace.to_string_lossy();
-        let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
-        let own = sessions.into_iter().filter(|it| it.header.workspace.as_deref() == Some(&here));
-        let latest = own.max_by_key(|it| {
-            let went_on = it.header.installed.then(|| modified(&it.path)).flatten();
-            went_on.max(Some(it.header.started_at.into()))
-        });
-        let newest = latest.as_ref().and_then(|listed| modified(&listed.path));
-        match unreadable.into_iter().find(|(path, _)| modified(path) >= newest) {
-            Some((_, error)) => Err(error.into()),
-            None => latest.ok_or_else(|| Error::NoSessionHere(workspace.into())),
         }
     }
 }

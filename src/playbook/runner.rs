@@ -19,7 +19,7 @@ use crate::kind::Kind;
 use crate::process::{ChildGroup, Ended, Waited};
 use crate::rule::event::{self, Actor, Call, Done, Event};
 use crate::rule::step::Phase;
-use crate::run::Session;
+use crate::run::Run;
 use crate::shell::{self, Rules};
 use crate::text;
 
@@ -30,7 +30,7 @@ const TICK: Duration = Duration::from_millis(100);
 
 pub struct Runner<'a> {
     pub playbook: &'a Playbook,
-    pub session: &'a Session,
+    pub session: &'a Run,
     pub phase: Phase,
     /// Adds what the phase asks of each command, such as its confinement.
     pub prepare: &'a dyn Fn(&Action, &mut Command),

@@ -15,7 +15,7 @@ use crate::agents::launch::phases::Turn;
 use crate::exit::Exit;
 use crate::process::Ended;
 use crate::run::GatherContext;
-use crate::run::Session;
+use crate::run::Run;
 use crate::text;
 
 /// Bytes. The prompt has to fit into one argument.
@@ -28,7 +28,7 @@ const ANSWER_SHAPE: &str = "End your reply with one JSON object that has the key
 
 /// The goals, or the agent's exit if it failed.
 pub fn ask(
-    session: &Session,
+    session: &Run,
     round: &GatherContext,
     playbook: &Playbook,
     task: &str,
@@ -62,7 +62,7 @@ pub fn ask(
 
 /// Runs the command once. An agent gets `prompt` as its prompt, any other program on stdin.
 fn run_agent(
-    session: &Session,
+    session: &Run,
     round: &GatherContext,
     prompt: &str,
 ) -> anyhow::Result<Result<String, Ended>> {

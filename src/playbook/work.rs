@@ -16,7 +16,7 @@ use crate::process::Ended;
 use crate::rule::event::{Actor, Event};
 use crate::rule::step::Phase;
 use crate::run::{ExecuteContext, GatherContext, Gathered, Job, Work};
-use crate::run::{Session, Setup};
+use crate::run::{Run, Setup};
 use crate::shell::Rules;
 use crate::text;
 
@@ -107,7 +107,7 @@ impl PlaybookRunner {
 
     fn runner<'a>(
         &'a self,
-        session: &'a Session,
+        session: &'a Run,
         phase: Phase,
         prepare: &'a dyn Fn(&Action, &mut Command),
     ) -> Runner<'a> {
@@ -129,11 +129,7 @@ impl PlaybookRunner {
         pddl::write(folder, &self.second_phase(), self.saved.plan.as_ref())
     }
 
-    fn goals(
-        &self,
-        session: &Session,
-        round: &GatherContext,
-    ) -> anyhow::Result<Result<Goals, Ended>> {
+    fn goals(&self, session: &Run, round: &GatherContext) -> anyhow::Result<Result<Goals, Ended>> {
         let playbook = &self.saved.playbook;
         let Some(mut task) = self.options.as_ref().and_then(|options| options.task.clone()) else {
             return Ok(Ok(playbook.goals.clone().unwrap_or_default()));
@@ -146,11 +142,7 @@ impl PlaybookRunner {
     }
 
     /// Gathers, and makes the plan of the second phase.
-    fn gather_and_plan(
-        &mut self,
-        session: &Session,
-        round: &GatherContext,
-    ) -> anyhow::Result<Ended> {
+    fn gather_and_plan(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Ended> {
         let Options { limits, task, .. } = self.options.as_ref().context("gathering is over")?;
         let (limits, has_task) = (*limits, task.is_some());
         let goals = match self.goals(session, round)? {
@@ -193,7 +185,7 @@ impl Work for PlaybookRunner {
         self.identity.clone()
     }
 
-    fn gather(&mut self, session: &Session, round: &GatherContext) -> anyhow::Result<Gathered> {
+    fn gather(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Gathered> {
         // The playbook is governed even if it turns out to have no action to run.
         session.handle(&Actor::root(runner::ACTOR), Event::ReplyEnd);
         (self.saved.plan, self.findings) = Default::default();
@@ -202,7 +194,7 @@ impl Work for PlaybookRunner {
         Ok(Gathered { ended, findings: self.findings.clone(), shown: round.alone, nothing_to_do })
     }
 
-    fn execute(&mut self, session: &Session, order: &ExecuteContext) -> anyhow::Result<Ended> {
+    fn execute(&mut self, session: &Run, order: &ExecuteContext) -> anyhow::Result<Ended> {
         let plan = self.saved.plan.as_ref().context("the session has no plan")?;
         let findings = session.notes()?.join("findings");
         std::fs::write(&findings, order.findings.as_deref().unwrap_or_default())?;

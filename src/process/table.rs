@@ -23,9 +23,27 @@ pub struct Process {
     started: u64,
 }
 
+/// A process, as a stored file names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProcessId {
+    pub pid: i32,
+    pub started: u64,
+}
+
+impl ProcessId {
+    pub fn is_alive(self) -> bool {
+        let pid = Pid::from_raw(self.pid.max(0));
+        pid.and_then(platform::find).is_some_and(|now| now.started == self.started)
+    }
+}
+
 impl Process {
+    pub fn id(&self) -> ProcessId {
+        ProcessId { pid: self.pid.as_raw_pid(), started: self.started }
+    }
+
     pub fn is_alive(&self) -> bool {
-        platform::find(self.pid).is_some_and(|now| now.started == self.started)
+        self.id().is_alive()
     }
 
     /// Whether its environment has this `NAME=value`.
@@ -56,10 +74,16 @@ pub fn ancestors(pid: Pid) -> Vec<Pid> {
         .collect()
 }
 
+/// The processes above this one, the nearest first.
+pub fn above() -> impl Iterator<Item = Process> {
+    let parent = rustix::process::getppid().and_then(platform::find);
+    std::iter::successors(parent, |process| platform::find(process.parent?)).take(64)
+}
+
 /// A variable's value in the nearest process above this one that has it set.
 pub fn variable_above(name: &str) -> Option<String> {
-    ancestors(rustix::process::getppid()?).into_iter().find_map(|pid| {
-        let environment = platform::environment(pid);
+    above().find_map(|process| {
+        let environment = platform::environment(process.pid);
         let value = environment
             .split(|&byte| byte == 0)
             .find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;

@@ -77,7 +77,7 @@ pub struct Judge {
     governor: Governor,
     /// Mixed into the hashes of calls and results, so that they cannot be compared across sessions.
     salt: u64,
-    workspace: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     numbers: BTreeMap<String, usize>,
     actors: Vec<Actor>,
     steps: StepNumber,
@@ -150,6 +150,10 @@ impl Judge {
 
     pub fn last_stop(&self) -> Option<Refusal> {
         self.last_stop
+    }
+
+    pub fn knows(&self, actor: &event::Actor) -> bool {
+        self.numbers.contains_key(&actor.id)
     }
 
     /// The number of an actor, who is recorded if new.

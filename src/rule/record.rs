@@ -79,10 +79,20 @@ pub enum Entry {
     Step(Step),
     /// A step that was let through has ended. Not every step gets one.
     Done(Done),
-    /// Three replies in a row brought nothing new. Later repeats name the first of `steps` in [`Step::stall`].
+    /// These steps brought nothing new. Later repeats name the first of `steps` in [`Step::stall`].
     Stall {
         actor: ActorNumber,
         steps: Vec<StepNumber>,
+    },
+    /// A turn that no person started has ended with nothing new, and is the third or a later one in a row.
+    /// The third begins a stall.
+    StalledTurn {
+        actor: ActorNumber,
+        /// How many there have been in a row.
+        turns: u32,
+        /// `gov` stopped the agent for it.
+        #[serde(default, skip_serializing_if = "is_false")]
+        stopped: bool,
     },
     /// The agent compacted a conversation.
     Compaction {
@@ -128,6 +138,13 @@ pub enum Entry {
         /// The layers that keep the workspace read-only.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         guards: Vec<String>,
+        /// The run has two phases by its flags, which no prompt can change.
+        #[serde(default, skip_serializing_if = "is_false")]
+        fixed: bool,
+    },
+    /// From here the session works in this workspace: another worktree, or its own under a new name.
+    Workspace {
+        path: String,
     },
     /// From here an actor works on this branch, or on none. With no actor, all do that have no such entry.
     Branch {

@@ -144,7 +144,7 @@ mod tests {
             'b' => Entry::Step(Step { actor: 1, ..Step::default() }),
             '.' => Entry::TurnEnd { actor: 0, interrupted: false },
             '!' => Entry::TurnEnd { actor: 0, interrupted: true },
-            '|' => Entry::Phase { phase: Phase::Gather, guards: Vec::new() },
+            '|' => Entry::Phase { phase: Phase::Gather, guards: Vec::new(), fixed: true },
             _ => Entry::End { outcome: Outcome::Finished, exit_status: None },
         };
         let entries = [actor(0, None), actor(1, Some(0))].into_iter();

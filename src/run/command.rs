@@ -20,7 +20,7 @@ use crate::agents::launch::phases::{Request, Turn};
 use crate::exit::Exit;
 use crate::process::Ended;
 use crate::rule::record::Entry;
-use crate::run::{Session, Setup};
+use crate::run::{Run, Setup};
 use crate::text;
 
 /// The most that is taken of a task on stdin, or of `$GOV_FINDINGS`.
@@ -83,7 +83,7 @@ impl CommandRunner {
     }
 
     /// The user's own command, as it was typed.
-    fn first_start(&self, session: &Session) -> io::Result<Command> {
+    fn first_start(&self, session: &Run) -> io::Result<Command> {
         let mut command = session.command(&session.hooked(&self.argv));
         if let Some(task) = &self.saved.piped {
             command.stdin(session.input(task)?);
@@ -94,7 +94,7 @@ impl CommandRunner {
     /// Gives the agent `prompt`: in its conversation or, if that is gone, in a new one with the findings.
     fn send_prompt(
         &mut self,
-        session: &Session,
+        session: &Run,
         agent: AgentCommand,
         (prompt, findings): (&str, &str),
         run: &dyn Fn(Command) -> anyhow::Result<Ended>,
@@ -127,7 +127,7 @@ impl CommandRunner {
         start(&prompts::with_findings(prompt, self.task_text(), findings), None)
     }
 
-    fn remember_conversation(&mut self, session: &Session) {
+    fn remember_conversation(&mut self, session: &Run) {
         let own = session.conversation().filter(|latest| {
             self.agent.is_some_and(|own| own.agent.info().name == latest.agent.info().name)
         });
@@ -153,7 +153,7 @@ fn set_phase_variables(
     Ok(())
 }
 
-fn findings_file(session: &Session, contents: &str) -> io::Result<PathBuf> {
+fn findings_file(session: &Run, contents: &str) -> io::Result<PathBuf> {
     let file = session.notes()?.join("findings");
     fs::write(&file, contents).map(|()| file)
 }
@@ -176,7 +176,7 @@ impl Work for CommandRunner {
         }
     }
 
-    fn gather(&mut self, session: &Session, round: &GatherContext) -> anyhow::Result<Gathered> {
+    fn gather(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Gathered> {
         let file = findings_file(session, "")?;
         let earlier = session.notes()?.join("earlier-findings");
         let before =
@@ -238,7 +238,7 @@ impl Work for CommandRunner {
         Ok(Gathered { ended, nothing_to_do, findings, shown })
     }
 
-    fn execute(&mut self, session: &Session, order: &ExecuteContext) -> anyhow::Result<Ended> {
+    fn execute(&mut self, session: &Run, order: &ExecuteContext) -> anyhow::Result<Ended> {
         let findings = order.findings.as_deref().unwrap_or_default();
         let file = findings_file(session, findings)?;
         let output = session.notes()?.join("verify-output");

@@ -11,10 +11,11 @@ use super::work::{ExecuteContext, Gathered, ReusedFindings, Work};
 use super::{agent_folder, find, scope};
 use crate::exit::{self, Exit};
 use crate::git;
-use crate::ledger::{Ledger, Store};
+use crate::ledger::{Ledger, Store, StoreError};
 use crate::process::Ended;
 use crate::rule::record::{Entry, Outcome};
-use crate::run::{Session, Setup};
+use crate::run::{Run, Setup};
+use crate::session::phase::Asker;
 use crate::storage::OsText;
 use crate::text;
 use crate::workspace::{Scope, changed_since};
@@ -65,7 +66,7 @@ pub(super) type Ending = (Outcome, Exit);
 pub(super) const NOT_APPROVED: Exit = Exit::Status(exit::NOT_APPROVED);
 
 pub(super) struct Flow<'a> {
-    pub session: Session,
+    pub session: Run,
     pub work: &'a mut dyn Work,
     pub options: Options,
     pub store: Store,
@@ -75,7 +76,7 @@ pub(super) struct Flow<'a> {
 /// Starts a session, takes `work` through its phases, and closes the session.
 pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Result<Finished> {
     agent_folder::check_folder(&setup, options.mode == Mode::Gather)?;
-    let store = Store::locate()?;
+    let store = setup.store.clone().ok_or(StoreError::NoHome)?;
     let reused = options.reuse.as_deref().map(|id| find::findings(&store, id)).transpose()?;
     let here = std::env::current_dir()?;
     let state = State {
@@ -99,7 +100,11 @@ pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Res
         needs_force: false,
         changed_meanwhile: Vec::new(),
     };
-    let mut flow = Flow { session: Session::start(setup)?, work, options, store, state };
+    let mut session = Run::start(setup)?;
+    if options.mode != Mode::Execute {
+        session.asker = Asker::TwoPhases;
+    }
+    let mut flow = Flow { session, work, options, store, state };
     let ending = flow.run(reused);
     flow.close(ending)
 }

@@ -1,4 +1,4 @@
-//! One governed session, from its first record to its last. It may run several children, one after another.
+//! The host of a session under `gov run`, from its first record to its last. It may run several children, one after another.
 
 use std::ffi::OsString;
 use std::io::{Seek, Write};
@@ -9,10 +9,11 @@ use std::{fs, io};
 
 use chrono::SubsecRound;
 
+use super::handler::{Conversation, Handler};
 use super::monitor::Monitor;
 use super::socket::server;
 use super::watchdog::Watchdog;
-use super::{environment, shim};
+use super::{environment, scope, shim};
 use crate::agents::{self, Agent, AgentCommand};
 use crate::config::{self, Settings};
 use crate::exit::Exit;
@@ -20,22 +21,25 @@ use crate::ledger::{Ledger, Store, origin};
 use crate::process::ChildGroup;
 use crate::process::Signals;
 use crate::process::child::{self, Ended};
-use crate::process::stop::StopOrder;
 use crate::process::table::{self, Process};
 use crate::redact::summarise;
 use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Answer, Judge, Source};
 use crate::rule::read_only::Access;
-use crate::rule::record::{Entry, Header, Outcome, Record};
+use crate::rule::record::{Entry, Outcome, Record};
 use crate::rule::step::Phase;
 use crate::run_dir::RunDir;
-use crate::session::handler::{Conversation, Handler, SharedHandler};
-use crate::session::recorder::Recorder;
+use crate::session::hook::Remarks;
+use crate::session::phase::Asker;
+use crate::session::turn::Turn;
+use crate::session::{Recorder, Session, State};
 use crate::{clock, text};
 
 /// What is fixed when a session starts.
 #[derive(Clone)]
 pub struct Setup {
+    /// `None` where there is no `GOV_DIR` and no home folder.
+    pub store: Option<Store>,
     pub workspace: PathBuf,
     pub settings: Settings,
     /// `--allow`.
@@ -56,12 +60,13 @@ impl Setup {
     }
 }
 
-pub struct Session {
+pub struct Run {
     pub id: String,
     pub setup: Setup,
+    /// Who begins its phases.
+    pub asker: Asker,
     phase: Phase,
-    handler: SharedHandler,
-    stop: Arc<StopOrder>,
+    handler: Handler,
     variables: Vec<(&'static str, OsString)>,
     resources: Resources,
 }
@@ -79,7 +84,7 @@ impl Drop for Resources {
     }
 }
 
-impl Session {
+impl Run {
     /// A ledger that cannot be written is reported, and does not keep the session from starting.
     pub fn start(setup: Setup) -> io::Result<Self> {
         let now = clock::now().trunc_subsecs(3);
@@ -95,7 +100,7 @@ impl Session {
             .command
             .first()
             .and_then(|word| Some(summarise(&Path::new(word).file_name()?.to_string_lossy())));
-        let recorder = Recorder::create(header);
+        let recorder = Recorder::create(setup.store.as_ref(), header);
         if let Some(cause) = recorder.failure() {
             text::tell(format_args!(
                 "cannot write the ledger ({cause}). The run is governed, but not recorded"
@@ -129,23 +134,31 @@ impl Session {
         // Absolute, so that `gov status` finds the session from any folder.
         variables.extend(config::path_variable("GOV_DIR").map(|it| ("GOV_DIR", it.into())));
         let classifier = setup.settings.classifier(&agents::plan_folders(), setup.allow.clone());
-        // A paused session may go on in another checkout.
-        let workspace = Some(setup.workspace.to_string_lossy().into_owned());
-        let mut judge =
-            Judge::new(Arc::new(classifier), &Header { workspace, ..recorder.header.clone() });
-        judge.continue_after(earlier, agents::marks_replies);
+        let mut judge = Judge::new(Arc::new(classifier), &recorder.header);
         judge.notes = Some(run_dir.notes());
 
-        let mut handler = Handler::new(judge, recorder, Some(run_dir.clone()));
-        handler.store = Store::locate().ok();
-        let (stop, handler) = (Arc::clone(&handler.stop), SharedHandler::new(handler));
+        let mut state = State::new(judge, setup.settings.clone(), &recorder.header);
+        state.catch_up(earlier);
+        // A paused session may go on in another checkout.
+        state.move_to(setup.workspace.clone());
+        let mut session = Session::new(state, recorder, setup.store.clone());
+        session.outputs = [vec![run_dir.folder.clone()], scope::logs()].concat();
+        let handler = Handler::new(session, run_dir.clone());
         let resources = Resources {
             monitor: is_script.then(|| Monitor::start(handler.clone())),
             _watchdog: watchdog,
             run_dir,
         };
         server::start(&resources.run_dir.socket(), handler.clone())?;
-        Ok(Self { id, setup, phase: Phase::Execute, handler, stop, variables, resources })
+        Ok(Self {
+            id,
+            setup,
+            asker: Asker::OnePhase,
+            phase: Phase::Execute,
+            handler,
+            variables,
+            resources,
+        })
     }
 
     /// The run's private folder, which must stay writable for its children.
@@ -174,11 +187,6 @@ impl Session {
         briefing: Option<String>,
     ) -> io::Result<()> {
         self.phase = if access == Access::Full { Phase::Execute } else { Phase::Gather };
-        let mark = self.run_dir().gathering_mark();
-        match self.phase {
-            Phase::Gather => fs::write(mark, "")?,
-            Phase::Execute => drop(fs::remove_file(mark)),
-        }
         // Codex runs commands in a login shell, and on Debian that resets `PATH`.
         self.variables.retain(|(name, _)| *name != "BASH_ENV");
         if matches!(access, Access::ReadOnly { offers_try: true, .. })
@@ -188,24 +196,25 @@ impl Session {
             fs::write(&file, "command -v gov > /dev/null || PATH=$PATH:${BASH_SOURCE%/*}/bin\n")?;
             self.variables.push(("BASH_ENV", file.into()));
         }
-        let mut handler = self.handler.lock();
-        (handler.judge.access, handler.briefing) = (access, briefing);
-        handler.steering.is_fixed = true;
-        handler.record(Entry::Phase { phase: self.phase, guards });
-        handler.recorder.sync();
+        let session = &mut self.handler.lock().session;
+        session.briefing = briefing;
+        // If a person has made the conversation read-only meanwhile, it stays so.
+        if let Ok(entry) = session.state.phase.begin(self.phase, self.asker, guards) {
+            session.record(entry);
+            session.state.judge.access = access;
+            session.recorder.sync();
+            self.run_dir().mark_gathering(self.phase == Phase::Gather);
+        }
         Ok(())
     }
 
     pub fn record(&self, entry: Entry) {
-        self.handler.lock().record(entry);
+        self.handler.lock().session.record(entry);
     }
 
     /// Judges and records a step of `gov`'s own, such as a playbook's action.
     pub fn handle(&self, actor: &Actor, event: Event) -> Answer {
-        let mut handler = self.handler.lock();
-        let answer = handler.handle(Source::default(), actor, vec![event]);
-        handler.flush();
-        answer
+        self.handler.lock().session.judge(Source::default(), actor, vec![event]).0
     }
 
     /// The top-level conversation that last had a turn.
@@ -221,7 +230,7 @@ impl Session {
         let mut handler = self.handler.lock();
         if let Some(reason) = shim::hooks_off(command, argv, &self.setup.workspace) {
             text::tell(&reason);
-            handler.gap(&reason);
+            handler.session.gap(&reason);
         }
         handler.started = Some((command, argv.to_vec()));
         command.hooked(argv, self.run_dir())
@@ -239,12 +248,32 @@ impl Session {
 
     /// Runs one child to its end, with the caller's terminal and signals. Only the main thread may call this.
     pub fn run(&self, command: Command) -> io::Result<Ended> {
-        child::run(command, &self.stop)
+        let argv = [command.get_program()].into_iter().chain(command.get_args());
+        let is_agent = self.setup.agent_in(&Vec::from_iter(argv.map(OsString::from))).is_some();
+        // An agent's hooks tell of each call. Any other program is one call.
+        let turn = self.turn().filter(|_| !is_agent && self.phase == Phase::Execute);
+        turn.iter().filter_map(|it| it.undo().before_program(it.number)).for_each(text::tell);
+        let ended = child::run(command, &self.handler.stop);
+        turn.iter().for_each(|it| it.undo().after_program());
+        ended
+    }
+
+    /// The current turn, unless nothing can be stored.
+    pub fn turn(&self) -> Option<Turn> {
+        Turn::current(&self.handler.lock().session)
+    }
+
+    /// Ends the current turn, of whose end no hook may have told.
+    pub fn end_turn(&self) {
+        let mut remarks = Remarks::default();
+        let ended = self.turn().map(|turn| turn.end(&mut self.handler.host(), &mut remarks));
+        remarks.for_person.iter().for_each(text::tell);
+        ended.and_then(Result::err).iter().for_each(text::tell);
     }
 
     /// For children that run side by side. Signals are caught for as long as the group lives.
     pub fn group<T>(&self) -> io::Result<ChildGroup<'_, T>> {
-        ChildGroup::new(&self.stop, self.run_dir())
+        ChildGroup::new(&self.handler.stop, self.run_dir())
     }
 
     /// Ends whatever the session's children have left running, and returns it.
@@ -259,27 +288,27 @@ impl Session {
         // A second Ctrl-C must not tear the ledger.
         let _held = Signals::catch();
         let missed = environment::missed_hooks(self.run_dir());
+        self.end_turn();
         self.handler.lock().closed = true;
         let unhooked = self.resources.monitor.take().map(Monitor::finish).unwrap_or_default();
         // Before the tokens are read, since this may bring a transcript to its place.
         drop(self.resources);
 
-        let mut handler = self.handler.lock();
-        handler.note_changes();
-        missed.iter().chain(&unhooked).for_each(|reason| handler.gap(reason));
+        let session = &mut self.handler.lock().session;
+        missed.iter().chain(&unhooked).for_each(|reason| session.gap(reason));
         let explains =
             |record: &Record| matches!(record.entry, Entry::Actor(_) | Entry::Gap { .. });
-        if outcome != Outcome::Skipped && !handler.recorder.ledger().records.iter().any(explains) {
-            handler.gap(&explain_silence(&self.setup, exit_status));
+        if outcome != Outcome::Skipped && !session.recorder.ledger().records.iter().any(explains) {
+            session.gap(&explain_silence(&self.setup, exit_status));
         }
-        let recorder = &mut handler.recorder;
-        recorder.close(outcome, exit_status);
+        session.close(outcome, exit_status);
+        let recorder = &mut session.recorder;
         if let Some(cause) = recorder.failure() {
             let reason = format!("its ledger could not be written ({cause})");
             text::tell(format_args!(
                 "this session cannot pass `gov check`: {reason}. Check GOV_DIR and the free space there"
             ));
-            if let Ok(store) = Store::locate()
+            if let Some(store) = &self.setup.store
                 && !store.ledger_path(&self.id).exists()
             {
                 let _ = store.note_lost(&recorder.header, reason);

@@ -10,16 +10,16 @@ use super::prompts::needs_no_changes;
 use crate::agents;
 use crate::agents::files::read_text;
 use crate::kind::Kind;
-use crate::ledger::{Ledger, Store};
+use crate::ledger::Ledger;
 use crate::rule::plan_files::PlanFiles;
 use crate::rule::record::Entry;
-use crate::run::Session;
+use crate::run::Run;
 
 /// A session keeps only the latest message, until the next prompt. Nobody types one faster than this.
 const INTERVAL: Duration = Duration::from_millis(20);
 
 /// Calls `run`, and gives the last message of each turn that ended meanwhile.
-pub fn during<T>(session: &Session, run: impl FnOnce() -> T) -> (T, Vec<String>) {
+pub fn during<T>(session: &Run, run: impl FnOnce() -> T) -> (T, Vec<String>) {
     let latest = || session.conversation().and_then(|latest| latest.last_message);
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
@@ -46,8 +46,8 @@ pub fn during<T>(session: &Session, run: impl FnOnce() -> T) -> (T, Vec<String>)
 
 /// The plan that an agent last wrote in its own plans folder, if that was after `since`. In its plan mode
 /// it puts that file before the person, and may never repeat it in a message.
-pub fn written_plan(session: &Session, since: SystemTime) -> Option<String> {
-    let ledger = Ledger::read(&Store::locate().ok()?.ledger_path(&session.id)).ok()?;
+pub fn written_plan(session: &Run, since: SystemTime) -> Option<String> {
+    let ledger = Ledger::read(&session.setup.store.as_ref()?.ledger_path(&session.id)).ok()?;
     let folders = PlanFiles::new(&agents::plan_folders());
     let is_new = |file: &Path| {
         fs::metadata(file).is_ok_and(|it| it.is_file() && it.modified().is_ok_and(|at| at >= since))
@@ -64,7 +64,7 @@ pub fn written_plan(session: &Session, since: SystemTime) -> Option<String> {
 
 /// Whether there is a plan with something to do, and all that the person should read.
 pub fn with_written_plan(written: Option<String>, messages: &[String]) -> (bool, String) {
-    let (stands, said) = (plan_stands(messages), from_plan(messages));
+    let (stands, said) = (plan_stands(messages), plan_among(messages));
     match written {
         None => (stands, said),
         Some(plan) if said.is_empty() => (!needs_no_changes(&plan), plan),
@@ -76,7 +76,7 @@ pub fn with_written_plan(written: Option<String>, messages: &[String]) -> (bool,
 }
 
 /// The latest message with a plan, and those after it, which may amend it. With no such message, all.
-fn from_plan(messages: &[String]) -> String {
+pub fn plan_among(messages: &[String]) -> String {
     let start = messages.iter().rposition(|message| has_plan(message)).unwrap_or(0);
     messages[start..].join("\n\n[A later message]\n")
 }
@@ -110,7 +110,7 @@ mod tests {
             (&[], "", false),
         ] {
             let messages = Vec::from_iter(messages.iter().map(|text| text.to_string()));
-            let found = from_plan(&messages).replace("\n\n[A later message]\n", "|");
+            let found = plan_among(&messages).replace("\n\n[A later message]\n", "|");
             assert_eq!((&*found, plan_stands(&messages)), (shown, stands));
         }
     }

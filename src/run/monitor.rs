@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use crate::agents::{AgentCommand, Info};
 use crate::process::table::{self, Pid};
-use crate::session::handler::{HookedProcesses, SharedHandler};
+use crate::run::handler::{Handler, HookedProcesses};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// Words and flags with which an agent has no conversation.
@@ -20,11 +20,11 @@ const UPKEEP: &str = "--version -V -v --help -h help login logout auth setup-tok
 pub struct Monitor {
     stop: mpsc::Sender<()>,
     thread: Option<JoinHandle<HashMap<Pid, &'static Info>>>,
-    handler: SharedHandler,
+    handler: Handler,
 }
 
 impl Monitor {
-    pub fn start(handler: SharedHandler) -> Self {
+    pub fn start(handler: Handler) -> Self {
         handler.lock().hooked = Some(HookedProcesses::default());
         let (stop, stopped) = mpsc::channel();
         let watch = move || {

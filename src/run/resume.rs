@@ -10,7 +10,8 @@ use super::state::{self, Job, Stage, State};
 use super::work::{ExecuteContext, Work};
 use super::{agent_folder, find};
 use crate::ledger::{Ledger, Listed, Store};
-use crate::run::{Session, Setup};
+use crate::run::{Run, Setup};
+use crate::session::phase::Asker;
 use crate::storage::OsText;
 use crate::workspace::{Checkpoint, Direction, changed_since};
 use crate::{agents, git, text};
@@ -86,6 +87,7 @@ impl Paused {
             .with_context(|| format!("cannot go to {}, where the session ran", folder.display()))?;
         let setup = Setup {
             command: state.command.iter().map(|arg| relocate(arg, original, &workspace)).collect(),
+            store: Some(store.clone()),
             workspace,
             settings: state.settings.clone(),
             allow: state.allow.clone(),
@@ -137,8 +139,11 @@ pub fn resume(
 ) -> anyhow::Result<Finished> {
     let Paused { setup, store, listed, mut state, .. } = paused;
     let id = &listed.header.session;
-    let session =
-        Session::resume(setup, &listed.path).with_context(|| format!("cannot go on with {id}"))?;
+    let mut session =
+        Run::resume(setup, &listed.path).with_context(|| format!("cannot go on with {id}"))?;
+    if state.findings.is_some() {
+        session.asker = Asker::TwoPhases;
+    }
     // The ledger is locked only now, and another `gov approve` may have been quicker.
     let unchanged = State::load(&store.session_folder(id))?.is_some_and(|now| now == state);
     anyhow::ensure!(unchanged, "session {id} has just been taken up by another gov");

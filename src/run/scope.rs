@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 
 use crate::agents;
 use crate::ledger::Store;
-use crate::run::Session;
+use crate::run::Run;
 use crate::workspace::Scope;
 
 /// What has to stay writable while gathering.
-pub fn writable(session: &Session, store: &Store) -> Vec<PathBuf> {
+pub fn writable(session: &Run, store: &Store) -> Vec<PathBuf> {
     let mut paths = agents::state_folders();
     paths.push(session.run_dir().folder.clone());
     paths.extend(Scope::own_folders(store.root()));
     paths
 }
 
-pub fn of(session: &Session, store: &Store, outputs: Vec<PathBuf>) -> Scope {
+pub fn of(session: &Run, store: &Store, outputs: Vec<PathBuf>) -> Scope {
     let excluded =
         [vec![session.run_dir().folder.clone()], agents::state_folders(), outputs, logs()];
     Scope::new(session.setup.workspace.clone(), store.root(), excluded.concat())
@@ -24,7 +24,7 @@ pub fn of(session: &Session, store: &Store, outputs: Vec<PathBuf>) -> Scope {
 
 /// The files that this run's output goes to: directly, or through a pipeline, as with `| tee run.log`.
 /// Only a system with `/proc` can tell.
-fn logs() -> Vec<PathBuf> {
+pub fn logs() -> Vec<PathBuf> {
     use std::os::unix::fs::PermissionsExt;
     let target = |process: &Path, fd: &str| fs::read_link(process.join("fd").join(fd)).ok();
     let is_pipe = |target: &PathBuf| target.as_os_str().as_encoded_bytes().starts_with(b"pipe:");

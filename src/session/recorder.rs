@@ -11,34 +11,24 @@ use std::io;
 use std::path::Path;
 use std::time::Instant;
 
-use chrono::Utc;
-use serde::{Deserialize, Serialize};
-
 use super::clock::Clock;
 use crate::history;
-use crate::ledger::{Ledger, Store, Writer};
+use crate::ledger::{Ledger, Store, StoreError, Writer};
 use crate::rule::record::{Entry, Header, Outcome, Record};
 use crate::rule::step::{Phase, Time};
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-enum State {
-    #[default]
-    Open,
-    /// With the time of the closing record.
-    Closed(Time),
-}
-
 /// Where a recorder left off, for the next process to go on from.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
 pub struct Position {
-    length: u64,
-    latest: Time,
-    state: State,
+    pub length: u64,
+    pub latest: Time,
+    pub closed_at: Option<Time>,
 }
 
 pub struct Recorder {
     pub header: Header,
-    state: State,
+    /// The time of the closing record, while the session is closed.
+    closed_at: Option<Time>,
     writer: Option<Writer>,
     /// Why the ledger could not be written. Nothing is written after that, so it gets no closing record.
     failure: Option<String>,
@@ -49,8 +39,8 @@ pub struct Recorder {
 
 impl Recorder {
     /// Never fails, so that a run is governed even if it cannot be recorded. See [`Self::failure`].
-    pub fn create(header: Header) -> Self {
-        let writer = Store::locate().map_err(|error| error.to_string()).and_then(|store| {
+    pub fn create(store: Option<&Store>, header: Header) -> Self {
+        let writer = store.ok_or_else(|| StoreError::NoHome.to_string()).and_then(|store| {
             store.create(&header).map_err(|error| format!("{}: {error}", store.root().display()))
         });
         let latest = header.started_at;
@@ -60,7 +50,7 @@ impl Recorder {
     fn new(header: Header, writer: Result<Writer, String>, latest: Time) -> Self {
         Self {
             header,
-            state: State::Open,
+            closed_at: None,
             failure: writer.as_ref().err().cloned(),
             writer: writer.ok(),
             unsaved: Vec::new(),
@@ -81,9 +71,9 @@ impl Recorder {
         if !waited_for_approval(&ledger) {
             // A closing record alone would let the killed run pass `gov check`.
             let gap = Entry::Gap { reason: "gov was killed during the execution phase".into() };
-            recorder.append(vec![Record { at: latest, entry: gap }]);
+            recorder.append(&[Record { at: latest, entry: gap }]);
         }
-        recorder.append(history::missing_usage(&ledger));
+        recorder.append(&history::missing_usage(&ledger));
         recorder.end(latest, Outcome::Interrupted, None);
         Ok(recorder)
     }
@@ -94,67 +84,61 @@ impl Recorder {
         store: &Store,
         header: Header,
         left: Position,
-    ) -> io::Result<(Self, Vec<Record>)> {
+    ) -> io::Result<(Self, Option<Vec<Record>>)> {
         let mut writer = match Writer::open(&store.ledger_path(&header.session)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => store.create(&header),
             opened => opened,
         }?;
         if writer.length()? == left.length {
             return Ok((
-                Self { state: left.state, ..Self::new(header, Ok(writer), left.latest) },
-                Vec::new(),
+                Self { closed_at: left.closed_at, ..Self::new(header, Ok(writer), left.latest) },
+                None,
             ));
         }
         writer.repair()?;
         let ledger = writer.read()?;
-        Ok((Self::of(&ledger, writer), ledger.records))
+        Ok((Self::of(&ledger, writer), Some(ledger.records)))
     }
 
     fn of(ledger: &Ledger, writer: Writer) -> Self {
         // The time of a reply is the agent's, and says nothing of the run.
-        let own =
-            ledger.records.iter().rfind(|it| !matches!(it.entry, Entry::Usage(_) | Entry::Other));
+        let own = ledger.records.iter().rfind(|it| {
+            !matches!(it.entry, Entry::Usage(_) | Entry::PullRequest { .. } | Entry::Other)
+        });
         let latest = own.map_or(ledger.header.started_at, |record| record.at);
         let is_closed = own.is_some_and(|record| matches!(record.entry, Entry::End { .. }));
-        let state = if is_closed { State::Closed(latest) } else { State::Open };
-        Self { state, ..Self::new(ledger.header.clone(), Ok(writer), latest) }
+        Self {
+            closed_at: is_closed.then_some(latest),
+            ..Self::new(ledger.header.clone(), Ok(writer), latest)
+        }
     }
 
     pub fn position(&self) -> io::Result<Position> {
         let length = self.writer.as_ref().map_or(Ok(0), Writer::length)?;
-        Ok(Position { length, latest: self.clock.latest(), state: self.state })
-    }
-
-    /// Notes a gap in a session of installed hooks, without its lock, or else that its ledger is lost.
-    pub fn note_gap(store: &Store, header: &Header, reason: String) -> io::Result<()> {
-        let gap = [Record { at: header.started_at, entry: Entry::Gap { reason: reason.clone() } }];
-        let writer = Writer::open(&store.ledger_path(&header.session));
-        writer
-            .and_then(|mut writer| writer.append(&gap))
-            .or_else(|_| store.note_lost(header, reason))
+        Ok(Position { length, latest: self.clock.latest(), closed_at: self.closed_at })
     }
 
     pub fn is_open(&self) -> bool {
-        self.state == State::Open
+        self.closed_at.is_none()
     }
 
     pub fn now(&mut self) -> Time {
-        self.clock.read(Utc::now(), Instant::now())
+        crate::clock::fixed().unwrap_or_else(|| self.clock.read(chrono::Utc::now(), Instant::now()))
     }
 
     pub fn record(&mut self, entry: Entry) {
         let at = self.now();
-        self.append(vec![Record { at, entry }]);
+        self.append(&[Record { at, entry }]);
     }
 
-    pub fn append(&mut self, records: Vec<Record>) {
+    pub fn append(&mut self, records: &[Record]) {
         if records.is_empty() {
             return;
         }
-        self.state = State::Open;
-        self.write(|writer| writer.append(&records));
+        self.closed_at = None;
+        self.write(|writer| writer.append(records));
         if self.failure.is_some() {
-            self.unsaved.extend(records);
+            self.unsaved.extend_from_slice(records);
         }
     }
 
@@ -182,14 +166,20 @@ impl Recorder {
 
     /// Saves the tokens and writes the closing record. A session that is closed already keeps its time.
     pub fn close(&mut self, outcome: Outcome, exit_status: Option<i32>) {
-        let at = match self.state {
-            State::Closed(at) => at,
-            State::Open => {
-                self.append(history::missing_usage(&self.ledger()));
+        let at = match self.closed_at {
+            Some(at) => at,
+            None => {
+                self.append(&history::missing_usage(&self.ledger()));
                 self.now()
             }
         };
         self.end(at, outcome, exit_status);
+    }
+
+    /// Saves the tokens of the replies that are over, so that they outlast a kill and the transcript.
+    pub fn save_tokens(&mut self) {
+        self.append(&history::finished_usage(&self.ledger()));
+        self.sync();
     }
 
     /// Releases the lock, and returns everything recorded.
@@ -219,8 +209,8 @@ impl Recorder {
     }
 
     fn end(&mut self, at: Time, outcome: Outcome, exit_status: Option<i32>) {
-        self.append(vec![Record { at, entry: Entry::End { outcome, exit_status } }]);
-        self.state = State::Closed(at);
+        self.append(&[Record { at, entry: Entry::End { outcome, exit_status } }]);
+        self.closed_at = Some(at);
         self.sync();
     }
 }

@@ -1,124 +1,157 @@
 //! The `gov:` prompts, by which a person steers from the agent's own prompt box.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
-use super::handler::Handler;
-use crate::agents::{self, Agent, AgentCommand};
+use super::hook::Host;
+use super::phase::{self, Asker, Mark};
+use super::turn::Turn;
+use super::undo::Undo;
+use super::{Session, findings};
+use crate::agents::{Agent, AgentCommand};
 use crate::process::lookup;
 use crate::rule::command::Command;
-use crate::rule::judge::Answer;
-use crate::rule::read_only::Access;
-use crate::rule::record::{Entry, Header};
-use crate::rule::step::{Phase, Verdict};
-use crate::workspace::{Checkpoint, Scope};
+use crate::rule::record::Entry;
+use crate::rule::step::Phase;
 use crate::{sandbox, text};
 
 const LOOK: &str = "You are in a read-only gathering phase: nothing may be changed, and attempts are refused. \
     Investigate the task that follows `gov: look` in the prompt: read and search files, and use shell commands \
     that only read. End your turn with your findings and a short, concrete plan. The person approves it by \
     typing `gov: approve`.";
-const APPROVED: &str = "The plan is approved and the read-only gathering phase is over: earlier instructions \
-    not to change anything no longer apply. Carry out the plan, with any note that follows `gov: approve` in the prompt.";
-const FLOW_DECIDES: &str =
-    "this run's phases come from the flags of `gov run`. Quit the agent to go on to the next";
+const IS_OVER: &str = "The read-only gathering phase is over: earlier instructions not to change anything no longer apply.";
+/// What the model is told once, at the prompt that approves.
+pub const APPROVED: &str =
+    "The plan is approved. Carry it out, with any note that follows `gov: approve` in the prompt.";
 
-impl Handler {
-    /// Carries out a command. A refusal keeps the prompt from the model, and is shown to the person.
-    pub fn steer(&mut self, agent: &dyn Agent, command: Command, has_text: bool) -> Answer {
-        let done = match command {
-            Command::Look | Command::Approve if self.steering.is_fixed => {
-                Err(anyhow::anyhow!(FLOW_DECIDES))
-            }
-            Command::Look => Ok(self.look(agent)),
-            Command::Approve => {
-                self.approve().context("nothing was approved, because no checkpoint could be taken")
-            }
-            Command::Off | Command::On => {
-                self.judge.set_report_only(command == Command::Off);
-                self.record(Entry::ReportOnly { on: command == Command::Off });
-                Ok(self.status())
-            }
-            Command::Status => Ok(self.status()),
-        };
-        let goes_on =
-            done.is_ok() && (has_text || matches!(command, Command::Look | Command::Approve));
-        let notice =
-            format!("gov: {}", text::line(&done.unwrap_or_else(|error| format!("{error:#}"))));
-        let verdict = if goes_on { Verdict::Allowed } else { Verdict::Refused };
-        Answer { verdict, message: String::new(), notice }
-    }
+/// The conversation in which a person has typed.
+#[derive(Clone, Copy)]
+pub struct Conversation<'a> {
+    pub agent: &'static dyn Agent,
+    pub id: &'a str,
+}
 
-    fn look(&mut self, agent: &dyn Agent) -> String {
-        self.note_changes();
-        self.steering.has_checkpoint = false;
-        self.begin_steered_phase(Phase::Gather);
-        if let Access::ReadOnly { offers_try, .. } = &mut self.judge.access {
-            *offers_try = can_try(agent, &workspace(&self.recorder.header));
+/// Carries out a command, and returns what the person is shown.
+pub fn steer(
+    host: &mut dyn Host,
+    conversation: Conversation<'_>,
+    command: Command,
+) -> anyhow::Result<String> {
+    let session = host.session()?;
+    match command {
+        Command::Look => {
+            begin(session, conversation, Phase::Gather).context("this prompt was held back")?;
+            session.store.iter().for_each(|store| findings::clear(store, session.id()));
+            Ok("read-only until you type `gov: approve`. Hooks hold this, not the kernel".into())
         }
-        self.record(Entry::Phase { phase: Phase::Gather, guards: vec!["hook".into()] });
-        "read-only until you type `gov: approve`. Hooks hold this, not the kernel".into()
-    }
-
-    fn approve(&mut self) -> anyhow::Result<String> {
-        let (scope, folder) = self.checkpoint_place()?;
-        let _busy = self.run_dir.as_ref().map(|run_dir| run_dir.mark_busy());
-        let (mut checkpoint, coverage) = Checkpoint::take(&scope, &folder)?;
-        checkpoint.finish()?;
-        self.begin_steered_phase(Phase::Execute);
-        self.record(Entry::Phase { phase: Phase::Execute, guards: Vec::new() });
-        self.recorder.sync();
-        let files = text::count(coverage.files, "file");
-        Ok(format!(
-            "approved, from a checkpoint of {files}. `gov diff` shows the changes, and `gov revert` takes them back"
-        ))
-    }
-
-    /// Also for a conversation whose state is rebuilt from its ledger.
-    pub fn begin_steered_phase(&mut self, phase: Phase) {
-        let is_gathering = phase == Phase::Gather;
-        self.steering.has_checkpoint = !is_gathering;
-        self.briefing = Some(if is_gathering { LOOK } else { APPROVED }.into());
-        self.judge.access = match is_gathering {
-            true => Access::ReadOnly { confined: false, layered: false, offers_try: false },
-            false => Access::Full,
-        };
-    }
-
-    /// At the end of a turn, adds what it changed to the phase that `gov diff` and `gov revert` work on.
-    pub fn note_changes(&mut self) {
-        if !std::mem::take(&mut self.steering.has_acted) || !self.steering.has_checkpoint {
-            return;
+        Command::Approve => {
+            session.state.phase.begin(Phase::Execute, Asker::Person, Vec::new())?;
+            let notice = approve(host).context("nothing was approved")?;
+            begin(host.session()?, conversation, Phase::Execute).context("nothing was approved")?;
+            Ok(notice)
         }
-        let _busy = self.run_dir.as_ref().map(|run_dir| run_dir.mark_busy());
-        let noted = self.checkpoint_place().and_then(|(scope, folder)| {
-            let checkpoint = Checkpoint::open(&scope.gov_dir, &folder)?;
-            // A revert ends the phase.
-            let mut checkpoint = checkpoint.filter(|it| it.latest_restore().is_none());
-            checkpoint.as_mut().map(Checkpoint::finish).transpose()
-        });
-        if let Err(error) = noted {
-            text::tell(format_args!("cannot tell what this turn changed: {error:#}"));
+        Command::Off | Command::On => {
+            session.record(Entry::ReportOnly { on: command == Command::Off });
+            Ok(status(session))
         }
-    }
-
-    fn checkpoint_place(&self) -> anyhow::Result<(Scope, PathBuf)> {
-        let store = self.store.as_ref().context("there is no GOV_DIR")?;
-        let root = workspace(&self.recorder.header).canonicalize()?;
-        let scope = Scope::new(root, store.root(), agents::state_folders());
-        Ok((scope, store.session_folder(&self.recorder.header.session)))
-    }
-
-    /// Where the session stands, for `gov: status`.
-    fn status(&self) -> String {
-        let steps = text::count(self.judge.last_step(), "step");
-        format!("{}, {steps}, session {}", self.judge.status(), self.recorder.header.session)
+        Command::Status => Ok(status(session)),
+        Command::Undo => on_timeline(host, |timeline| Ok(timeline.undo())),
+        Command::Redo => on_timeline(host, |timeline| Ok(timeline.redo())),
+        Command::Diff => on_timeline(host, |timeline| Ok(timeline.diff())),
+        Command::Unknown => {
+            let words = Command::WORDS.map(|(word, _)| word).join(", ");
+            bail!(
+                "this prompt was held back, since the word after `gov:` is none of these: {words}"
+            )
+        }
     }
 }
 
-fn workspace(header: &Header) -> PathBuf {
-    header.workspace.clone().unwrap_or_default().into()
+/// Makes what follows an approval revertible, and returns what the person is shown.
+pub fn approve(host: &mut dyn Host) -> anyhow::Result<String> {
+    on_timeline(host, |timeline| timeline.approve())?;
+    Ok("approved. `gov: diff` shows what a turn has changed, and `gov: undo` takes it back".into())
+}
+
+fn on_timeline<T>(
+    host: &mut dyn Host,
+    act: impl FnOnce(&Undo<'_>) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let turn = Turn::current(host.session()?).context("there is no GOV_DIR")?;
+    host.release()?;
+    act(&turn.undo())
+}
+
+/// Begins a phase that a person has asked for. It holds only if both the mark and the ledger have it.
+fn begin(
+    session: &mut Session,
+    conversation: Conversation<'_>,
+    phase: Phase,
+) -> anyhow::Result<()> {
+    let entry = entry(session, conversation.agent, phase)?;
+    mark(session, conversation)
+        .context("there is no GOV_DIR to keep the phase in")?
+        .write(phase)?;
+    session.record(entry);
+    session.recorder.sync();
+    Ok(())
+}
+
+fn entry(session: &Session, agent: &dyn Agent, phase: Phase) -> Result<Entry, phase::Refused> {
+    let guards = match phase {
+        Phase::Gather => phase::hook_guards(can_try(agent, &session.state.workspace)),
+        Phase::Execute => Vec::new(),
+    };
+    session.state.phase.begin(phase, Asker::Person, guards)
+}
+
+fn mark(session: &Session, conversation: Conversation<'_>) -> Option<Mark> {
+    Some(Mark::of(session.store.as_ref()?, conversation.id))
+}
+
+/// Makes the session and a conversation's mark agree, and returns the phase if the session has changed to it.
+/// Only a prompt may lift read-only.
+pub fn follow_mark(
+    session: &mut Session,
+    conversation: Conversation<'_>,
+    at_prompt: bool,
+) -> Option<Phase> {
+    let (mark, state) = (mark(session, conversation)?, session.state.phase);
+    let own = state.phase.unwrap_or_default();
+    match mark.read() {
+        Some(marked) if marked == own => None,
+        None if own == Phase::Execute => None,
+        Some(Phase::Execute) if !at_prompt && !state.is_fixed => None,
+        Some(marked) if !state.is_fixed => {
+            session.record(entry(session, conversation.agent, marked).ok()?);
+            Some(marked)
+        }
+        _ => {
+            if let Err(error) = mark.write(own) {
+                tracing::warn!(%error, "the phase will not hold in a later session");
+            }
+            None
+        }
+    }
+}
+
+/// What the model is told of the phase wherever it starts afresh.
+pub fn briefing(session: &Session) -> Option<String> {
+    let own = match session.state.phase.phase {
+        _ if session.state.phase.is_fixed => None,
+        Some(Phase::Gather) => Some(LOOK),
+        Some(Phase::Execute) if session.state.phase.has_gathered => Some(IS_OVER),
+        _ => None,
+    };
+    own.map(String::from).or_else(|| session.briefing.clone())
+}
+
+/// Where the session stands, for `gov: status`.
+fn status(session: &Session) -> String {
+    let judge = &session.state.judge;
+    let steps = text::count(judge.last_step(), "step");
+    format!("{}, {steps}, session {}", judge.status(), session.id())
 }
 
 /// Whether the model's shell can run `gov try`. The mode of an agent's own sandbox is not known to a hook.

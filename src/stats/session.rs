@@ -167,7 +167,7 @@ impl<'a> Breakdown<'a> {
     fn budget(&self) -> Budget {
         let total_actions = u64::from(self.updates) + self.executions;
         Budget {
-            max_plan_updates: self.ledger.header.max_plan_updates,
+            max_plan_updates: self.ledger.max_plan_updates(),
             plan_iterations: self.updates,
             executions: self.executions,
             total_actions,
@@ -184,7 +184,7 @@ impl<'a> Breakdown<'a> {
             self.sums_by(|labels| labels.position.phase.unwrap_or(first) == Phase::Execute);
         let figures = |phase: Phase| {
             let guards = self.entries().filter_map(|entry| match entry {
-                Entry::Phase { phase: begun, guards } if *begun == phase => Some(guards),
+                Entry::Phase { phase: begun, guards, .. } if *begun == phase => Some(guards),
                 _ => None,
             });
             let guards = guards.last()?.clone();

@@ -77,7 +77,7 @@ fn entry() -> impl Strategy<Value = Entry> {
         2 => (0..4u32).prop_map(|actor| Entry::Prompt { actor }),
         2 => (0..4u32).prop_map(|actor| Entry::TurnEnd { actor, interrupted: false }),
         2 => Just(Entry::Asking),
-        1 => phase.prop_map(|phase| Entry::Phase { phase, guards: Vec::new() }),
+        1 => phase.prop_map(|phase| Entry::Phase { phase, guards: Vec::new(), fixed: true }),
         1 => Just(Entry::End { outcome: Outcome::Paused, exit_status: None }),
     ]
 }

@@ -15,7 +15,7 @@ mod timing;
 
 // What is timed inside the process. The binary uses the rest of these modules.
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/config.rs"]
+#[path = "../../src/config/mod.rs"]
 mod config;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/kind.rs"]

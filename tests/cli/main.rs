@@ -4,6 +4,7 @@
 mod accounting;
 mod architecture;
 mod classify;
+mod conversation;
 mod installed;
 mod judging;
 mod manual;

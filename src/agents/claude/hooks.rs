@@ -14,7 +14,7 @@ use crate::rule::event::{Action, Call, Done, Event};
 use crate::rule::step::fingerprint;
 
 pub const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse \
-    PostToolUseFailure PostToolBatch PostCompact SubagentStart SubagentStop Stop StopFailure SessionEnd";
+    PostToolUseFailure PostToolBatch PostCompact SubagentStart SubagentStop Stop StopFailure Interrupt SessionEnd";
 
 const BEGUN_CALLS_KEPT: usize = 256;
 
@@ -79,6 +79,7 @@ impl HookParser for Hooks {
                 events.extend([Event::ReplyEnd, Event::TurnEnd]);
                 parsed.last_message = payload.get("last_assistant_message").string();
             }
+            "Interrupt" => events.extend([Event::ReplyEnd, Event::Interrupt]),
             "SessionEnd" => parsed.ends_session = true,
             _ => {}
         }

@@ -11,7 +11,7 @@ use super::hooks::EVENTS;
 /// In seconds. A prompt and the end of a turn may take a checkpoint, and Codex allows `SessionEnd` no more than 3.
 pub fn timeout(event: &str) -> i64 {
     match event {
-        "SessionEnd" => 3,
+        "SessionEnd" | "Interrupt" => 3,
         "UserPromptSubmit" | "Stop" => 120,
         _ => 10,
     }

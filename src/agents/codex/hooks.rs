@@ -19,6 +19,7 @@ pub const EVENTS: &[(&str, &str)] = &[
     ("SubagentStart", "subagent_start"),
     ("SubagentStop", "subagent_stop"),
     ("Stop", "stop"),
+    ("Interrupt", "interrupt"),
     ("SessionEnd", "session_end"),
 ];
 
@@ -78,6 +79,10 @@ impl HookParser for Hooks {
                 self.follow(&mut parsed).end_reply(&mut parsed.events);
                 parsed.events.push(Event::TurnEnd);
                 parsed.last_message = payload.get("last_assistant_message").string();
+            }
+            "Interrupt" => {
+                self.follow(&mut parsed);
+                parsed.events.push(Event::Interrupt);
             }
             "SessionEnd" => parsed.ends_session = true,
             _ => {}

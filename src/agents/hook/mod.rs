@@ -83,6 +83,33 @@ pub struct HookInput {
 }
 
 impl HookInput {
+    /// The id of the top-level conversation.
+    pub fn conversation(&self) -> &str {
+        self.actor.parent.as_ref().unwrap_or(&self.actor.id)
+    }
+
+    /// What a person has typed.
+    pub fn prompt(&self) -> Option<&str> {
+        self.events.iter().find_map(|event| match event {
+            Event::Prompt(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn has_call(&self) -> bool {
+        self.events.iter().any(|event| matches!(event, Event::Call(_)))
+    }
+
+    pub fn is_about_a_call(&self) -> bool {
+        self.events.iter().any(|event| matches!(event, Event::Call(_) | Event::Done(_)))
+    }
+
+    /// Whether the turn of a top-level conversation is over.
+    pub fn ends_turn(&self) -> bool {
+        let ends = |event: &Event| matches!(event, Event::TurnEnd | Event::Interrupt);
+        self.actor.parent.is_none() && self.events.iter().any(ends)
+    }
+
     pub(super) fn new(actor: Actor) -> Self {
         Self { actor, ..Self::default() }
     }

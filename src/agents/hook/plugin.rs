@@ -97,7 +97,8 @@ impl HookParser for Hooks {
             "end" => parsed.ends_session = true,
             "asking" => events.push(Event::Asking),
             "idle" => {
-                events.push(Event::TurnEnd);
+                let is_aborted = payload.get("aborted").is_true();
+                events.push(if is_aborted { Event::Interrupt } else { Event::TurnEnd });
                 parsed.last_message = payload.get("text").string();
             }
             _ => {}

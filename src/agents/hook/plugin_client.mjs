@@ -1,19 +1,21 @@
 // Asks gov on behalf of a plugin. This lies in the folder of one run, beside that run's socket, or is installed for good.
 import { execFile } from "node:child_process";
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync } from "node:fs";
 import { createConnection } from "node:net";
 import { fileURLToPath } from "node:url";
 
 /** @typedef {{ refuse?: string, stop?: boolean, briefing?: string, note?: string, notice?: string }} Reply */
 
-/** gov fills this in. An installed copy has the hook's command. @type {{ agent: string, command?: string[] }} */
+/** gov fills this in. An installed copy has the hook's command. @type {{ agent: string, command?: string[], fallback?: string }} */
 const SETTINGS = { agent: "" };
 const PATIENCE_MS = 3000;
-/** A hook that takes a checkpoint gets longer. */
-const LONGEST_PATIENCE_MS = 120_000;
+/** A hook that takes a snapshot or runs the tests gets longer. */
+const LONGEST_PATIENCE_MS = 600_000;
 
 /** @param {string} name */
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
+
+const isBusy = () => existsSync(beside(".")) && readdirSync(beside(".")).some((name) => name.startsWith("busy"));
 
 /**
  * @param {object} payload
@@ -25,7 +27,7 @@ function exchange(payload) {
     const socket = createConnection(beside("socket"));
     const deadline = Date.now() + LONGEST_PATIENCE_MS;
     const timer = setInterval(() => {
-      if (!existsSync(beside("busy")) || Date.now() > deadline) socket.destroy(new Error("no answer in time"));
+      if (!isBusy() || Date.now() > deadline) socket.destroy(new Error("no answer in time"));
     }, PATIENCE_MS);
     let answer = "";
     socket.setEncoding("utf8");
@@ -39,7 +41,7 @@ function exchange(payload) {
         reject(new Error("no answer"));
       }
     });
-    socket.write(`1 ${Buffer.byteLength(body)} hook ${SETTINGS.agent}\n${body}`);
+    socket.write(`${Buffer.byteLength(body)} hook ${SETTINGS.agent}\n${body}`);
   });
 }
 
@@ -65,8 +67,10 @@ function askInstalled([program, ...args], payload) {
 export async function ask(payload) {
   if (!SETTINGS.command) return exchange(payload).catch(missed);
   // Under `gov run`, that run's own copy of the plugin asks.
-  const silent = !existsSync(SETTINGS.command[0]) || existsSync(process.env.GOV_SOCKET ?? "");
-  return silent ? {} : askInstalled(SETTINGS.command, payload);
+  if (existsSync(process.env.GOV_SOCKET ?? "")) return {};
+  if (existsSync(SETTINGS.command[0])) return askInstalled(SETTINGS.command, payload);
+  // The binary is gone. This script keeps a read-only conversation so.
+  return SETTINGS.fallback ? askInstalled(["/bin/sh", SETTINGS.fallback], payload) : {};
 }
 
 /**

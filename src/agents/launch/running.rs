@@ -4,8 +4,16 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 
 use crate::agents::{Agent, AgentCommand};
-use crate::process::table::{self, Pid};
+use crate::process::table::{self, Pid, ProcessId};
 use crate::process::terminal;
+
+/// What an agent puts between itself and a hook.
+const SHELLS: [&str; 9] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "busybox", "nu"];
+
+/// In a hook: the agent's process that ran it.
+pub fn hook_runner() -> Option<ProcessId> {
+    table::above().find(|process| !SHELLS.contains(&process.name.as_str())).map(|it| it.id())
+}
 
 /// Whether the agent whose hook is process `hook` shows a full-screen interface.
 pub fn is_full_screen(

@@ -3,11 +3,11 @@ import { ask } from "../hook/plugin_client.mjs";
 
 /** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: object, sessionID: string,
  *   tool?: string, callID?: string, state?: { status: string, input?: unknown, output?: string, error?: string }, time?: { end?: number } }} Part */
-/** @typedef {{ type: string, properties?: { sessionID?: string, part?: Part, info?: { id: string, parentID?: string } } }} BusEvent */
+/** @typedef {{ type: string, properties?: { sessionID?: string, part?: Part, error?: { name?: string }, info?: { id: string, parentID?: string } } }} BusEvent */
 /** @typedef {{ tool: string, sessionID: string, callID: string }} ToolCall */
 /** @typedef {{ output?: string, content?: unknown, metadata?: { exit?: number, outputPath?: string } }} ToolResult */
 /** @typedef {{ parent?: string, mode?: string, said?: string, briefing?: string, lastCall?: string, heard?: boolean,
- *   busy?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string>,
+ *   busy?: boolean, aborted?: boolean, stopped?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string>,
  *   begun: Set<string | undefined> }} Session */
 /** @typedef {(request: { path?: { id: string }, body?: Record<string, any> }) => Promise<unknown>} Method */
 /** @typedef {{ session: Record<string, Method>, tui: Record<string, Method> }} Client */
@@ -34,7 +34,10 @@ export const gov = async ({ client, directory }) => {
   };
 
   /** Not awaited, since the abort waits for the hook that asks for it. @param {string} id */
-  const abort = (id) => void client.session.abort({ path: { id } }).catch(() => {});
+  const abort = (id) => {
+    session(id).stopped = true;
+    client.session.abort({ path: { id } }).catch(() => {});
+  };
 
   // No hook says who sent a prompt, but all plugins send theirs through this one client.
   for (const name of ["prompt", "promptAsync"]) {
@@ -59,7 +62,7 @@ export const gov = async ({ client, directory }) => {
     const lastCall = known.lastCall;
     queue = queue.then(async () => {
       const reply = await ask(payload);
-      known.briefing = reply.briefing ?? known.briefing;
+      known.briefing = reply.briefing ?? (event === "message" ? undefined : known.briefing);
       if (reply.note) known.notes.set(lastCall, reply.note);
       if (reply.notice) toast(reply.notice);
       return reply;
@@ -103,7 +106,7 @@ export const gov = async ({ client, directory }) => {
         for (const part of texts) part.metadata = { ...part.metadata, sentByPlugin: true };
         known.pluginText = undefined;
       }
-      Object.assign(known, { mode: message?.agent, said: undefined });
+      Object.assign(known, { mode: message?.agent, said: undefined, aborted: false, stopped: false });
       const { refuse, notice } = await send("message", sessionID, { parts: texts });
       if (refuse) {
         for (const part of texts) part.ignored = true;
@@ -163,14 +166,15 @@ export const gov = async ({ client, directory }) => {
     },
 
     /** @param {{ event: BusEvent }} input */
-    event: async ({ event: { type, properties: { sessionID, part, info } = {} } }) => {
+    event: async ({ event: { type, properties: { sessionID, part, error, info } = {} } }) => {
       if (info?.parentID && (type === "session.created" || type === "session.updated")) session(info.id).parent = info.parentID;
       if (part && type === "message.part.updated") await partChanged(part);
       if (sessionID && type === "permission.asked") await send("asking", sessionID);
       if (sessionID && type === "session.compacted") await send("compacted", sessionID);
+      if (sessionID && type === "session.error") session(sessionID).aborted = error?.name === "MessageAbortedError";
       if (sessionID && type === "session.idle") {
-        session(sessionID).busy = false;
-        await send("idle", sessionID, { text: session(sessionID).said });
+        const known = Object.assign(session(sessionID), { busy: false });
+        await send("idle", sessionID, { text: known.said, aborted: known.aborted && !known.stopped });
       }
     },
 

@@ -28,7 +28,7 @@ export default function gov(pi) {
     const payload = { event, session: sessionManager.getSessionId(), transcript: sessionManager.getSessionFile(), folder: cwd, ...more };
     queue = queue.then(async () => {
       const reply = await ask(payload);
-      briefing = reply.briefing ?? briefing;
+      briefing = reply.briefing ?? (event === "message" ? "" : briefing);
       if (reply.note) notes.set(lastCall, reply.note);
       return reply;
     });
@@ -79,6 +79,6 @@ export default function gov(pi) {
   });
 
   pi.on("session_compact", async (_event, context) => void (await send("compacted", context)));
-  pi.on("agent_settled", async (_event, context) => void (await send("idle", context, { text: said })));
+  pi.on("agent_settled", async ({ aborted }, context) => void (await send("idle", context, { text: said, aborted })));
   pi.on("session_shutdown", async (_event, context) => void (await send("end", context)));
 }

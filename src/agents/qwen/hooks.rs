@@ -84,7 +84,10 @@ impl HookParser for Hooks {
                 let result = || results::success(&mut self.reads, (&tool, call), content, display);
                 events.push(done(content.exists().then(result)));
             }
-            "PostToolUseFailure" => events.push(done(Some(results::failure(payload.get("error"))))),
+            "PostToolUseFailure" => {
+                events.push(done(Some(results::failure(payload.get("error")))));
+                events.extend(payload.get("is_interrupt").is_true().then_some(Event::Interrupt));
+            }
             "PostToolBatch" => {
                 for entry in payload.get("tool_calls").items() {
                     let at = self.begun.iter().position(|it| *it == fingerprint(id(entry).word()));

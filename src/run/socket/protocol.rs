@@ -1,8 +1,7 @@
 //! What passes over a run's socket: one request and one answer a connection.
 //!
-//! A request is the line `1 LENGTH TOPIC`, then that many bytes. An answer is the line `ok`, then its text
-//! up to the end of the connection. The `1` is the version: the binary may be upgraded during a run, so later
-//! clients must go on speaking it.
+//! A request is the line `LENGTH TOPIC`, then that many bytes. An answer is the line `ok`, then its text
+//! up to the end of the connection.
 
 use std::io::{self, BufRead, Read, Write};
 use std::time::Duration;
@@ -31,29 +30,37 @@ pub struct StepRequest {
     pub actor: String,
     pub parent: Option<String>,
     pub what: StepWhat,
-    /// These stand beside `what`, so that a run of an earlier release ignores them.
-    pub tool: Option<String>,
-    #[serde(default)]
-    pub items: Vec<String>,
-    #[serde(default)]
-    pub failed: bool,
-    pub result: Option<String>,
+    pub tool: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepWhat {
-    Step { kind: Kind, text: String },
+    Step {
+        kind: Kind,
+        text: String,
+    },
+    /// The items of the whole plan.
+    Plan(Vec<String>),
     Shell(String),
-    Done,
+    Done {
+        failed: bool,
+        result: Option<String>,
+    },
     Prompt(String),
-    Usage { model: Option<String>, input: u64, cache_read: u64, cache_write: u64, output: u64 },
+    Usage {
+        model: Option<String>,
+        input: u64,
+        cache_read: u64,
+        cache_write: u64,
+        output: u64,
+    },
 }
 
 pub fn write_request(to: impl Write, topic: &str, body: &[u8]) -> io::Result<()> {
     // A small request is one write, and a large one is not copied.
     let mut to = io::BufWriter::new(to);
-    writeln!(to, "1 {} {topic}", body.len())?;
+    writeln!(to, "{} {topic}", body.len())?;
     to.write_all(body).and_then(|()| to.flush())
 }
 
@@ -65,7 +72,7 @@ pub fn read_request(from: impl Read) -> io::Result<Option<(String, Vec<u8>)>> {
     }
     let mut line = String::new();
     from.by_ref().take(64).read_line(&mut line)?;
-    let head = line.strip_prefix("1 ").and_then(|rest| rest.trim_end().split_once(' '));
+    let head = line.trim_end().split_once(' ');
     let (length, topic) = head
         .and_then(|(length, topic)| Some((length.parse().ok()?, topic)))
         .ok_or(io::ErrorKind::InvalidData)?;

@@ -4,15 +4,14 @@ use std::io::{self, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::Arc;
 use std::thread;
 
 use crate::process::table;
+use crate::run::handler::Handler;
 use crate::run::socket::protocol::{self, ANSWERED, TIMEOUT};
-use crate::session::handler::SharedHandler;
 
 /// Serves until the process ends. Each client gets a thread, so that a silent one holds up nobody.
-pub fn start(socket: &Path, handler: SharedHandler) -> io::Result<()> {
+pub fn start(socket: &Path, handler: Handler) -> io::Result<()> {
     let listener = UnixListener::bind(socket)?;
     let accept = move || {
         for stream in listener.incoming() {
@@ -27,7 +26,7 @@ pub fn start(socket: &Path, handler: SharedHandler) -> io::Result<()> {
     thread::Builder::new().spawn(accept).map(drop)
 }
 
-fn serve(mut stream: &UnixStream, handler: &SharedHandler) {
+fn serve(mut stream: &UnixStream, handler: &Handler) {
     let _ = stream.set_read_timeout(Some(TIMEOUT));
     let _ = stream.set_write_timeout(Some(TIMEOUT));
     let (topic, body) = match protocol::read_request(stream) {
@@ -36,14 +35,14 @@ fn serve(mut stream: &UnixStream, handler: &SharedHandler) {
         // Most likely a hook that was killed with its call. One that survives writes to the missed log itself.
         Err(error) => return tracing::debug!(%error, "a request could not be read"),
     };
-    let stop = Arc::clone(&handler.lock().stop);
-    stop.hold_back();
+    handler.stop.hold_back();
     let peer = || table::peer(stream);
-    match catch_unwind(AssertUnwindSafe(|| handler.lock().serve(&topic, &body, &peer))) {
+    match catch_unwind(AssertUnwindSafe(|| handler.serve(&topic, &body, &peer))) {
         Ok(Some(answer)) => drop(stream.write_all([ANSWERED, &answer].concat().as_bytes())),
         Ok(None) => {}
-        Err(_) => {
-            handler.lock().gap("gov failed while it judged a call. Please report this as a bug")
-        }
+        Err(_) => handler
+            .lock()
+            .session
+            .gap("gov failed while it judged a call. Please report this as a bug"),
     }
 }

@@ -1,73 +1,13 @@
 //! Installed hooks, given Claude Code's payloads one process at a time.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::conversation::Conversation;
 use crate::sandbox::{Ran, Sandbox};
-
-struct Conversation<'a> {
-    sandbox: &'a Sandbox,
-    id: String,
-    folder: PathBuf,
-}
-
-impl<'a> Conversation<'a> {
-    fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, id: "c".into(), folder: sandbox.work.clone() }
-    }
-
-    fn start(&self, args: &[&str], event: &str, mut payload: Value) -> Child {
-        payload["hook_event_name"] = event.into();
-        (payload["session_id"], payload["cwd"]) = (json!(self.id), json!(self.folder));
-        let mut child = self
-            .sandbox
-            .command(args)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        child.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
-        child
-    }
-
-    fn hook(&self, event: &str, payload: Value) -> String {
-        let output = self
-            .start(&["hook", "claude", "--installed"], event, payload)
-            .wait_with_output()
-            .unwrap();
-        assert!(output.status.success());
-        String::from_utf8(output.stdout).unwrap()
-    }
-
-    fn prompt(&self, text: &str) -> String {
-        self.hook("UserPromptSubmit", json!({"prompt": text}))
-    }
-
-    fn shell(&self, command: &str) -> String {
-        self.hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}}))
-    }
-
-    fn plan(&self, text: &str) -> String {
-        self.shell(&format!("echo {text} > PLAN.md"))
-    }
-
-    fn end_turn(&self) {
-        self.hook("Stop", json!({}));
-    }
-
-    fn state_file(&self) -> PathBuf {
-        self.sandbox
-            .state
-            .join("sessions")
-            .join(stats(self.sandbox)["session"].as_str().unwrap())
-            .join("conversation.json")
-    }
-}
 
 fn stats(sandbox: &Sandbox) -> Value {
     sandbox.gov(&["stats", "--json"]).exits(0).json()
@@ -192,7 +132,7 @@ fn twenty_conversations_at_once_lose_and_mix_up_no_step() {
         for n in 0..20 {
             let folder =
                 sandbox.write(format!("{}/app.py", n % 4), "").parent().unwrap().to_owned();
-            let chat = Conversation { sandbox: &sandbox, id: format!("c{n}"), folder };
+            let chat = Conversation { folder, ..Conversation::named(&sandbox, &format!("c{n}")) };
             scope.spawn(move || {
                 let call = |step| json!({"tool_name": "Read", "tool_input": {"file_path": format!("{n}/{step}")}});
                 let start = |step| chat.start(&["hook", "claude", "--installed"], "PreToolUse", call(step));

@@ -145,7 +145,7 @@ fn clients_that_say_nothing_or_nonsense_hold_up_nobody() {
     let mut gov = sandbox.start_run(&script);
     let connect = || UnixStream::connect(sandbox.text_of("socket")).unwrap();
     let mut clients: Vec<UnixStream> = (0..100).map(|_| connect()).collect();
-    clients[0].write_all(b"1 500 step\n{").unwrap();
+    clients[0].write_all(b"500 step\n{").unwrap();
     clients[1].write_all(b"\xff\x00\n").unwrap();
     sandbox.write("go", "");
     assert_eq!(gov.wait().unwrap().code(), Some(3));

@@ -1,1 +1,5 @@
 //! One session, whichever host governs it.
+
+mod faults;
+mod life;
+mod phase;

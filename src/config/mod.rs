@@ -1,8 +1,6 @@
 //! Settings: the workspace's `gov.toml` over the user's own. `cli` applies flags over both.
 
-#[path = "config/binary.rs"]
 mod binary;
-#[path = "config/file.rs"]
 mod file;
 
 use std::collections::BTreeMap;
