@@ -13,6 +13,7 @@ mod kind;
 mod ledger;
 mod playbook;
 mod process;
+mod receipt;
 mod redact;
 mod report;
 mod rule;
@@ -23,6 +24,7 @@ mod session;
 mod shell;
 mod stats;
 mod storage;
+mod testing;
 mod text;
 mod workspace;
 

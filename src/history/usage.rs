@@ -120,7 +120,7 @@ fn calls_that_ran(timeline: &Transcript) -> usize {
         EntryKind::Event(Event::Done(done)) => {
             open.remove(&(entry.actor, done.call.clone()))
                 && !done.denied
-                && !done.result.is_some_and(|it| it.failed)
+                && !done.result.as_ref().is_some_and(|it| it.failed)
         }
         _ => false,
     };

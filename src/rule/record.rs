@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::event::Refusal;
 use super::step::{OnLoop, Phase, Time, Verdict};
 use crate::kind::Kind;
+use crate::testing::{Edits, TestResult};
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -132,6 +133,10 @@ pub enum Entry {
         updates: u32,
     },
     Usage(Usage),
+    /// What a turn has changed, by its real diff. A later one for the same turn replaces it.
+    Changes(Changes),
+    /// The command of `--verify` or `gov verify` has ended.
+    Verified(Verified),
     /// A phase begins. A session with no such entry has no phases.
     Phase {
         phase: Phase,
@@ -208,6 +213,11 @@ pub struct Step {
     /// It changes nothing but `paths`, as a file tool does.
     #[serde(default, skip_serializing_if = "is_false")]
     pub only_paths: bool,
+    /// It runs tests.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub tests: bool,
+    #[serde(default, skip_serializing_if = "Edits::is_empty")]
+    pub edits: Edits,
     /// The agent's id for the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
@@ -257,6 +267,38 @@ pub struct Done {
     /// The size of its result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
+    /// For a step that runs tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestResult>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    pub turn: u32,
+    pub files: u32,
+    /// The first of the files.
+    pub paths: Vec<PathBuf>,
+    /// Lines.
+    pub added: u32,
+    pub removed: u32,
+    #[serde(default, skip_serializing_if = "Edits::is_empty")]
+    pub edits: Edits,
+    /// When the last of them that is code was written.
+    pub code_changed_at: Option<Time>,
+    /// How many changes no undo can take back.
+    pub not_undoable: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verified {
+    /// Redacted.
+    pub command: String,
+    /// `None` if it was cut off, or never began.
+    pub exit_status: Option<i32>,
+    pub result: TestResult,
+    /// The agent was sent back to work with its output.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub sent_back: bool,
 }
 
 impl Step {

@@ -254,7 +254,7 @@ impl Reader<'_> {
         let ending = results::rejection(&call.action, content)
             .or_else(|| errors::not_run(&call.action, &error, line.denied))
             .unwrap_or_else(|| CallEnd::Ran(Some(results::failure(content))));
-        self.out.end(at, index, ending);
+        self.out.end(at, index, ending.clone());
         if let Some((_, words)) =
             error.split_once("the user said:").filter(|_| ending == CallEnd::Denied)
         {

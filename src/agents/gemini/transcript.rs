@@ -180,9 +180,9 @@ fn add(out: &mut Transcript, message: Message, path: &Path) {
         out.plan_mode = shown.unwrap_or(out.plan_mode);
         let plans = || plan_mode::default_folder(Some(path), &out.actors[0].id);
         plan_mode::apply(&mut out.plan_mode, &mut call, plans);
-        if let Some((_, CallEnd::Ran(result))) = end {
+        if let Some((_, CallEnd::Ran(result))) = &end {
             match call.tool.as_str() {
-                "enter_plan_mode" => out.plan_mode |= result.is_none_or(|it| !it.failed),
+                "enter_plan_mode" => out.plan_mode |= result.as_ref().is_none_or(|it| !it.failed),
                 "exit_plan_mode" | "run_shell_command" => out.plan_mode = false,
                 _ => {}
             }
@@ -266,7 +266,7 @@ fn ending(record: Json<'_>, call: &Call, reply_at: Time) -> Option<(Time, CallEn
                 .iter()
                 .any(|it| error.starts_with(it));
             // A tool that has run words its error twice: for the model, and more briefly for the screen.
-            let invalid = result.filter(|_| display.text() == error);
+            let invalid = result.clone().filter(|_| display.text() == error);
             match (refusal_in(&error), invalid, &call.action) {
                 (Some(refusal), ..) => CallEnd::Refused(refusal),
                 _ if is_denial => CallEnd::Denied,

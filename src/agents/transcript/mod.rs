@@ -178,7 +178,7 @@ pub enum EntryKind {
 }
 
 /// How a call ended, as far as the transcript tells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CallEnd {
     Ran(Option<CallResult>),
     /// By the agent's own permissions, or by a person.
@@ -191,13 +191,14 @@ pub enum CallEnd {
 impl CallEnd {
     /// `None` for a call that `gov` refused, which never began.
     pub fn done(self, call: Option<String>) -> Option<Done> {
+        let denied = self == Self::Denied;
         let result = match self {
             Self::Refused(_) => return None,
             Self::Ran(result) => result,
             Self::Invalid(result) => Some(result),
             Self::Denied => None,
         };
-        Some(Done { call, denied: self == Self::Denied, ran_ms: None, result })
+        Some(Done { call, denied, ran_ms: None, result })
     }
 }
 

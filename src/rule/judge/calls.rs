@@ -130,6 +130,9 @@ impl Judge {
             self.governor.answered(who);
         }
         let (failed, bytes) = (result.map(|it| it.failed), result.map(|it| it.size));
-        self.record(at, Entry::Done(record::Done { step, denied, ran_ms, failed, new, bytes }));
+        self.record(
+            at,
+            Entry::Done(record::Done { step, denied, ran_ms, failed, new, bytes, tests: None }),
+        );
     }
 }

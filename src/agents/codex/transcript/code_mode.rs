@@ -121,7 +121,7 @@ impl Scripts {
             if let Some(call) = out.call_at(inner.entry).filter(|_| !inner.is_literal) {
                 (call.action, call.input, call.folder) = (action, input(), folder);
             }
-            end.inspect(|&(at, end)| out.end(at, inner.entry, end));
+            end.into_iter().for_each(|(at, end)| out.end(at, inner.entry, end));
             return false;
         }
         let call = Call {
@@ -131,7 +131,7 @@ impl Scripts {
             ..Call::new(Some(item.get("id").text()), tool, action)
         };
         let entry = out.event(started_at, key, Event::Call(call));
-        end.inspect(|&(at, end)| out.end(at, entry, end));
+        end.into_iter().for_each(|(at, end)| out.end(at, entry, end));
         true
     }
 
