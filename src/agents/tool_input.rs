@@ -23,7 +23,25 @@ impl<'a> ToolInput<'a> {
     /// The call that has this input, by an agent's table of tools.
     pub fn call(self, id: Option<String>, tool: String, table: fn(&str, Self) -> Action) -> Call {
         let action = table(&tool, self);
-        Call { input: fingerprint(self.json.bytes()), ..Call::new(id, tool, action) }
+        self.complete(Call::new(id, tool, action))
+    }
+
+    /// Adds what any tool's input tells of its call.
+    pub fn complete(self, call: Call) -> Call {
+        let (waits, starts_job) = match &call.action {
+            Action::Unknown(_) => (self.json.entries().any(asks_to_wait), false),
+            Action::Shell(_) | Action::Spawn(_) => (false, self.runs_in_background()),
+            _ => (false, false),
+        };
+        let waits = waits || polls_a_job(&call.action);
+        let ends_goal = call.tool.ends_with("update_goal");
+        Call { input: fingerprint(self.json.bytes()), waits, starts_job, ends_goal, ..call }
+    }
+
+    fn runs_in_background(&self) -> bool {
+        let (json, flags) = (self.json, ["run_in_background", "is_background", "background"]);
+        flags.iter().any(|flag| json.get(flag).is_true())
+            || ["async", "background"].iter().any(|mode| json.get("mode").is(mode))
     }
 
     /// The folder that the field `name` picks from `project`, or else that itself.
@@ -138,6 +156,22 @@ impl<'a> ToolInput<'a> {
             self.json.entries().map(|(_, value)| value.raw()).collect::<Vec<_>>(),
         ))
     }
+}
+
+/// Whether an argument such as `wait: true` or `waitSeconds: 30` makes a call block. A time limit alone does not.
+fn asks_to_wait((name, value): (Json<'_>, Json<'_>)) -> bool {
+    let name = heck::AsSnakeCase(name.text()).to_string();
+    let is_on = value.is_true() || value.is("true");
+    match name.split('_').next() {
+        Some("wait") => is_on || value.number().is_some_and(|number| number > 0),
+        _ => is_on && ["block", "blocking", "long_poll"].contains(&name.as_str()),
+    }
+}
+
+/// Whether a call looks at the file to which a background job or a subagent of Claude Code writes its output.
+fn polls_a_job(action: &Action) -> bool {
+    matches!(action, Action::Shell(text) | Action::Look { what: text, .. }
+        if text.contains(".output") && text.contains("/tasks/"))
 }
 
 /// The start of a prompt, as the title of a conversation that has none. A command in tags gives none.

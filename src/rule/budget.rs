@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::plans::PLAN_TOOL;
 
 /// Pieces in a row that make one update, and calls that move nothing that make one.
@@ -22,15 +20,15 @@ pub struct Update {
     pub over: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Streak {
-    first_step: u32,
-    last_step: u32,
-    updates: u32,
+    pub first_step: u32,
+    pub last_step: u32,
+    pub updates: u32,
     /// Pieces in the update that is being built; 0 when none is.
-    pieces: u32,
+    pub pieces: u32,
     /// That update is progress, and so not counted.
-    is_progress: bool,
+    pub is_progress: bool,
 }
 
 impl Streak {
@@ -66,15 +64,15 @@ impl Streak {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Budget {
-    streaks: BTreeMap<u64, Streak>,
+    pub streaks: BTreeMap<u64, Streak>,
     /// Every update of every plan, also those that were progress or failed.
-    strict: Streak,
+    pub strict: Streak,
     /// Updates that were let through although `strict` was past the limit.
-    excused: u32,
+    pub excused: u32,
     /// Calls that moved nothing.
-    idle: u32,
+    pub idle: u32,
     pub refusals: u32,
 }
 

@@ -7,7 +7,7 @@ use super::event::{Action, Call};
 use super::mcp;
 use super::moves::{Identity, Move, Work};
 use super::plan_files::{self, PlanFiles};
-use super::plans::{self, PLAN_TOOL, PlanChange, Planning};
+use super::plans::{PLAN_TOOL, PlanChange, Planning, THOUGHTS};
 use super::recent::Recent;
 use super::step::fingerprint;
 use crate::kind::Kind;
@@ -22,6 +22,8 @@ pub struct Classifier {
     pub plan_files: PlanFiles,
     /// The agents' own folders for plans.
     pub plan_folders: PlanFiles,
+    /// The same without the workspace's `[tools]` and `[commands]`, where it has any.
+    pub users: Option<Box<Classifier>>,
 }
 
 /// What classifying needs to know of the session.
@@ -61,7 +63,9 @@ pub(super) struct Classified {
     pub identity: Identity,
     /// A planning move that changes a file in the workspace, or any outside an agent's own plans folder.
     pub changes_user_file: bool,
-    /// A `run` that may go ahead where the kernel keeps the workspace read-only.
+    /// A command of `gov` that only a person may give.
+    pub steers: bool,
+    /// A `run` that `--allow` names.
     pub confinable: bool,
     /// The files that it is known to change: from the top of the workspace if they are in it.
     pub paths: Vec<PathBuf>,
@@ -74,6 +78,7 @@ impl Classified {
             reason: reason.into(),
             identity: Identity::default(),
             changes_user_file: false,
+            steers: false,
             confinable: false,
             paths: Vec::new(),
         }
@@ -142,7 +147,13 @@ impl Classifier {
         };
         if let Action::Files(changes) = &call.action {
             classified.paths = scope.paths(changes, call.folder.as_deref());
+            classified.identity.edits = edits(changes);
         }
+        let (paths, identity) = (&classified.paths, &mut classified.identity);
+        identity.files = (!paths.is_empty()).then(|| fingerprint((scope.salt, paths)));
+        identity.waits |=
+            call.waits || matches!(call.action, Action::Unknown(_)) && mcp::waits(&call.tool);
+        identity.starts_job = call.starts_job;
         classified.confinable |= self.rules.allow.contains(&call.tool);
         classified.identity.call = match &call.action {
             _ if classified.step == Move::Other(Work::NoOp) && !classified.identity.waits => {
@@ -204,7 +215,12 @@ impl Classifier {
                 classified
             }
             Action::Unknown(_) => match mcp::kind(&call.tool) {
-                // These servers take one thought or task a call.
+                Some((Kind::Plan, reason)) if mcp::thinks(&call.tool) => {
+                    let change = PlanChange::Piece { advances: true };
+                    let thought = Planning { plan: THOUGHTS, named: false, change };
+                    Classified::new(Move::Planning(thought), reason)
+                }
+                // These servers take one task a call.
                 Some((Kind::Plan, reason)) => {
                     Classified::new(PlanChange::Piece { advances: false }, reason)
                 }
@@ -238,7 +254,8 @@ impl Classifier {
                 ..Classified::new(step, shell.reason)
             }
         });
-        classified.identity.waits = shell.waits;
+        (classified.identity.waits, classified.steers) = (shell.waits, shell.steers);
+        classified.identity.edits = edits(&shell.changes);
         classified.paths = scope.paths(&shell.changes, folder);
         classified
     }
@@ -268,7 +285,10 @@ impl Classifier {
             return None;
         }
         let mut all = plans.iter().map(|(_, file)| &file.change);
-        let edit_is = |change: &Change, holds: fn(&plans::Items, &plans::Items) -> bool| matches!(change, Change::Edit { old, new } if holds(&plan_files::outline(old), &plan_files::outline(new)));
+        let only_ticks = |change: &Change| match change {
+            Change::Edit { old, new } => plan_files::only_ticks(old, new),
+            _ => false,
+        };
         let (change, does) = match &first.change {
             Change::Whole(Some(text)) if plans.len() == 1 => {
                 (PlanChange::Set(plan_files::outline(text)), "writes")
@@ -276,14 +296,10 @@ impl Classifier {
             _ if all.clone().any(|it| matches!(it, Change::Whole(_))) => {
                 (PlanChange::Unknown, "writes")
             }
-            _ if all.clone().all(|it| edit_is(it, plan_files::only_ticks)) => {
+            _ if all.all(only_ticks) => {
                 (PlanChange::Tick(fingerprint(&plans)), "only ticks boxes in")
             }
-            _ => {
-                let advances = all
-                    .all(|it| edit_is(it, plans::advances) || edit_is(it, plan_files::only_ticks));
-                (PlanChange::Piece { advances }, "changes a part of")
-            }
+            _ => (PlanChange::Piece { advances: true }, "changes a part of"),
         };
         let named = plans.iter().any(|(path, _)| plan_files::is_named(path, scope.named_files));
         let planning = Planning { plan: plan_files::id(first_path), named, change };
@@ -300,4 +316,9 @@ impl Classifier {
             )
         })
     }
+}
+
+/// Whether a part of some file changes.
+fn edits(changes: &[FileChange]) -> bool {
+    changes.iter().any(|file| matches!(file.change, Change::Edit { .. } | Change::Partial))
 }

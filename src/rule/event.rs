@@ -34,9 +34,12 @@ impl Actor {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// A person spoke: a prompt, an answer, or a verdict on a plan. The text is never stored.
-    /// A prompt from a hook, plugin, goal or scheduler is no event.
     Prompt(String),
-    /// A background job or a subagent has reported, or the actor has polled one by a call that is no step.
+    /// A goal, a hook or a plugin has sent the agent on. It does nothing within a turn, and a call implies it.
+    /// If the answer is to stop, the turn must not go on.
+    TurnStart,
+    /// A wait is over: a background job or a subagent has reported, a scheduled prompt has come, or the actor has
+    /// polled by a call that is no step. It also stands for a request that the model's server failed.
     Report,
     /// The conversation was compacted, so the model has lost earlier results.
     Compaction,
@@ -48,7 +51,7 @@ pub enum Event {
     Asking,
     /// One reply of the model is over, with all of its calls. Only some agents mark this.
     ReplyEnd,
-    /// The actor has finished its turn.
+    /// The actor has finished its turn. If the answer is to stop, only a person may start another.
     TurnEnd,
     /// A person has cut the turn short. Not every agent tells of this.
     Interrupt,
@@ -65,6 +68,12 @@ pub struct Call {
     pub input: u64,
     /// The folder in which a command runs, or from which relative paths start, if the agent says so.
     pub folder: Option<String>,
+    /// Its arguments say that it waits until something happens, or it polls a background job.
+    pub waits: bool,
+    /// Its arguments say that its work goes on in the background.
+    pub starts_job: bool,
+    /// It is how the agent gives up a goal, so no stall refuses it.
+    pub ends_goal: bool,
     /// The agent rejected the input before any hook could judge it. A failed [`Done`] follows.
     pub invalid: bool,
     /// The agent's own plan mode is on, so it may not execute.
@@ -81,6 +90,9 @@ impl Call {
             action,
             input: 0,
             folder: None,
+            waits: false,
+            starts_job: false,
+            ends_goal: false,
             invalid: false,
             plan_mode: false,
             recorded: None,

@@ -4,18 +4,22 @@
 //! I/O, so none of them can change a verdict. `docs/budget.md` and `docs/stalls.md` state the rule for users.
 
 mod actor;
+pub mod repeats;
+mod results;
+pub mod unattended;
 
-use serde::{Deserialize, Serialize};
-
-use self::actor::Actor;
+pub use self::actor::Actor;
+use self::unattended::Unattended;
 use super::budget::{Streak, Update};
 use super::event::Refusal;
 use super::moves::{Identity, Move, Work};
 use super::plans::{Effect, Plan, Planning};
-use super::result::CallResult;
-use super::stall::Stall;
+use super::stall::Sign;
 use super::step::{OnLoop, Verdict, fingerprint};
 use crate::kind::Kind;
+
+/// The counts of an actor are forgotten once so many others have acted after it.
+const MOST_ACTIVE: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context {
@@ -27,6 +31,8 @@ pub struct Context {
     pub refusal: Option<Refusal>,
     /// The agent has already rejected the call's input.
     pub invalid: bool,
+    /// No stall refuses the call.
+    pub ends_goal: bool,
 }
 
 #[derive(Debug, Default)]
@@ -36,40 +42,53 @@ pub struct Ruling {
     pub verdict: Verdict,
     pub refusal: Option<Refusal>,
     pub update: Option<Update>,
+    /// What showed the stall for which the call is refused.
+    pub sign: Sign,
     /// The first step of the stall that this call repeats a call of.
     pub stall: Option<u32>,
     /// For a call that is let through: what to give back to [`Governor::finish`].
     pub pending: Option<Pending>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Pending {
     pub step: u32,
-    identity: Identity,
+    pub identity: Identity,
     /// `None` for planning.
-    work: Option<Work>,
+    pub work: Option<Work>,
     /// A plan and its count from before this call, in case it fails.
-    undo: Option<(u64, Plan, Streak)>,
+    pub undo: Option<(u64, Plan, Streak)>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+impl Pending {
+    /// Whether it may still be at work when its turn ends.
+    pub fn is_work(&self) -> bool {
+        self.work.is_some_and(|work| work != Work::Narrate)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub max_plan_updates: u32,
     pub on_loop: OnLoop,
     pub on_stall: OnLoop,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Governor {
     pub limits: Limits,
     /// Loops and stalls are only recorded, whatever the limits say.
     pub report_only: bool,
-    actors: Vec<Actor>,
+    pub actors: Vec<Actor>,
+    /// Those whose counts are kept. The one that acted last comes last, or just before those above it.
+    pub active: Vec<usize>,
+    /// The conversation that a script prompted last.
+    script: Option<usize>,
 }
 
 impl Governor {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, report_only: false, actors: Vec::new() }
+        Self { limits, report_only: false, actors: Vec::new(), active: Vec::new(), script: None }
     }
 
     /// Adds a conversation or subagent, and returns the number by which the other methods know it.
@@ -96,10 +115,11 @@ impl Governor {
     }
 
     pub fn rule(&mut self, number: usize, call: Move, context: Context) -> Ruling {
+        self.start_turn(number);
         let (limits, actor) = (self.effective_limits(), &mut self.actors[number]);
         let Context { step, identity, refusal, .. } = context;
         let was_refused = refusal == Some(Refusal::NoProgress);
-        let is_repeat = was_refused || actor.stall.is_repeat(identity.call);
+        let is_repeat = was_refused || actor.stall.is_repeat(identity.call) && !context.ends_goal;
         let stall = actor.stall.first_step().filter(|_| is_repeat);
         if was_refused || is_repeat && limits.on_stall != OnLoop::Report {
             actor.stall.brought_nothing(step, identity.call);
@@ -108,6 +128,7 @@ impl Governor {
             return Ruling {
                 verdict,
                 refusal: Some(Refusal::NoProgress),
+                sign: actor.stall.sign,
                 stall,
                 ..Ruling::default()
             };
@@ -136,11 +157,12 @@ impl Governor {
                 Ruling::default()
             }
         };
-        let stalls = &mut self.actors[number].stall;
         match pending.work {
-            _ if identity.waits || ruling.refusal.is_some() => stalls.progressed(),
-            Some(Work::Narrate) => {}
-            _ => stalls.await_result(step),
+            _ if ruling.refusal.is_some() => self.actors[number].stall.progressed(),
+            Some(Work::Narrate) if !identity.waits => {}
+            Some(Work::Narrate) => self.actors[number].stall.await_result(step),
+            _ if identity.waits => self.progressed(number),
+            _ => self.actors[number].stall.await_result(step),
         }
         Ruling { stall, pending: ruling.refusal.is_none().then_some(pending), ..ruling }
     }
@@ -162,101 +184,106 @@ impl Governor {
         }
     }
 
-    /// A call has ended. Returns whether it brought something new, if its result tells.
-    pub fn finish(
-        &mut self,
-        number: usize,
-        pending: Pending,
-        result: Option<CallResult>,
-        denied: bool,
-    ) -> Option<bool> {
-        let Pending { step, identity, work, undo } = pending;
-        let actor = &mut self.actors[number];
-        let is_current = actor.stall.result_came(step);
-        let Some(result) = result.or(denied.then_some(CallResult::FAILED)) else {
-            if work != Some(Work::Narrate) {
-                actor.stall.progressed();
-            }
-            self.up_from(number, |actor| actor.settle(step, true));
-            return None;
-        };
-        let failed = result.failed || denied;
-        let hash = fingerprint((identity.call, result.hash));
-        let is_first = actor.results.insert(hash);
-        let is_new = match work {
-            Some(Work::NoOp) => false,
-            _ if identity.file_tool.is_some() && (failed || result.unchanged) => false,
-            Some(Work::Delegate) | None if !failed => true,
-            _ => is_first,
-        };
-        let executes = matches!(work, Some(Work::Write | Work::Run));
-        // A key press or a hunt for a flaky test is repeated on purpose. A whole file written again is not.
-        let may_be_work =
-            executes && !failed && !result.unchanged && identity.file_tool != Some(true);
-        if work == Some(Work::Narrate) {
-        } else if is_new || may_be_work || identity.waits {
-            actor.stall.progressed();
-        } else if is_current {
-            actor.stall.brought_nothing(step, identity.call);
-        }
-        let is_finding = is_new && matches!(work, Some(Work::Read | Work::Delegate));
-        if !denied && (is_finding || identity.waits) {
-            actor.findings = actor.findings.wrapping_add(1);
-        }
-        if let Some((plan, before, streak)) =
-            undo.filter(|_| failed && identity.file_tool.is_some())
-        {
-            *actor.plans.get(plan) = before;
-            actor.budget.retract(step, plan, streak);
-        }
-        self.up_from(number, |actor| actor.settle(step, is_new && !denied));
-        if work == Some(Work::Write) && is_new && !denied {
-            self.up_from(number, |actor| actor.results.clear());
-            self.actors[number].results.insert(hash);
-        }
-        Some(is_new)
-    }
-
     /// A person gave an answer, or a verdict on a plan.
-    pub fn answered(&mut self, actor: usize) {
-        self.up_from(actor, Actor::reset);
-        self.compacted(actor);
+    pub fn answered(&mut self, number: usize) {
+        self.up_from(number, Actor::reset);
+        self.actors[number].forget_results();
+        self.actors[number].idle_compactions = 0;
+        self.conversation(number).progressed();
     }
 
     /// A person sent a prompt, after which every read is new again, and no earlier finding is.
-    pub fn prompted(&mut self, actor: usize) {
-        self.answered(actor);
-        let actor = &mut self.actors[actor];
+    pub fn prompted(&mut self, number: usize) {
+        *self.conversation(number) = Unattended::default();
+        self.start_turn(number);
+        self.answered(number);
+        let actor = &mut self.actors[number];
         actor.reads.clear();
         actor.findings = 0;
         actor.plans.forget_findings();
     }
 
-    /// The model has lost the results that it had, so it may fetch them again.
-    pub fn compacted(&mut self, actor: usize) {
-        let actor = &mut self.actors[actor];
-        actor.results.clear();
-        actor.stall = Stall::default();
+    /// A script sent a prompt. The model starts afresh, but the script's turns are one row, in any conversation.
+    pub fn scripted(&mut self, number: usize, prompt: u64) {
+        let earlier = self.script.replace(number).unwrap_or(number);
+        let earlier = self.conversation(earlier).clone();
+        self.prompted(number);
+        let own = self.conversation(number);
+        *own = Unattended { in_turn: true, is_new: false, jobs: 0, told: false, ..earlier };
+        if own.seen.insert(prompt) {
+            own.progressed();
+        }
     }
 
-    /// A background job or a subagent has reported.
-    pub fn reported(&mut self, actor: usize) {
-        let actor = &mut self.actors[actor];
+    pub fn compacted(&mut self, number: usize) {
+        self.actors[number].compact();
+    }
+
+    /// A wait is over.
+    pub fn reported(&mut self, number: usize) {
+        let actor = &mut self.actors[number];
         actor.findings = actor.findings.wrapping_add(1);
-        actor.stall.progressed();
+        self.progressed(number);
+        let jobs = &mut self.conversation(number).jobs;
+        *jobs = jobs.saturating_sub(1);
     }
 
     /// Returns the steps of the stall that the reply completes. `marked` is whether the agent told of its end.
-    pub fn end_reply(&mut self, actor: usize, marked: bool) -> Option<Vec<u32>> {
-        let actor = &mut self.actors[actor];
+    pub fn end_reply(&mut self, number: usize, marked: bool) -> Option<Vec<u32>> {
+        let actor = &mut self.actors[number];
         actor.marks_replies |= marked;
         actor.refused_in_reply = 0;
-        actor.stall.end_reply()
+        actor.repeats.end_reply();
+        // No step is part of two stalls.
+        actor.stall.end_reply().inspect(|_| actor.repeats = Default::default())
     }
 
-    /// Whether the model is now to be told of a stall. True once for each.
-    pub fn take_note(&mut self, actor: usize) -> bool {
-        self.actors[actor].stall.take_note() && self.effective_limits().on_stall != OnLoop::Report
+    /// The actor is at work. Returns whether that starts a turn.
+    pub fn start_turn(&mut self, number: usize) -> bool {
+        let mut next = Some(number);
+        while let Some(number) = next {
+            self.active.retain(|other| *other != number);
+            self.active.push(number);
+            next = self.actors[number].parent;
+        }
+        for idle in self.active.drain(..self.active.len().saturating_sub(MOST_ACTIVE)) {
+            self.actors[idle].forget();
+        }
+        let actor = &mut self.actors[number];
+        actor.parent.is_none() && !std::mem::replace(&mut actor.unattended.in_turn, true)
+    }
+
+    /// Returns how many turns the stall has, if this turn is among them. One that `is_excused` never is.
+    pub fn end_turn(&mut self, number: usize, is_excused: bool) -> Option<u32> {
+        let actor = &mut self.actors[number];
+        if actor.parent.is_some() {
+            actor.reads.clear();
+            actor.forget_results();
+        } else if is_excused && actor.unattended.in_turn {
+            actor.unattended.progressed();
+        }
+        actor.unattended.end_turn()
+    }
+
+    /// Whether a conversation has had too many turns with nothing new to get another.
+    pub fn is_stopped(&self, number: usize) -> bool {
+        self.actors[number].unattended.is_stopped(self.effective_limits().on_stall)
+    }
+
+    /// The stall of which the model is now to be told. Once for each.
+    pub fn take_note(&mut self, number: usize) -> Option<Sign> {
+        let actor = &mut self.actors[number];
+        let turns = actor.unattended.take_note().then_some(Sign::Turns);
+        let sign = turns.or(actor.stall.take_note()).or(actor.note.take());
+        sign.filter(|_| self.effective_limits().on_stall != OnLoop::Report)
+    }
+
+    /// What is kept of the conversation that an actor is, or belongs to.
+    fn conversation(&mut self, mut number: usize) -> &mut Unattended {
+        while let Some(parent) = self.actors[number].parent {
+            number = parent;
+        }
+        &mut self.actors[number].unattended
     }
 
     /// Visits an actor and those above it.

@@ -4,21 +4,24 @@
 //! the time that it is given, and passes no time on.
 
 mod calls;
+mod dump;
+mod saved;
+mod turns;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+pub use self::saved::Saved;
 use super::classify::Classifier;
 use super::event::{self, Action, Event, Refusal};
 use super::governor::{Governor, Limits, Pending};
+use super::messages;
 use super::read_only::Access;
 use super::recent::Recent;
 use super::record::{self, ActorNumber, Entry, Header, Record, StepNumber};
 use super::step::{Time, Verdict, fingerprint};
-use super::{messages, plan_files};
+use crate::testing::TestCommand;
 
 /// Where an actor's events come from. It is looked at when the actor is first seen.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,16 +41,16 @@ pub struct Answer {
     pub notice: String,
 }
 
-#[derive(Serialize, Deserialize)]
 struct OpenCall {
     id: Option<String>,
     asks: bool,
     /// The tool and its summary, by which a note names the call.
     name: String,
     pending: Pending,
+    tests: Option<TestCommand>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct Actor {
     root: usize,
     open: VecDeque<OpenCall>,
@@ -55,24 +58,26 @@ struct Actor {
     named_files: Recent,
     /// The latest call that brought nothing new.
     repeated: String,
+    /// The last step before this conversation's latest prompt.
+    prompted_after: StepNumber,
+    /// A subagent that is at work, and for which no call waits.
+    in_background: bool,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Judge {
     pub access: Access,
     /// The run is being stopped for this reason, so nothing more is let through.
     pub halted: Option<Refusal>,
+    /// The prompts that come now are a script's, and no person's.
+    pub scripted: bool,
     /// The folder of `$GOV_FINDINGS` and `$GOV_FACTS`, to which writing is no write.
     pub notes: Option<PathBuf>,
     /// Whether steps get a summary and a reason. A scan that only adds up is faster without.
     pub describes: bool,
     /// The records that have not been taken yet.
-    #[serde(skip)]
     pub records: Vec<Record>,
     /// What each step asked for, where it got no summary, so that the few that need one can get it later.
-    #[serde(skip)]
     pub undescribed: Vec<Action>,
-    #[serde(skip)]
     pub classifier: Arc<Classifier>,
     governor: Governor,
     /// Mixed into the hashes of calls and results, so that they cannot be compared across sessions.
@@ -93,6 +98,7 @@ impl Judge {
         Self {
             access: Access::Full,
             halted: None,
+            scripted: false,
             notes: None,
             describes: true,
             records: Vec::new(),
@@ -187,7 +193,7 @@ impl Judge {
         self.records.push(Record { at, entry });
     }
 
-    /// Only a call can be refused.
+    /// A call can be refused. The start or end of a turn, and a script's prompt, can stop the agent.
     pub fn handle(&mut self, at: Time, actor: ActorNumber, event: Event) -> Answer {
         let (who, mut answer) = (actor as usize, Answer::default());
         let root = self.actors[who].root;
@@ -201,17 +207,13 @@ impl Judge {
                 answer = self.call(at, who, call);
             }
             Event::Done(done) => {
-                self.done(at, who, &done);
+                self.done(at, who, done);
                 if is_own_reply {
                     self.end_reply(at, who, false);
                 }
             }
-            Event::Prompt(text) => {
-                self.governor.prompted(who);
-                let named = &mut self.actors[root].named_files;
-                plan_files::file_names(&text).for_each(|name| _ = named.insert(name));
-                self.record(at, Entry::Prompt { actor });
-            }
+            Event::Prompt(text) => answer = self.prompt(at, who, &text),
+            Event::TurnStart => answer = self.start_turn(at, who),
             Event::Report => self.governor.reported(who),
             Event::Compaction => {
                 self.governor.compacted(who);
@@ -219,10 +221,8 @@ impl Judge {
             }
             Event::Asking => self.record(at, Entry::Asking),
             Event::ReplyEnd => self.end_reply(at, who, true),
-            Event::TurnEnd | Event::Interrupt => {
-                self.end_reply(at, who, false);
-                self.record(at, Entry::TurnEnd { actor, interrupted: event == Event::Interrupt });
-            }
+            Event::TurnEnd => answer = self.end_turn(at, who, false),
+            Event::Interrupt => answer = self.end_turn(at, who, true),
         }
         // The main agent is the conversation that acted last, unless a program has an actor of that name.
         let main = self.numbers.get(event::Actor::MAIN).copied().unwrap_or(root);
@@ -236,7 +236,9 @@ impl Judge {
     /// The note that tells the model of a stall, once. Ask only when it can be delivered.
     pub fn take_note(&mut self, actor: &event::Actor) -> Option<String> {
         let who = *self.numbers.get(&actor.id)?;
-        self.governor.take_note(who).then(|| messages::no_progress(&self.actors[who].repeated))
+        self.governor
+            .take_note(who)
+            .map(|sign| messages::no_progress(sign, &self.actors[who].repeated))
     }
 
     fn end_reply(&mut self, at: Time, who: usize, marked: bool) {

@@ -31,6 +31,8 @@ const KNOWN: &[(&str, Kind, &str)] = &[
     ("mcpide", Kind::Read, "getdiagnostics"),
 ];
 
+const THINKING_TOOLS: &str = "sequentialthinking processthought analyzetask reflecttask";
+const WAIT_VERBS: &str = "wait await sleep poll watch";
 const READ_VERBS: &str = "get list search read find view";
 const CHANGE_VERBS: &str = "add append approve assign cancel clear click create delete destroy drop edit \
     exec execute insert install mark modify move publish purge put rebuild refresh remove rename replace \
@@ -42,8 +44,7 @@ const CHANGE_VERBS_OR_NOUNS: &str = "apply archive build change close comment co
 
 /// The kind, and the reason for it.
 pub fn kind(tool: &str) -> Option<(Kind, &'static str)> {
-    let name: String =
-        tool.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    let name = letters(tool);
     let fits = |server: &str, tools: &str| {
         name.contains(server) && tools.split(' ').any(|tool| name.ends_with(tool))
     };
@@ -54,13 +55,37 @@ pub fn kind(tool: &str) -> Option<(Kind, &'static str)> {
     }
 }
 
+/// Whether a tool of the kind `plan` takes a thought, and no task.
+pub fn thinks(tool: &str) -> bool {
+    let name = letters(tool);
+    THINKING_TOOLS.split(' ').any(|known| name.ends_with(known))
+}
+
+/// Whether a tool's name says that it blocks until something happens.
+pub fn waits(tool: &str) -> bool {
+    let name = heck::AsSnakeCase(tool.rsplit("__").next().unwrap_or(tool)).to_string();
+    let is_noun = |before: &str| is_in(READ_VERBS, before) || is_in(CHANGE_VERBS, before);
+    let mut before = "";
+    name.split('_').any(|word| {
+        // As in `create_poll`, and unlike in `create_and_wait`.
+        !is_noun(std::mem::replace(&mut before, word)) && is_in(WAIT_VERBS, word)
+    })
+}
+
+fn letters(tool: &str) -> String {
+    tool.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
 fn only_reads(tool: &str) -> bool {
     // The server's name says nothing of the tool. Where one underscore joins them, it is taken for one word.
     let split = || tool.strip_prefix("mcp_").unwrap_or(tool).split_once('_');
     let Some((_, own_name)) = tool.rsplit_once("__").or_else(split) else { return false };
     let name = heck::AsSnakeCase(own_name).to_string();
     let words: Vec<&str> = name.split('_').collect();
-    let is_in = |list: &str, word: &str| list.split(' ').any(|known| known == word);
     let Some(verb) = words.iter().position(|word| is_in(READ_VERBS, word)) else { return false };
     let has_second_verb =
         words.windows(2).any(|pair| is_in("and or then", pair[0]) && !is_in(READ_VERBS, pair[1]));
@@ -72,6 +97,17 @@ fn only_reads(tool: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_tool_waits_by_a_verb_of_its_own_name() {
+        let waiting = "mcp__ci__wait_for_build playwright-browser_wait_for wait_for_job mcp__x__pollJob \
+            mcp__x__deploy_and_wait";
+        let others =
+            "mcp__watch__get_time mcp__chat__create_poll mcp__x__list_waiters mcp__x__stop_watch";
+        for (tools, expected) in [(waiting, true), (others, false)] {
+            tools.split(' ').for_each(|tool| assert_eq!(waits(tool), expected, "{tool}"));
+        }
+    }
 
     #[test]
     fn a_tool_is_a_read_by_the_verbs_of_its_own_name() {

@@ -1,7 +1,9 @@
 //! What the model is told of a refusal or a stall.
 
 use super::event::Refusal;
-use super::stall::REPLIES_PER_STALL;
+use super::governor::repeats::{FAILURES_PER_STALL, ROUNDS_PER_CIRCLE, SAME_CALLS_PER_STALL};
+use super::governor::unattended::TURNS_PER_STALL;
+use super::stall::{REPLIES_PER_STALL, Sign};
 
 pub const NO_PROGRESS: &str = "NO_PROGRESS:";
 const NOT_RUN: &str = "This call was not run.";
@@ -18,18 +20,39 @@ pub fn planning_loop(updates: u32, limit: u32, may_not_execute: bool) -> String 
     )
 }
 
-pub fn no_progress(call: &str) -> String {
+pub fn no_progress(sign: Sign, call: &str) -> String {
+    let (found, label) = match sign {
+        Sign::Replies => {
+            (format!("{REPLIES_PER_STALL} replies in a row brought nothing new"), "Repeated")
+        }
+        Sign::Circle => {
+            (format!("the same edit had the same result {ROUNDS_PER_CIRCLE} times"), "Repeated")
+        }
+        Sign::SameCall => {
+            (format!("the same call was made {SAME_CALLS_PER_STALL} times in a row"), "Repeated")
+        }
+        Sign::Failures => (format!("{FAILURES_PER_STALL} calls in a row failed"), "Latest"),
+        Sign::Turns => return stalled_turns(),
+    };
     format!(
-        "{NO_PROGRESS} {REPLIES_PER_STALL} replies in a row brought nothing new.\n\
-         Repeated call: {}\n\
+        "{NO_PROGRESS} {found}.\n\
+         {label} call: {}\n\
          ACTION REQUIRED: Try something else. If you are waiting for something, sleep first. \
          If you cannot go on, stop and report what blocks you.",
         call.trim()
     )
 }
 
-pub fn repeat_refused(call: &str) -> String {
-    format!("{}\n{NOT_RUN}", no_progress(call))
+pub fn repeat_refused(sign: Sign, call: &str) -> String {
+    format!("{}\n{NOT_RUN}", no_progress(sign, call))
+}
+
+pub fn stalled_turns() -> String {
+    format!(
+        "{NO_PROGRESS} at least {TURNS_PER_STALL} turns in a row brought nothing new, and no person started them.\n\
+         ACTION REQUIRED: If you are waiting for something, sleep first. If you cannot go on, report what blocks you, \
+         and if a goal is active, call update_goal with the status \"blocked\" now."
+    )
 }
 
 pub fn halted(reason: Refusal) -> String {
@@ -52,6 +75,8 @@ pub fn stop_reason(message: &str) -> &'static str {
 }
 
 pub const ONLY_PEOPLE_STEER: &str = "STEERING: a prompt that starts with `gov:` is a person's command, so this \
+    call was not run. Ask the person to type it.";
+pub const ONLY_PEOPLE_RUN: &str = "STEERING: `gov approve` or `gov verify` is a person's command, so this \
     call was not run. Ask the person to type it.";
 
 /// The refusal that a tool's result holds, if the result is one of `gov`'s messages.

@@ -1,7 +1,5 @@
 //! A call as the governor sees it.
 
-use serde::{Deserialize, Serialize};
-
 use super::plans::Planning;
 use crate::kind::Kind;
 
@@ -12,13 +10,13 @@ pub enum Move {
     Other(Work),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
     Read,
     ReadPlan,
-    /// Starts a subagent or asks a person. What comes back is always new.
+    /// Starts a subagent.
     Delegate,
-    /// Narration and the like, which is neither a finding nor part of a stall.
+    /// Narration and the like, which is no finding, and part of a stall only if it fails.
     Narrate,
     /// A command that does nothing, such as `true`.
     NoOp,
@@ -37,7 +35,7 @@ impl Work {
 }
 
 /// What tells the result of one call from that of another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Identity {
     /// A hash of the tool and its input.
     pub call: u64,
@@ -45,4 +43,10 @@ pub struct Identity {
     pub waits: bool,
     /// A file tool, whose failure changes nothing. `Some(true)` if it writes whole files.
     pub file_tool: Option<bool>,
+    /// A hash of the files that it is known to change, if there are any.
+    pub files: Option<u64>,
+    /// It changes a part of one of them.
+    pub edits: bool,
+    /// Its work goes on in the background.
+    pub starts_job: bool,
 }

@@ -124,7 +124,8 @@ pub fn parse_item(line: &str) -> Item {
     }
 }
 
-pub fn only_ticks(old: &Items, new: &Items) -> bool {
+pub fn only_ticks(old: &str, new: &str) -> bool {
+    let (old, new) = (outline(old), outline(new));
     old != new
         && old.len() == new.len()
         && old.iter().zip(new).all(|(old, new)| old.0 == new.0 && old.1 <= new.1)

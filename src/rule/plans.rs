@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::recent::Recent;
 use super::step::Status;
 
 /// The plan tool's plan. A plan file's id is a hash of its path.
 pub const PLAN_TOOL: u64 = 0;
+/// The plan that the calls of a thinking tool make up.
+pub const THOUGHTS: u64 = 1;
 /// Past these many, the memory starts again.
 const MOST_PLANS: usize = 64;
 const MOST_TASKS: usize = 1024;
@@ -30,7 +30,7 @@ pub enum PlanChange {
     /// The whole plan changes, to a text that is not known.
     Unknown,
     NewTask,
-    /// A part changes. `advances` if that only adds to the plan, or completes an item.
+    /// A part changes. `advances` if that may work a finding into the plan.
     Piece {
         advances: bool,
     },
@@ -47,7 +47,7 @@ pub enum PlanChange {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// An update, or a piece of one. `advances` if it adds items and drops none, or completes one.
+    /// An update, or a piece of one. `advances` if it is progress after a finding.
     Update { piece: bool, advances: bool },
     /// Only moves items forward.
     Forward,
@@ -60,20 +60,20 @@ impl Effect {
     const PIECE: Self = Self::Update { piece: true, advances: false };
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// As last let through, if the text was known.
-    items: Option<Items>,
+    pub items: Option<Items>,
     /// How many findings the actor had made at the plan's last update.
     pub findings: u32,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Plans {
-    plans: BTreeMap<u64, Plan>,
-    tasks: BTreeMap<u64, Status>,
-    tasks_created: usize,
-    ticks: Recent,
+    pub plans: BTreeMap<u64, Plan>,
+    pub tasks: BTreeMap<u64, Status>,
+    pub tasks_created: usize,
+    pub ticks: Recent,
 }
 
 impl Plans {
@@ -156,7 +156,7 @@ fn compare(last: &Items, next: &Items) -> (Effect, Option<&'static str>) {
 }
 
 /// Whether `next` keeps every item and adds more, or completes an item.
-pub fn advances(last: &Items, next: &Items) -> bool {
+fn advances(last: &Items, next: &Items) -> bool {
     let (before, after): (BTreeMap<_, _>, BTreeMap<_, _>) =
         (last.iter().copied().collect(), next.iter().copied().collect());
     let adds = next.len() > last.len() && before.keys().all(|text| after.contains_key(text));

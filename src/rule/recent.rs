@@ -2,14 +2,22 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 const CAPACITY: usize = 256;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Recent(VecDeque<u64>);
 
 impl Recent {
+    /// From different hashes, the oldest first.
+    pub fn of(mut hashes: Vec<u64>) -> Self {
+        hashes.drain(..hashes.len().saturating_sub(CAPACITY));
+        Self(hashes.into())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().copied()
+    }
+
     pub fn contains(&self, hash: u64) -> bool {
         let (older, newer) = self.0.as_slices();
         newer.contains(&hash) || older.contains(&hash)

@@ -1,10 +1,10 @@
 //! What came of a call, reduced to a hash that is the same for two results that say the same.
 
-use serde::{Deserialize, Serialize};
 use wide::u8x16;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::step::fingerprint;
+use crate::testing::Output;
 
 /// Of a longer output, only this much of each end is masked. The middle is hashed as it is, which is far quicker.
 const MASKED_END: usize = 16 << 10;
@@ -41,26 +41,32 @@ const LABELS: [&str; 12] = [
     "process",
     "node",
 ];
-const CALL_ID_PREFIXES: [&str; 2] = ["toolu_", "call_"];
+/// How the id of a call or of a subagent starts.
+const ID_PREFIXES: [&str; 3] = ["toolu_", "call_", "ses_"];
+/// A shell that stays open numbers its errors by all the lines that it has read.
+const SHELL_LINES: [&[u8]; 3] = [b"bash: line ", b"/sh: line ", b"eval: line "];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CallResult {
     pub failed: bool,
     /// The agent says that a file tool left its file as it was.
     pub unchanged: bool,
     /// The length of its text in bytes, for accounting alone.
     pub size: u64,
+    /// Of a shell command that has ended.
+    pub output: Option<Output>,
     pub(super) hash: u64,
 }
 
 impl CallResult {
     /// A failure with no text.
-    pub const FAILED: Self = Self { failed: true, unchanged: false, size: 0, hash: 0 };
+    pub const FAILED: Self =
+        Self { failed: true, unchanged: false, size: 0, output: None, hash: 0 };
 
     /// For a file's contents and the like, in which every number matters. `text` may be JSON as it stands.
     pub fn exact(failed: bool, text: &str) -> Self {
         let hash = fingerprint((failed, text));
-        Self { failed, unchanged: false, size: text.len() as u64, hash }
+        Self { failed, unchanged: false, size: text.len() as u64, output: None, hash }
     }
 
     /// For the output of a command or an unknown tool: durations, times, process ids and call ids are left out.
@@ -79,7 +85,13 @@ impl CallResult {
             hasher.update(middle);
             hash_masked(tail, &mut hasher);
         }
-        Self { failed, unchanged: false, size: text.len() as u64, hash: hasher.digest() }
+        Self {
+            failed,
+            unchanged: false,
+            size: text.len() as u64,
+            output: None,
+            hash: hasher.digest(),
+        }
     }
 }
 
@@ -101,7 +113,7 @@ fn hash_masked(text: &[u8], hasher: &mut Xxh3Default) {
         at = run(start, |byte| matches!(byte, b'0'..=b'9' | b':' | b'.' | b'-' | b'T'));
         let (before, number, after) = (&text[..start], &text[start..at], &text[at..]);
         let word = last_word(before);
-        if let Some(id) = CALL_ID_PREFIXES.iter().find(|it| word.starts_with(it.as_bytes())) {
+        if let Some(id) = ID_PREFIXES.iter().find(|it| word.starts_with(it.as_bytes())) {
             hasher.update(&text[hashed..(start - word.len() + id.len()).max(hashed)]);
             at = run(start, u8::is_ascii_alphanumeric);
             hashed = at;
@@ -109,7 +121,11 @@ fn hash_masked(text: &[u8], hasher: &mut Xxh3Default) {
             hasher.update(&text[hashed..start]);
             at += unit;
             hashed = at;
-        } else if is_time(number) || has_label(before) || after.starts_with(b") panicked") {
+        } else if is_time(number)
+            || has_label(before)
+            || is_shell_line(before)
+            || after.starts_with(b") panicked")
+        {
             hasher.update(&text[hashed..start]);
             hashed = at;
         }
@@ -174,6 +190,10 @@ fn has_label(before: &[u8]) -> bool {
     gap > 0 && LABELS.iter().any(|label| word.eq_ignore_ascii_case(label.as_bytes()))
 }
 
+fn is_shell_line(before: &[u8]) -> bool {
+    before.ends_with(b"line ") && SHELL_LINES.iter().any(|start| before.ends_with(start))
+}
+
 /// The length of the unit of time that `after` starts with.
 fn time_unit(after: &[u8]) -> Option<usize> {
     const STARTS: [u32; 32] = pairs(&TIME_UNITS, true);
@@ -223,6 +243,7 @@ mod tests {
             ("{\"ts\":1767225600123}", "{\"ts\":1767225609876}"),
             ("(node:812) Warning\npid 44", "(node:9120) Warning\npid 45"),
             ("thread 'a' (271) panicked at a.rs:5:9", "thread 'a' (3022) panicked at a.rs:5:9"),
+            ("bash: line 9: javac: not found", "bash: line 10: javac: not found"),
             ("saved to toolu_01AbC9.txt", "saved to toolu_01ZZz3.txt"),
         ] {
             assert!(is_same(a, b), "{a} and {b}");
@@ -246,6 +267,7 @@ mod tests {
             ("3 failed in 0.1s", "2 failed in 0.1s"),
             ("a.rs:12:34: error", "a.rs:12:35: error"),
             ("expected 5, got 6", "expected 5, got 7"),
+            ("./build.sh: line 9: failed", "./build.sh: line 10: failed"),
             ("5 skipped", "6 skipped"),
             ("41% done", "42% done"),
             ("v1.2.3", "v1.2.4"),

@@ -1,34 +1,47 @@
 //! Finds a stall: three replies in a row in which no call brought anything new.
 
-use serde::{Deserialize, Serialize};
-
 use super::recent::Recent;
 
 pub const REPLIES_PER_STALL: u32 = 3;
 /// Keeps the record of a stall short, however many calls its replies have.
-const MOST_STEPS: usize = 1000;
+pub const MOST_STEPS: usize = 1000;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Reply {
-    /// Its steps whose result has not come.
-    pending: Vec<u32>,
-    /// Some call brought nothing new.
-    repeated: bool,
-    /// Some call brought something new, or may have.
-    progressed: bool,
+/// What shows that an agent is stuck.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sign {
+    /// Replies that brought nothing new.
+    #[default]
+    Replies,
+    /// The same result after the same edit, again and again.
+    Circle,
+    SameCall,
+    Failures,
+    /// Turns that no person started, and that brought nothing new.
+    Turns,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// Its steps whose result has not come.
+    pub pending: Vec<u32>,
+    /// Some call brought nothing new.
+    pub repeated: bool,
+    /// Some call brought something new, or may have.
+    pub progressed: bool,
+}
+
+#[derive(Debug, Default)]
 pub struct Stall {
-    reply: Reply,
+    pub reply: Reply,
     /// Finished replies in a row that brought nothing new.
-    replies: u32,
+    pub replies: u32,
     /// The steps and the calls of those replies and of the current one.
-    steps: Vec<u32>,
-    calls: Recent,
+    pub steps: Vec<u32>,
+    pub calls: Recent,
     pub refusals: u32,
     /// The model has been told.
-    told: bool,
+    pub told: bool,
+    pub sign: Sign,
 }
 
 impl Stall {
@@ -62,6 +75,12 @@ impl Stall {
         }
     }
 
+    /// Makes these steps, each with its call, a stall that the current reply completes.
+    pub fn begin(&mut self, sign: Sign, steps: Vec<(u32, u64)>) {
+        *self = Self { replies: REPLIES_PER_STALL - 1, sign, ..Self::default() };
+        steps.into_iter().for_each(|(step, call)| self.brought_nothing(step, call));
+    }
+
     /// Ends any stall, and keeps the current reply out of the next.
     pub fn progressed(&mut self) {
         *self = Self { reply: Reply { progressed: true, ..Reply::default() }, ..Self::default() };
@@ -79,10 +98,14 @@ impl Stall {
         None
     }
 
-    /// True once for each stall. Some agents can only be told with a result, before the reply is known to be over.
-    pub fn take_note(&mut self) -> bool {
+    /// Whether there is a stall, or will be if the current reply has no more calls.
+    pub fn is_found(&self) -> bool {
         let is_complete = self.reply.repeated && self.reply.pending.is_empty();
         self.replies + u32::from(is_complete) >= REPLIES_PER_STALL
-            && !std::mem::replace(&mut self.told, true)
+    }
+
+    /// Once for each stall. Some agents can only be told with a result, before the reply is known to be over.
+    pub fn take_note(&mut self) -> Option<Sign> {
+        (self.is_found() && !std::mem::replace(&mut self.told, true)).then_some(self.sign)
     }
 }

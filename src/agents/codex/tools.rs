@@ -4,7 +4,6 @@ use crate::agents::ToolInput;
 use crate::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
-use crate::rule::step::fingerprint;
 use crate::shell::patch_changes;
 
 /// What Codex puts before a hook's refusal.
@@ -76,11 +75,10 @@ pub fn is_denial(result: &str) -> bool {
 /// A call under the name that hooks give its tool, so that `[tools]` in the settings fits both.
 pub fn new_call(id: Option<String>, tool: &str, input: Json<'_>, plan_mode: bool) -> Call {
     let is_shell = matches!(tool, "exec_command" | "shell_command" | "shell" | "local_shell");
-    let action = action(tool, input);
+    let call = Call::new(id, if is_shell { "Bash" } else { tool }, action(tool, input));
     Call {
         plan_mode,
-        input: fingerprint(input.bytes()),
         folder: input.get("workdir").string(),
-        ..Call::new(id, if is_shell { "Bash" } else { tool }, action)
+        ..ToolInput::new(input).complete(call)
     }
 }

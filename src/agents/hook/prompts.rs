@@ -46,7 +46,8 @@ impl Prompts {
         if is_report(&prompt) || self.0.contains(&fingerprint(prompt.trim())) {
             return Some(Event::Report);
         }
-        (!prompt.trim_start().starts_with("Stop hook feedback")).then_some(Event::Prompt(prompt))
+        let is_hooks = prompt.trim_start().starts_with("Stop hook feedback");
+        Some(if is_hooks { Event::TurnStart } else { Event::Prompt(prompt) })
     }
 }
 

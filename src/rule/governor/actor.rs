@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
+use super::repeats::Repeats;
+use super::unattended::Unattended;
 use crate::rule::budget::Budget;
 use crate::rule::event::Refusal;
 use crate::rule::plans::Plans;
 use crate::rule::recent::Recent;
-use crate::rule::stall::Stall;
+use crate::rule::stall::{Sign, Stall};
 use crate::rule::step::{OnLoop, Verdict};
 
 const REFUSALS_BEFORE_STOP: u32 = 5;
@@ -16,8 +16,10 @@ const REFUSALS_BEFORE_STOP: u32 = 5;
 const LONGEST_REPLY: u32 = 100;
 /// Executions whose reset can still be taken back, for each actor.
 const MOST_UNSETTLED: usize = 16;
+/// Compactions with nothing new between them after which the model may still fetch again what it has lost.
+const FREE_COMPACTIONS: u32 = 2;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Actor {
     pub parent: Option<usize>,
     pub marks_replies: bool,
@@ -32,12 +34,43 @@ pub struct Actor {
     /// Calls with their results, since the last prompt, compaction or effective write.
     pub results: Recent,
     pub stall: Stall,
+    pub repeats: Repeats,
+    /// A stall that refuses nothing, of which the model has yet to be told.
+    pub note: Option<Sign>,
+    /// Compactions since anything was new.
+    pub idle_compactions: u32,
+    /// Only a conversation uses its own.
+    pub unattended: Unattended,
 }
 
 impl Actor {
     pub fn reset(&mut self) {
         (self.budget, self.refused_in_reply) = (Budget::default(), 0);
         self.unsettled.clear();
+    }
+
+    /// Leaves only who it is.
+    pub fn forget(&mut self) {
+        *self = Self { parent: self.parent, marks_replies: self.marks_replies, ..Self::default() };
+    }
+
+    /// The model starts afresh, so it may fetch any result again.
+    pub fn forget_results(&mut self) {
+        self.results.clear();
+        (self.stall, self.repeats, self.note) = Default::default();
+    }
+
+    pub fn compact(&mut self) {
+        self.idle_compactions = self.idle_compactions.saturating_add(1);
+        if self.idle_compactions <= FREE_COMPACTIONS {
+            self.forget_results();
+        }
+    }
+
+    /// Something was written, so any call may now have another result.
+    pub fn see_change(&mut self) {
+        self.results.clear();
+        self.idle_compactions = 0;
     }
 
     pub fn execute(&mut self, step: u32) {

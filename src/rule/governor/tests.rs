@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::rule::plans::PlanChange;
+use crate::rule::result::CallResult;
 use crate::rule::step::Status::{self, Done, InProgress, Pending as Open};
 
 /// A move, and the hash of its call.

@@ -1,3 +1,5 @@
+mod stalls;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -6,6 +8,7 @@ use crate::config::Settings;
 use crate::rule::event::{Call, Done};
 use crate::rule::record::Usage;
 use crate::rule::result::CallResult;
+use crate::rule::stall::Sign;
 
 fn event() -> impl Strategy<Value = Event> {
     let call = |action| Event::Call(Call::new(None, "tool", action));
@@ -63,8 +66,15 @@ fn gov_s_own_messages_are_known_again_in_a_transcript() {
         |message: String| messages::refusal_in(&format!("Tool execution blocked: {message}"));
     assert_eq!(quoted(messages::planning_loop(3, 2, false)), Some(Refusal::PlanningLoop));
     assert_eq!(quoted(crate::rule::read_only::message("it writes", true)), Some(Refusal::ReadOnly));
-    assert_eq!(quoted(messages::repeat_refused(&"é".repeat(400))), Some(Refusal::NoProgress));
-    assert_eq!(quoted(messages::no_progress("cat a")), None, "a note refuses nothing");
+    assert_eq!(
+        quoted(messages::repeat_refused(Sign::Replies, &"é".repeat(400))),
+        Some(Refusal::NoProgress)
+    );
+    assert_eq!(
+        quoted(messages::no_progress(Sign::Replies, "cat a")),
+        None,
+        "a note refuses nothing"
+    );
     assert_eq!(quoted("error: no variable PLANNING_LOOP: see the docs".into()), None);
 }
 
@@ -87,7 +97,7 @@ fn what_the_judge_remembers_does_not_grow_with_the_session() {
                 Event::Call(Call::new(None, "sh", Action::Aside("never ends"))),
             );
         }
-        serde_json::to_vec(&judge).unwrap().len()
+        serde_json::to_vec(&judge.save()).unwrap().len()
     };
     let (early, late) = (size_after(0..640), size_after(640..2560));
     assert!(late < early + early / 20, "{early} bytes, then {late}");
