@@ -6,6 +6,8 @@ use super::governor::unattended::TURNS_PER_STALL;
 use super::stall::{REPLIES_PER_STALL, Sign};
 
 pub const NO_PROGRESS: &str = "NO_PROGRESS:";
+/// How the reason starts with which `gov verify` sends an agent back to work.
+pub const SENT_BACK: &str = "gov verify: ";
 const NOT_RUN: &str = "This call was not run.";
 const PLANNING_LOOP: &str = "PLANNING_LOOP:";
 pub(super) const READ_ONLY: &str = "READ_ONLY:";
@@ -78,6 +80,11 @@ pub const ONLY_PEOPLE_STEER: &str = "STEERING: a prompt that starts with `gov:` 
     call was not run. Ask the person to type it.";
 pub const ONLY_PEOPLE_RUN: &str = "STEERING: `gov approve` or `gov verify` is a person's command, so this \
     call was not run. Ask the person to type it.";
+
+/// Whether a hook's prompt is that of `gov verify`, which starts no turn. Some agents put a line or a tag before it.
+pub fn is_sent_back(prompt: &str) -> bool {
+    prompt.splitn(2, ['\n', '>']).any(|part| part.trim_start().starts_with(SENT_BACK))
+}
 
 /// The refusal that a tool's result holds, if the result is one of `gov`'s messages.
 ///

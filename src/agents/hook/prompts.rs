@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::json::Json;
 use crate::rule::command::Command;
 use crate::rule::event::{Event, Refusal};
+use crate::rule::messages::is_sent_back;
 use crate::rule::step::fingerprint;
 
 const SCHEDULES_KEPT: usize = 64;
@@ -47,7 +48,10 @@ impl Prompts {
             return Some(Event::Report);
         }
         let is_hooks = prompt.trim_start().starts_with("Stop hook feedback");
-        Some(if is_hooks { Event::TurnStart } else { Event::Prompt(prompt) })
+        match is_hooks {
+            true => (!is_sent_back(&prompt)).then_some(Event::TurnStart),
+            false => Some(Event::Prompt(prompt)),
+        }
     }
 }
 
