@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::config::Settings;
 use crate::git::Repository;
 use crate::rule::record::{CiJob, FORMAT, Header};
+use crate::rule::step::Time;
 
 /// The git root above the current folder, else the current folder.
 pub fn workspace() -> std::io::Result<PathBuf> {
@@ -23,14 +24,8 @@ pub fn workspace_of(folder: &Path) -> PathBuf {
 }
 
 /// The first line of a new session's ledger.
-pub fn header(
-    session: String,
-    started_at: crate::rule::step::Time,
-    workspace: &Path,
-    settings: &Settings,
-) -> Header {
+pub fn header(session: String, started_at: Time, workspace: &Path, settings: &Settings) -> Header {
     let git = Repository::at(workspace);
-    let folder_name = || Some(workspace.file_name()?.to_string_lossy().into_owned());
     let header = Header {
         gov_ledger: FORMAT,
         session,
@@ -38,7 +33,9 @@ pub fn header(
         agent: None,
         program: None,
         workspace: Some(workspace.to_string_lossy().into_owned()),
-        repo: git.as_ref().and_then(|git| git.remote_name().or_else(folder_name)),
+        repo: git
+            .as_ref()
+            .and_then(|git| git.remote_name().or_else(|| folder_name(git, workspace))),
         branch: git.as_ref().and_then(Repository::branch),
         commit: git.as_ref().and_then(Repository::head_from_files),
         user: variable("USER").or_else(|| variable("LOGNAME")).or_else(account_name),
@@ -52,42 +49,142 @@ pub fn header(
     with_job(header, variable)
 }
 
+/// The name of a repository with no remote: that of its main worktree, or of the bare one.
+fn folder_name(git: &Repository, workspace: &Path) -> Option<String> {
+    let name = match git.common_dir.parent() {
+        _ if git.common_dir == git.git_dir => workspace.file_name(),
+        Some(main) if git.common_dir.ends_with(".git") => main.file_name(),
+        _ => git.common_dir.file_stem(),
+    };
+    Some(name?.to_string_lossy().into_owned())
+}
+
+/// The variables by which a CI system names its job. Of several names, the first that is set counts.
+struct System {
+    name: &'static str,
+    /// One of these is set in each of its jobs.
+    marks: &'static [&'static str],
+    run: &'static [&'static str],
+    job: &'static [&'static str],
+    attempt: &'static [&'static str],
+    runner: &'static [&'static str],
+    branch: &'static [&'static str],
+    user: &'static [&'static str],
+}
+
+const SYSTEMS: [System; 7] = [
+    System {
+        name: "github",
+        marks: &["GITHUB_ACTIONS"],
+        run: &["GITHUB_RUN_ID"],
+        job: &["GITHUB_JOB"],
+        attempt: &["GITHUB_RUN_ATTEMPT"],
+        runner: &["RUNNER_NAME"],
+        branch: &["GITHUB_HEAD_REF", "GITHUB_REF_NAME"],
+        user: &["GITHUB_ACTOR"],
+    },
+    System {
+        name: "gitlab",
+        marks: &["GITLAB_CI"],
+        run: &["CI_PIPELINE_ID"],
+        job: &["CI_JOB_NAME"],
+        attempt: &["CI_JOB_ID"],
+        runner: &[],
+        branch: &["CI_COMMIT_REF_NAME"],
+        user: &["GITLAB_USER_LOGIN"],
+    },
+    System {
+        name: "jenkins",
+        marks: &["JENKINS_URL", "JENKINS_HOME", "JENKINS_SERVER_COOKIE"],
+        run: &["BUILD_NUMBER", "BUILD_ID", "BUILD_TAG"],
+        job: &["JOB_NAME"],
+        attempt: &[],
+        runner: &[],
+        branch: &["CHANGE_BRANCH", "BRANCH_NAME"],
+        user: &[],
+    },
+    System {
+        name: "buildkite",
+        marks: &["BUILDKITE"],
+        run: &["BUILDKITE_BUILD_ID", "BUILDKITE_BUILD_NUMBER"],
+        job: &["BUILDKITE_STEP_ID"],
+        attempt: &["BUILDKITE_JOB_ID"],
+        runner: &[],
+        branch: &["BUILDKITE_BRANCH"],
+        user: &[],
+    },
+    System {
+        name: "circleci",
+        marks: &["CIRCLECI"],
+        run: &["CIRCLE_WORKFLOW_ID"],
+        job: &["CIRCLE_JOB"],
+        attempt: &["CIRCLE_BUILD_NUM", "CIRCLE_WORKFLOW_JOB_ID"],
+        runner: &["CIRCLE_NODE_INDEX"],
+        branch: &["CIRCLE_BRANCH"],
+        user: &["CIRCLE_USERNAME"],
+    },
+    System {
+        name: "azure",
+        marks: &["TF_BUILD"],
+        run: &["BUILD_BUILDID"],
+        job: &["SYSTEM_JOBID"],
+        attempt: &["SYSTEM_JOBATTEMPT"],
+        runner: &[],
+        branch: &[],
+        user: &[],
+    },
+    System {
+        name: "bitbucket",
+        marks: &["BITBUCKET_BUILD_NUMBER"],
+        run: &["BITBUCKET_BUILD_NUMBER"],
+        job: &["BITBUCKET_STEP_UUID"],
+        attempt: &["BITBUCKET_STEP_RUN_NUMBER"],
+        runner: &[],
+        branch: &["BITBUCKET_BRANCH"],
+        user: &[],
+    },
+];
+
 /// Adds what the variables of a CI job tell.
 pub fn with_job(header: Header, get: fn(&str) -> Option<String>) -> Header {
-    let first_set = |names: &[&str]| names.iter().find_map(|name| get(name));
+    let of_any_system =
+        |names: fn(&System) -> &[&str]| SYSTEMS.iter().flat_map(names).find_map(|name| get(name));
     Header {
         // CI jobs check out a commit, not a branch.
-        branch: header
-            .branch
-            .or_else(|| first_set(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"])),
-        user: first_set(&["GITHUB_ACTOR", "GITLAB_USER_LOGIN"]).or(header.user),
+        branch: header.branch.or_else(|| of_any_system(|system| system.branch)),
+        user: of_any_system(|system| system.user).or(header.user),
         ci: job_from(get),
         ..header
     }
 }
 
-/// The GitHub or GitLab job that this process is part of.
+/// The CI job that this process is part of.
 pub fn ci_job() -> Option<CiJob> {
     job_from(variable)
 }
 
 fn job_from(get: fn(&str) -> Option<String>) -> Option<CiJob> {
-    if get("GITHUB_ACTIONS").is_some() {
-        let (run, job) = (get("GITHUB_RUN_ID")?, get("GITHUB_JOB").unwrap_or_default());
-        Some(CiJob {
-            system: "github".into(),
-            run,
-            job,
-            attempt: get("GITHUB_RUN_ATTEMPT"),
-            runner: get("RUNNER_NAME"),
-        })
-    } else {
-        // In GitLab each attempt at a job has an id of its own.
-        let attempt = get("GITLAB_CI").and_then(|_| get("CI_JOB_ID"))?;
-        let (run, job) =
-            (get("CI_PIPELINE_ID").unwrap_or_default(), get("CI_JOB_NAME").unwrap_or_default());
-        Some(CiJob { system: "gitlab".into(), run, job, attempt: Some(attempt), runner: None })
-    }
+    let first_set = |names: &[&str]| names.iter().find_map(|name| get(name));
+    let system = SYSTEMS.iter().find(|system| first_set(system.marks).is_some())?;
+    let (run, attempt) = (first_set(system.run), first_set(system.attempt));
+    (run.is_some() || attempt.is_some()).then(|| CiJob {
+        system: system.name.into(),
+        run: run.unwrap_or_default(),
+        job: first_set(system.job).unwrap_or_default(),
+        attempt,
+        runner: first_set(system.runner),
+    })
+}
+
+/// About when the current CI job began. Few systems tell it outright.
+pub fn job_start(workspace: &Path) -> Option<Time> {
+    let told = variable("CI_JOB_STARTED_AT").and_then(|time| time.parse().ok());
+    // GitHub and Azure make this folder anew for each job, and every system fetches the commit.
+    let folder = variable("RUNNER_TEMP").or_else(|| variable("AGENT_TEMPDIRECTORY"));
+    let made = folder.and_then(|folder| fs::metadata(folder).ok()?.created().ok());
+    let fetched =
+        || Repository::at(workspace)?.git_dir.join("FETCH_HEAD").metadata().ok()?.modified().ok();
+    told.or_else(|| made.or_else(fetched).map(Time::from))
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -39,7 +39,11 @@ impl Results {
             "Grep" | "Glob" | "LS" | "LSP" | "NotebookRead" => {
                 CallResult::exact(false, &output.text())
             }
-            _ => CallResult::masked(false, &output.text()),
+            // The rest of the object holds ids, tokens and durations.
+            "Agent" | "Task" if fields.get("status").is("completed") => {
+                CallResult::exact(false, &fields.get("content").raw())
+            }
+            _ => CallResult::masked(fields.get("success").raw() == "false", &output.text()),
         };
         if !content.word().is_empty() {
             result.size = content.word().len() as u64;
