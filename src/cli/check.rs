@@ -1,24 +1,30 @@
 //! `gov check`.
 
 use std::io::Write;
+use std::path::Path;
 
 use super::context::Context;
 use super::output;
 use super::which::{Needs, Which};
 use crate::config::path_variable;
 use crate::exit::Exit;
-use crate::stats::check::Check;
+use crate::history::{self, Inputs, Options, Session, Window};
+use crate::ledger::origin;
+use crate::rule::record::Header;
+use crate::rule::step::Time;
+use crate::stats::check::{Check, Limits, Remark, SessionCheck};
 use crate::{report, text};
 
-/// Fail if a session had a planning loop
+/// Fail if a session had a planning loop, was stopped, or failed its verifying
 ///
-/// Exits with 0 if there was no loop, 1 if there was, and 2 if there is nothing to judge or a session was
-/// ungoverned, unfinished or damaged. A stall is a warning unless --max-stalls is given.
-/// In a GitHub or GitLab job, naming no session means every session of that job.
+/// Exits with 0 if none did, 1 if one did, and 2 if there is nothing to judge or a session was ungoverned,
+/// unfinished or damaged. A stall that stopped nothing is a warning unless --max-stalls is given.
+/// In a CI job, naming no session means every session of that job.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   gov check
+  gov check --require-tests
   gov check --max-loops 1 --format junit > gov.xml
   gov check ledgers/")]
 pub struct Args {
@@ -30,6 +36,9 @@ pub struct Args {
     /// Fail on more stalls than this, in all the sessions together [default: only warn]
     #[arg(long, value_name = "N")]
     max_stalls: Option<u64>,
+    /// Also fail unless tests passed after the last change of code
+    #[arg(long)]
+    require_tests: bool,
     /// [default: github in a GitHub job, else text]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
@@ -52,23 +61,27 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let in_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
     let usual = if in_github { Format::Github } else { Format::Text };
     let format = args.format.unwrap_or(if args.json { Format::Json } else { usual });
+    let limits = Limits {
+        max_loops: args.max_loops,
+        max_stalls: args.max_stalls,
+        require_tests: args.require_tests,
+    };
     let selection = context.aggregator().and_then(|aggregator| {
-        args.which.select(
-            context,
-            Needs { summaries: true, ci_job: true, ..Needs::default() },
-            |session| aggregator.breakdown(&session.ledger, session.replayed).check(),
-        )
+        let check = |session: Session| aggregator.breakdown(&session.ledger, session.replayed).check();
+        let needs = Needs { summaries: true, ci_job: true, ..Needs::default() };
+        let mut selection = args.which.select(context, needs, check)?;
+        if args.which.is_unnamed() && origin::ci_job().is_some() {
+            let first = selection.sessions.first().map_or(context.now, |it| it.started_at);
+            selection.sessions.extend(ungoverned(context, first, check)?);
+        }
+        Ok(selection)
     });
     let is_latest = args.which.is_unnamed() && selection.as_ref().is_ok_and(|it| !it.many);
     let check = match (selection, format) {
-        (Ok(selection), _) => {
-            Check::new(selection.sessions, selection.problems, args.max_loops, args.max_stalls)
-        }
+        (Ok(selection), _) => Check::new(selection.sessions, selection.problems, limits),
         (Err(error), Format::Text) => return Err(error),
         // A CI system shows only what is in the format that it reads.
-        (Err(error), _) => {
-            Check::new(Vec::new(), vec![format!("{error:#}")], args.max_loops, args.max_stalls)
-        }
+        (Err(error), _) => Check::new(Vec::new(), vec![format!("{error:#}")], limits),
     };
     if let Some(session) = check.sessions.first().filter(|_| is_latest) {
         let chosen = report::check::chosen(session, context.now);
@@ -94,6 +107,42 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
         text::tell(report::check::brief(&check));
     }
     Ok(Exit::Status(check.exit_status))
+}
+
+/// The agents that worked in this job's workspace with no `gov`, judged from their transcripts.
+/// `first` is when the job's first governed session began.
+fn ungoverned(
+    context: &Context,
+    first: Time,
+    check: impl Fn(Session) -> SessionCheck + Sync,
+) -> anyhow::Result<Vec<SessionCheck>> {
+    let (workspace, store, job) = (context.workspace()?, context.store()?, origin::ci_job());
+    let is_here = |header: &Header| {
+        header.workspace.as_deref().is_some_and(|it| Path::new(it).starts_with(&workspace))
+    };
+    let (stored, _) = store.list()?;
+    let of_other_jobs = stored.iter().filter(|it| it.header.ci != job && is_here(&it.header));
+    let ends = of_other_jobs.filter_map(|it| it.path.metadata().ok()?.modified().ok());
+    let start = ends.map(Time::from).chain(origin::job_start(&workspace)).max();
+    let since = start.map_or(Window::ALWAYS.since, |start| start.min(first));
+    // With every ledger, no governed conversation is taken for an ungoverned one.
+    let inputs = Inputs { paths: store.paths()?, history: true, ..Inputs::default() };
+    let options = Options {
+        settings: context.settings()?,
+        window: Window { since, ..Window::ALWAYS },
+        describes: true,
+        titles: false,
+        archiver: None,
+        progress: &|_, _| {},
+    };
+    let loaded = history::load(&inputs, options, |session| {
+        let is_wanted = session.replayed && is_here(&session.ledger.header);
+        let mut judged = is_wanted.then(|| check(session)).filter(|it| it.steps > 0)?;
+        let message = "it ran in this job without gov, and is judged from its transcript".into();
+        judged.warnings.push(Remark { code: "NOT_GOVERNED", message });
+        Some(judged)
+    });
+    Ok(loaded.sessions.into_iter().flatten().collect())
 }
 
 /// The result does not depend on the summary, so a failure to write it is only a warning.

@@ -15,10 +15,18 @@ const ROWS_SHOWN: usize = 20;
 pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     for session in &check.sessions {
         let findings: Vec<_> = findings(session).collect();
-        if findings.is_empty() && session.problems.is_empty() && session.warnings.is_empty() {
+        let remarks = session.problems.len() + session.failures.len() + session.warnings.len();
+        if findings.is_empty() && remarks == 0 && session.receipt.is_none() {
             continue;
         }
         writeln!(out, "{}", paint(BOLD, name(session)))?;
+        if let Some(receipt) = &session.receipt {
+            writeln!(out, "  {}", format::plain(receipt))?;
+        }
+        for failure in &session.failures {
+            let label = paint(BAD, format!("{}:", failure.code));
+            writeln!(out, "  {label} {}", format::plain(&failure.message))?;
+        }
         for problem in &session.problems {
             writeln!(out, "  {} {}", paint(BAD, "cannot judge:"), format::plain(problem))?;
         }
@@ -32,7 +40,7 @@ pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         }
         for warning in &session.warnings {
             let label = paint(WARN, format!("warning: {}:", warning.code));
-            writeln!(out, "  {label} {}", warning.message)?;
+            writeln!(out, "  {label} {}", format::plain(&warning.message))?;
         }
         writeln!(out)?;
     }
@@ -65,8 +73,10 @@ pub(super) fn counts(check: &Check) -> String {
         (0, None) => String::new(),
         (stalls, most) => format!(", and {}{}", count(stalls, "stall"), allowed(most.unwrap_or(0))),
     };
+    let failure = check.sessions.iter().find_map(|session| session.failures.first());
+    let failure = failure.map(|it| format!("{}; ", format::plain(&it.message))).unwrap_or_default();
     format!(
-        "{}{} among {} in {}{stalls}",
+        "{failure}{}{} among {} in {}{stalls}",
         count(check.loops, "planning loop"),
         allowed(check.max_loops),
         count(check.plan_updates, "plan update"),

@@ -21,12 +21,15 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         for problem in &session.problems {
             annotate("error", "gov cannot judge", format!("{name}: {}", format::plain(problem)))?;
         }
+        for failure in &session.failures {
+            annotate("error", failure.code, format!("{name}: {}", format::plain(&failure.message)))?;
+        }
         for found in check::findings(session) {
             let level = if found.fails(check) { "error" } else { "warning" };
             annotate(level, &found.code(), format!("{name}: {}", found.described()))?;
         }
         for warning in &session.warnings {
-            annotate("warning", warning.code, format!("{name}: {}", warning.message))?;
+            annotate("warning", warning.code, format!("{name}: {}", format::plain(&warning.message)))?;
         }
     }
     Ok(())
@@ -35,7 +38,12 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
 pub fn job_summary(check: &Check) -> String {
     let mark = if check.passed { "✅" } else { "❌" };
     let result = check::result(check).to_lowercase();
-    let mut lines = vec![format!("## {mark} gov check: {result}\n\n{}.\n", check::counts(check))];
+    let mut lines = vec![format!("## {mark} gov check: {result}\n")];
+    for session in &check.sessions {
+        let line = |it: &String| format!("**{}** {}\n", escaped(&check::name(session)), escaped(it));
+        lines.extend(session.receipt.iter().map(line));
+    }
+    lines.push(format!("{}.\n", escaped(&check::counts(check))));
     lines.extend(check.problems.iter().map(|it| format!("- **Cannot judge:** {}\n", escaped(it))));
     for session in &check.sessions {
         lines.push(format!(
@@ -48,8 +56,8 @@ pub fn job_summary(check: &Check) -> String {
         ));
         let problems = session.problems.iter();
         lines.extend(problems.map(|it| format!("- **Cannot judge:** {}\n", escaped(it))));
-        lines
-            .extend(session.warnings.iter().map(|it| format!("- `{}`: {}\n", it.code, it.message)));
+        let remarks = session.failures.iter().chain(&session.warnings);
+        lines.extend(remarks.map(|it| format!("- `{}`: {}\n", it.code, escaped(&it.message))));
         for found in check::findings(session) {
             lines.push(format!("**`{}`**: {}\n", found.code(), found.headline));
             let headers = found.headers.join(" | ");

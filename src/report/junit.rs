@@ -1,4 +1,4 @@
-//! `gov check` as JUnit XML: one test case a session. Too many loops or stalls are a failure. What cannot be judged is an error.
+//! `gov check` as JUnit XML: one test case a session. What fails the check is a failure, and what cannot be judged is an error.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::check::{self, Finding};
 use super::format;
-use crate::stats::check::{Check, SessionCheck};
+use crate::stats::check::{Check, Remark, SessionCheck};
 
 pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     let mut suite = TestSuite::new("gov check");
@@ -25,16 +25,21 @@ pub fn write(out: &mut dyn Write, check: &Check) -> io::Result<()> {
 fn case(session: &SessionCheck, check: &Check) -> TestCase {
     let (failing, tolerated): (Vec<_>, Vec<_>) =
         check::findings(session).partition(|found| found.fails(check));
-    let described: Vec<_> = failing.iter().map(Finding::described).collect();
+    let remark = |it: &Remark| format!("{}: {}", it.code, format::plain(&it.message));
+    let described = failing.iter().map(Finding::described);
+    let described: Vec<_> = described.chain(session.failures.iter().map(remark)).collect();
     let mut notes = vec![format::count(session.plan_updates, "plan update")];
-    notes.extend(session.warnings.iter().map(|it| format!("{}: {}", it.code, it.message)));
+    notes.extend(session.receipt.iter().map(|line| format::plain(line)));
+    notes.extend(session.warnings.iter().map(remark));
     notes.extend(tolerated.iter().map(|it| format!("{}: {}", it.code(), it.described())));
-    let status = match failing.first() {
+    let first = failing.first().map(|it| (it.code(), format!("{}: {}", it.code(), it.headline)));
+    let first = first.or_else(|| session.failures.first().map(|it| (it.code.into(), remark(it))));
+    let status = match first {
         _ if !session.problems.is_empty() => error(&session.problems, &described),
-        Some(first) => {
+        Some((code, message)) => {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            status.set_type(first.code());
-            status.set_message(format!("{}: {}", first.code(), first.headline));
+            status.set_type(code);
+            status.set_message(message);
             status.set_description(described.join("\n\n"));
             status
         }

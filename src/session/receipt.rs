@@ -29,36 +29,32 @@ pub struct TurnEnd {
 
 #[derive(Debug, Default)]
 pub struct Closing {
-    /// For the ledger, before the turn's end.
-    pub entries: Vec<Entry>,
     /// For the person alone.
-    pub notice: Option<String>,
+    pub notices: Vec<String>,
     /// The turn goes on, and the model is told this.
     pub send_back: Option<String>,
 }
 
 /// It scans the workspace and may run a command, so call it with the conversation's lock released.
-pub fn end_turn(undo: &Undo<'_>, end: TurnEnd) -> Closing {
+/// `write` adds an entry to the ledger.
+pub fn end_turn(undo: &Undo<'_>, end: TurnEnd, write: &mut dyn FnMut(Entry)) -> Closing {
     let limit = end.time_limit.map(|limit| limit.saturating_sub(TIME_TO_ANSWER).max(limit / 2));
     let deadline = limit.map(|limit| Instant::now() + limit);
     let ledger = Ledger::read(&undo.store.ledger_path(undo.session));
     let records = ledger.map(|ledger| ledger.records).unwrap_or_default();
-    let mut turn = Turn { undo, end, stored: records.len(), records, notices: Vec::new() };
+    let mut turn = Turn { undo, end, write, stored: records.len(), records, notices: Vec::new() };
     turn.record_diff();
     let send_back = if end.may_verify { turn.verify(deadline) } else { None };
     if send_back.is_none() {
         turn.give_receipt();
     }
-    Closing {
-        entries: turn.records.drain(turn.stored..).map(|record| record.entry).collect(),
-        notice: (!turn.notices.is_empty()).then(|| turn.notices.join("\n")),
-        send_back,
-    }
+    Closing { notices: turn.notices, send_back }
 }
 
 struct Turn<'a> {
     undo: &'a Undo<'a>,
     end: TurnEnd,
+    write: &'a mut dyn FnMut(Entry),
     /// Those of the ledger, and from `stored` on the new ones.
     records: Vec<Record>,
     stored: usize,
@@ -67,11 +63,12 @@ struct Turn<'a> {
 
 impl Turn<'_> {
     fn record(&mut self, entry: Entry) {
+        (self.write)(entry.clone());
         self.records.push(Record { at: clock::now(), entry });
     }
 
     fn tell(&mut self, notice: &str) {
-        self.notices.push(format!("gov: {}", text::line(notice)));
+        self.notices.push(text::line(notice).into());
     }
 
     /// The turn's diff as it was last recorded among `records`.
@@ -144,6 +141,8 @@ impl Turn<'_> {
         let (command, ran) = match Setting::of(gov_dir, workspace).command() {
             Ok(command) => {
                 let command = command?;
+                // This stands if the hook is killed.
+                self.record(Entry::Verified(verify::unfinished(&command)));
                 self.notices.extend(self.undo.before_program(self.end.turn));
                 let ran = verify::run(&command, gov_dir, workspace, deadline);
                 self.undo.after_program();

@@ -19,7 +19,7 @@ pub use capture::Capture;
 pub use setting::Setting;
 
 /// How the reason starts with which an agent is sent back. Some agents return it as a prompt.
-pub const REASON_START: &str = "gov verify: ";
+const REASON_START: &str = "gov verify: ";
 /// How often an agent is sent back for one prompt.
 pub const MOST_RETRIES: usize = 3;
 const POLL: Duration = Duration::from_millis(20);

@@ -1,4 +1,5 @@
-//! The result of `gov check`. It depends on loops, on stalls, and on whether `gov` saw everything: never on time or tokens.
+//! The result of `gov check`. It depends on loops, stalls, verifying and tests, and on whether `gov` saw
+//! everything: never on time or tokens.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -7,16 +8,19 @@ use super::findings::{LoopDetail, StallDetail};
 use super::session::Stats;
 use super::sums::PLANNING_GUIDE;
 use super::{Breakdown, SCHEMA};
-use crate::rule::record::{Entry, Outcome};
+use crate::receipt::{Flag, Receipts, TestState, Tests};
+use crate::rule::event::Refusal;
+use crate::rule::record::{Entry, Outcome, Verified};
 use crate::rule::step::Time;
-use crate::{exit, text};
+use crate::{exit, testing, text};
 
 /// What `gov check --format json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Check {
     pub schema: u32,
     pub passed: bool,
-    /// 0: passed. 1: too many loops or stalls. 2: something could not be judged, whatever the loops.
+    /// 0: passed. 1: too many loops or stalls, or a session has `failures`. 2: something could not be judged,
+    /// whatever else was found.
     pub exit_status: u8,
     /// In all the sessions together.
     pub loops: u64,
@@ -24,6 +28,7 @@ pub struct Check {
     pub stalls: u64,
     /// Null if stalls are only warned of.
     pub max_stalls: Option<u64>,
+    pub require_tests: bool,
     pub plan_updates: u64,
     pub sessions: Vec<SessionCheck>,
     /// Files that could not be read, damaged lines, or the lack of any session.
@@ -44,25 +49,40 @@ pub struct SessionCheck {
     pub planning_share: Option<f64>,
     pub loops: Vec<LoopDetail>,
     pub stalls: Vec<StallDetail>,
+    /// Null where no code changed and no test ran.
+    pub tests: Option<Tests>,
+    pub flags: Vec<Flag>,
+    /// What changed, the tests and the flags, in one line.
+    pub receipt: Option<String>,
+    /// What fails the check whatever the limits: `AGENT_STOPPED`, `VERIFY_FAILED` or `TESTS_NOT_PASSED`.
+    pub failures: Vec<Remark>,
     /// Why the session cannot be judged.
     pub problems: Vec<String>,
     /// These never change the exit status.
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Remark>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Warning {
+#[schemars(rename = "Warning")]
+pub struct Remark {
     pub code: &'static str,
     pub message: String,
 }
 
+/// What a check demands.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub max_loops: u64,
+    pub max_stalls: Option<u64>,
+    pub require_tests: bool,
+}
+
 impl Check {
-    pub fn new(
-        sessions: Vec<SessionCheck>,
-        mut problems: Vec<String>,
-        max_loops: u64,
-        max_stalls: Option<u64>,
-    ) -> Self {
+    pub fn new(mut sessions: Vec<SessionCheck>, mut problems: Vec<String>, limits: Limits) -> Self {
+        let Limits { max_loops, max_stalls, require_tests } = limits;
+        for session in sessions.iter_mut().filter(|_| require_tests) {
+            session.failures.extend(session.tests.as_ref().and_then(untested));
+        }
         if sessions.is_empty() && problems.is_empty() {
             problems.push(
                 "there is no session to judge. Start the agent with `gov run -- AGENT`, or name a ledger or transcript"
@@ -72,8 +92,9 @@ impl Check {
         let loops = sessions.iter().map(|session| session.loops.len() as u64).sum();
         let stalls = sessions.iter().map(|session| session.stalls.len() as u64).sum();
         let too_many = loops > max_loops || max_stalls.is_some_and(|most| stalls > most);
+        let has_failed = too_many || sessions.iter().any(|it| !it.failures.is_empty());
         let incomplete = !problems.is_empty() || sessions.iter().any(|it| !it.problems.is_empty());
-        let exit_status = match (incomplete, too_many) {
+        let exit_status = match (incomplete, has_failed) {
             (true, _) => exit::BAD_INPUT,
             (false, true) => exit::FAILED,
             (false, false) => exit::OK,
@@ -86,6 +107,7 @@ impl Check {
             max_loops,
             stalls,
             max_stalls,
+            require_tests,
             plan_updates: sessions.iter().map(|session| session.plan_updates).sum(),
             sessions,
             problems,
@@ -99,6 +121,17 @@ impl Check {
     pub fn has_too_many_stalls(&self) -> bool {
         self.max_stalls.is_some_and(|most| self.stalls > most)
     }
+}
+
+fn untested(tests: &Tests) -> Option<Remark> {
+    let why = match tests.state {
+        TestState::Passed => return None,
+        TestState::Failed => "the last test run failed",
+        TestState::Unknown => "the result of the last test run could not be seen",
+        TestState::Stale => "code changed after the last test run",
+        TestState::None => "code changed, and no test ran",
+    };
+    Some(Remark { code: "TESTS_NOT_PASSED", message: why.into() })
 }
 
 impl Breakdown<'_> {
@@ -136,10 +169,43 @@ impl Breakdown<'_> {
         problems
     }
 
+    fn stopped(&self, outcome: Outcome) -> Option<Remark> {
+        let cause = self.entries().find_map(|entry| match entry {
+            Entry::Step(step) if step.stopped && step.refused == Some(Refusal::PlanningLoop) => {
+                Some(" for a planning loop")
+            }
+            Entry::Step(step) if step.stopped => Some(" for a stall"),
+            Entry::StalledTurn { stopped: true, .. } => Some(" for a stall"),
+            _ => None,
+        });
+        let cause = cause.or((outcome == Outcome::Stopped).then_some(""))?;
+        Some(Remark { code: "AGENT_STOPPED", message: format!("gov stopped the agent{cause}") })
+    }
+
+    /// That the last verifying to end has failed, and that the last to begin did not end.
+    fn verifying(&self) -> (Option<Remark>, Option<Remark>) {
+        let all = self.entries().filter_map(|entry| match entry {
+            Entry::Verified(verified) => Some(verified),
+            _ => None,
+        });
+        let all: Vec<&Verified> = all.collect();
+        let ended = all.iter().rfind(|it| it.exit_status.is_some());
+        let failed = ended.filter(|it| it.result.outcome == testing::Outcome::Failed);
+        let unfinished = all.last().filter(|it| it.exit_status.is_none());
+        let remark = |code, verified: &Verified, what: &str| Remark {
+            code,
+            message: format!("verifying with `{}` {what}", text::line(&verified.command)),
+        };
+        (
+            failed.map(|it| remark("VERIFY_FAILED", it, "failed")),
+            unfinished.map(|it| remark("VERIFY_UNFINISHED", it, "did not come to an end")),
+        )
+    }
+
     pub fn check(&self) -> SessionCheck {
         let stats = self.stats();
         let share = stats.figures.planning_share;
-        let warning = share.filter(|share| *share > PLANNING_GUIDE).map(|share| Warning {
+        let warning = share.filter(|share| *share > PLANNING_GUIDE).map(|share| Remark {
             code: "SESSION_PLANNING_EXCESSIVE",
             message: format!(
                 "planning took {:.0}% of the working time, and the guide is {:.0}%",
@@ -148,7 +214,13 @@ impl Breakdown<'_> {
                 PLANNING_GUIDE * 100.0
             ),
         });
+        let receipt = Receipts::of(&self.ledger.records).session();
+        let (failed, unfinished) = self.verifying();
         SessionCheck {
+            receipt: Some(receipt.line()).filter(|line| !line.is_empty()),
+            tests: receipt.tests,
+            flags: receipt.flags,
+            failures: self.stopped(stats.outcome).into_iter().chain(failed).collect(),
             problems: self.problems(&stats),
             agent: stats.agent_or_program().map(String::from),
             session: stats.session,
@@ -161,7 +233,7 @@ impl Breakdown<'_> {
             planning_share: share,
             loops: self.loop_details(),
             stalls: self.stall_details(),
-            warnings: warning.into_iter().collect(),
+            warnings: unfinished.into_iter().chain(warning).collect(),
         }
     }
 }
