@@ -67,12 +67,15 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
         require_tests: args.require_tests,
     };
     let selection = context.aggregator().and_then(|aggregator| {
-        let check = |session: Session| aggregator.breakdown(&session.ledger, session.replayed).check();
+        let check =
+            |session: Session| aggregator.breakdown(&session.ledger, session.replayed).check();
         let needs = Needs { summaries: true, ci_job: true, ..Needs::default() };
         let mut selection = args.which.select(context, needs, check)?;
         if args.which.is_unnamed() && origin::ci_job().is_some() {
             let first = selection.sessions.first().map_or(context.now, |it| it.started_at);
-            selection.sessions.extend(ungoverned(context, first, check)?);
+            let mut others = ungoverned(context, first, check)?;
+            others.retain(|other| selection.sessions.iter().all(|it| it.session != other.session));
+            selection.sessions.extend(others);
         }
         Ok(selection)
     });

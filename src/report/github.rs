@@ -22,14 +22,22 @@ pub fn annotations(out: &mut dyn Write, check: &Check) -> io::Result<()> {
             annotate("error", "gov cannot judge", format!("{name}: {}", format::plain(problem)))?;
         }
         for failure in &session.failures {
-            annotate("error", failure.code, format!("{name}: {}", format::plain(&failure.message)))?;
+            annotate(
+                "error",
+                failure.code,
+                format!("{name}: {}", format::plain(&failure.message)),
+            )?;
         }
         for found in check::findings(session) {
             let level = if found.fails(check) { "error" } else { "warning" };
             annotate(level, &found.code(), format!("{name}: {}", found.described()))?;
         }
         for warning in &session.warnings {
-            annotate("warning", warning.code, format!("{name}: {}", format::plain(&warning.message)))?;
+            annotate(
+                "warning",
+                warning.code,
+                format!("{name}: {}", format::plain(&warning.message)),
+            )?;
         }
     }
     Ok(())
@@ -40,7 +48,8 @@ pub fn job_summary(check: &Check) -> String {
     let result = check::result(check).to_lowercase();
     let mut lines = vec![format!("## {mark} gov check: {result}\n")];
     for session in &check.sessions {
-        let line = |it: &String| format!("**{}** {}\n", escaped(&check::name(session)), escaped(it));
+        let line =
+            |it: &String| format!("**{}** {}\n", escaped(&check::name(session)), escaped(it));
         lines.extend(session.receipt.iter().map(line));
     }
     lines.push(format!("{}.\n", escaped(&check::counts(check))));
