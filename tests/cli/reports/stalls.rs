@@ -5,16 +5,16 @@ use serde_json::json;
 use crate::accounting::ledger::Ledger;
 use crate::sandbox::Sandbox;
 
-/// A call fails, fails alike three more times, and is then refused with a stop.
+/// A call fails, fails alike three more times, and is then refused.
 fn stalled() -> Ledger {
     let mut run = Ledger::claude("s");
     for step in 1..=4 {
         let outcome = json!({"failed": true, "new": step == 1});
         run = run.step(step.into(), "run").done(step.into(), step).with(outcome);
     }
-    let refused = json!({"stall": 2, "refused": "no_progress", "stopped": true});
+    let refused = json!({"stall": 2, "refused": "no_progress"});
     let run = run.add(5, "stall", json!({"actor": 0, "steps": [2, 3, 4]}));
-    run.step(6, "run").with(refused).end(7, "stopped")
+    run.step(6, "run").with(refused).end(7, "finished")
 }
 
 #[test]
