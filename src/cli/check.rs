@@ -12,7 +12,7 @@ use crate::history::{self, Inputs, Options, Session, Window};
 use crate::ledger::origin;
 use crate::rule::record::Header;
 use crate::rule::step::Time;
-use crate::stats::check::{Check, Limits, Remark, SessionCheck};
+use crate::stats::check::{Check, Remark, SessionCheck};
 use crate::{report, text};
 
 /// Fail if a session had a planning loop, was stopped, or failed its verifying
@@ -61,11 +61,6 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let in_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
     let usual = if in_github { Format::Github } else { Format::Text };
     let format = args.format.unwrap_or(if args.json { Format::Json } else { usual });
-    let limits = Limits {
-        max_loops: args.max_loops,
-        max_stalls: args.max_stalls,
-        require_tests: args.require_tests,
-    };
     let selection = context.aggregator().and_then(|aggregator| {
         let check =
             |session: Session| aggregator.breakdown(&session.ledger, session.replayed).check();
@@ -77,14 +72,21 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
             others.retain(|other| selection.sessions.iter().all(|it| it.session != other.session));
             selection.sessions.extend(others);
         }
+        if args.require_tests {
+            selection.sessions.iter_mut().for_each(SessionCheck::require_tests);
+        }
         Ok(selection)
     });
     let is_latest = args.which.is_unnamed() && selection.as_ref().is_ok_and(|it| !it.many);
     let check = match (selection, format) {
-        (Ok(selection), _) => Check::new(selection.sessions, selection.problems, limits),
+        (Ok(selection), _) => {
+            Check::new(selection.sessions, selection.problems, args.max_loops, args.max_stalls)
+        }
         (Err(error), Format::Text) => return Err(error),
         // A CI system shows only what is in the format that it reads.
-        (Err(error), _) => Check::new(Vec::new(), vec![format!("{error:#}")], limits),
+        (Err(error), _) => {
+            Check::new(Vec::new(), vec![format!("{error:#}")], args.max_loops, args.max_stalls)
+        }
     };
     if let Some(session) = check.sessions.first().filter(|_| is_latest) {
         let chosen = report::check::chosen(session, context.now);

@@ -28,7 +28,6 @@ pub struct Check {
     pub stalls: u64,
     /// Null if stalls are only warned of.
     pub max_stalls: Option<u64>,
-    pub require_tests: bool,
     pub plan_updates: u64,
     pub sessions: Vec<SessionCheck>,
     /// Files that could not be read, damaged lines, or the lack of any session.
@@ -69,20 +68,13 @@ pub struct Remark {
     pub message: String,
 }
 
-/// What a check demands.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub max_loops: u64,
-    pub max_stalls: Option<u64>,
-    pub require_tests: bool,
-}
-
 impl Check {
-    pub fn new(mut sessions: Vec<SessionCheck>, mut problems: Vec<String>, limits: Limits) -> Self {
-        let Limits { max_loops, max_stalls, require_tests } = limits;
-        for session in sessions.iter_mut().filter(|_| require_tests) {
-            session.failures.extend(session.tests.as_ref().and_then(untested));
-        }
+    pub fn new(
+        sessions: Vec<SessionCheck>,
+        mut problems: Vec<String>,
+        max_loops: u64,
+        max_stalls: Option<u64>,
+    ) -> Self {
         if sessions.is_empty() && problems.is_empty() {
             problems.push(
                 "there is no session to judge. Start the agent with `gov run -- AGENT`, or name a ledger or transcript"
@@ -107,7 +99,6 @@ impl Check {
             max_loops,
             stalls,
             max_stalls,
-            require_tests,
             plan_updates: sessions.iter().map(|session| session.plan_updates).sum(),
             sessions,
             problems,
@@ -123,15 +114,18 @@ impl Check {
     }
 }
 
-fn untested(tests: &Tests) -> Option<Remark> {
-    let why = match tests.state {
-        TestState::Passed => return None,
-        TestState::Failed => "the last test run failed",
-        TestState::Unknown => "the result of the last test run could not be seen",
-        TestState::Stale => "code changed after the last test run",
-        TestState::None => "code changed, and no test ran",
-    };
-    Some(Remark { code: "TESTS_NOT_PASSED", message: why.into() })
+impl SessionCheck {
+    /// Makes it a failure unless its tests have passed, or it had no call for any.
+    pub fn require_tests(&mut self) {
+        let why = match self.tests.as_ref().map(|tests| tests.state) {
+            None | Some(TestState::Passed) => return,
+            Some(TestState::Failed) => "the last test run failed",
+            Some(TestState::Unknown) => "the result of the last test run could not be seen",
+            Some(TestState::Stale) => "code changed after the last test run",
+            Some(TestState::None) => "code changed, and no test ran",
+        };
+        self.failures.push(Remark { code: "TESTS_NOT_PASSED", message: why.into() });
+    }
 }
 
 impl Breakdown<'_> {
