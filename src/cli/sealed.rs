@@ -4,13 +4,15 @@ use std::ffi::OsString;
 
 use super::context::Context;
 use crate::exit::Exit;
+use crate::run::socket::client::Client;
 use crate::sandbox;
 
 /// Run a command sealed, so that nothing it does lasts
 ///
-/// Its writes to the workspace go to a throwaway layer, and the rest of the disk is read-only. It has a
-/// private /tmp, no network but its own loopback, and no way to the machine's sockets. gov ends with the
-/// command's own status, or with 125 if it cannot seal the command, which then does not run.
+/// Its writes to the workspace, to caches and to /tmp go to a throwaway layer, which the tries of one
+/// read-only phase share. The rest of the disk is read-only. It has no network but its own loopback, and no
+/// way to the machine's sockets. With no user namespaces there is no layer, and writes fail. gov ends with
+/// the command's own status, or with 125 if it cannot seal the command, which then does not run.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -25,5 +27,6 @@ Examples:
   gov try -- sh -c 'git apply fix.patch && cargo test'";
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
-    sandbox::run_try(&context.workspace()?, &args.command)
+    let run_dir = Client::surrounding().map(|client| client.run_dir);
+    sandbox::run_try(&context.workspace()?, run_dir.as_ref(), &args.command)
 }

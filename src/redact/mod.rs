@@ -2,10 +2,12 @@
 //!
 //! Of a command, `commands` keeps only what `harmless` knows. Prose cannot be treated so, and `marked`
 //! hides what is marked as a secret in it. Where a password is likely, `words` keeps only ordinary words.
+//! Both then pass through `shapes`.
 
 mod commands;
 mod harmless;
 mod marked;
+mod shapes;
 mod tokens;
 mod variables;
 mod words;
@@ -25,7 +27,12 @@ pub fn command(text: &str) -> String {
     finish(&(kept.trim_end_matches(more).to_owned() + more), false)
 }
 
-/// The same, of prose, a path or a search.
+/// The same, of what is known to name files.
+pub fn paths(text: &str) -> String {
+    one_line(&marked::hide(start(text), false))
+}
+
+/// The same, of prose or a search.
 pub fn prose(text: &str) -> String {
     // The items of a plan are joined by this.
     let items = start(text).split_inclusive("; ").map(|item| match speaks_of_a_password(item) {
@@ -69,7 +76,11 @@ fn start(text: &str) -> &str {
 }
 
 fn finish(text: &str, short_flags: bool) -> String {
-    text::line(&text::shorten(&marked::hide(text, short_flags), SUMMARY_CHARS)).into_owned()
+    one_line(&shapes::hide(&marked::hide(text, short_flags)))
+}
+
+fn one_line(text: &str) -> String {
+    text::line(&text::shorten(text, SUMMARY_CHARS)).into_owned()
 }
 
 #[cfg(test)]
@@ -152,9 +163,32 @@ mod tests {
     }
 
     #[test]
+    fn keys_mail_addresses_and_the_paths_of_urls_are_known_by_their_shape() {
+        for (text, shown) in [
+            ("Call it with 0123456789abcdef0123456789abcdef.", "Call it with [redacted]."),
+            ("(123e4567-e89b-12d3-a456-426614174000)", "([redacted])"),
+            ("Try admin / Tr0ub4dor&3xq, admin/hunter22", "Try admin / [redacted], [redacted]"),
+            ("密钥是a1b2c3d4e5。", "密钥是[redacted]。"),
+            ("Ask <a.b+c@example.co.uk>, mailto:d@e.rs", "Ask <[redacted]>, mailto:[redacted]"),
+            ("See [it](https://example.com/t/qz.html?a=b).", "See [it](https://example.com/…)."),
+            ("url=example.com/hook/qzhunterwx", "url=example.com/…"),
+            ("https://a1b2c3d4e5.example.com:8443?qz", "https://[redacted].example.com:8443/…"),
+        ] {
+            assert_eq!(prose(text), shown);
+        }
+        assert_eq!(
+            command("git show 3f786850e3 -- v20240101.py"),
+            "git show [redacted] -- v20240101.py"
+        );
+        assert_eq!(summarise("is a1b2c3d4e5 or a@example.com"), "is [redacted] or [redacted]");
+    }
+
+    #[test]
     fn ordinary_text_is_left_alone() {
         for text in [
-            "git show 3f786850e387550fdab836ed7e6dc881de23001b",
+            "Run sha256sum --base64-input on migration_0001.erb, then see app2024.py:120.",
+            "Serve backend/v2/handlers at http://localhost:8080/ with react@18 and icon@2x.png",
+            "修复第3个问题并运行全部测试",
             "mkdir -p src/auth",
             "Validate the password in checkUserLogin, and add tests to tests/test_auth.py.",
             "Fix the password reset; refresh the token when it expires",

@@ -23,15 +23,15 @@ pub enum Access {
     },
 }
 
+/// A longer command is not repeated to the model.
+const LONGEST_REPEATED: usize = 500;
+const SEALED: &str = "There it has no network, and what it writes never reaches the real files: \
+    at most the next `gov try` of this phase sees it.";
+
 impl Access {
     /// What a call counts as in this phase.
     pub(super) fn classify(self, classifier: &Classifier, call: &Call, scope: Scope) -> Classified {
         classifier.classify(call, scope)
-    }
-
-    /// What the model is told of a call that this phase forbids.
-    pub(super) fn explain(self, _classifier: &Classifier, reason: &str, action: &Action) -> String {
-        self.refusal(reason, action)
     }
 
     pub(super) fn forbids(self, classified: &Classified) -> bool {
@@ -43,37 +43,78 @@ impl Access {
         }
     }
 
-    pub(super) fn refusal(self, reason: &str, action: &Action) -> String {
-        let Self::ReadOnly { confined, layered, offers_try } = self else {
-            return message(reason, false);
-        };
-        let text = message(reason, confined);
-        match action {
-            Action::Shell(_) => text + &read_only_shell(confined, layered, offers_try),
-            _ => text,
+    /// What the model is told of a call that this phase forbids.
+    pub(super) fn explain(self, classifier: &Classifier, reason: &str, action: &Action) -> String {
+        let Action::Shell(command) = action else { return message(reason, false) };
+        if !self.offers_try() {
+            return message(reason, false)
+                + "\nNo command can be sealed here, so tests are refused too.";
         }
+        let gov = (classifier.rules.gov.word)();
+        format!("{}\n{}\n{SEALED}", message(reason, true), sealed_line(&gov, command.trim()))
+    }
+
+    pub(super) fn refusal(self, reason: &str, action: &Action) -> String {
+        self.explain(&Classifier::default(), reason, action)
+    }
+
+    /// What a briefing says of tests. `gov` is the word that starts it.
+    pub fn briefing(self, gov: &str) -> String {
+        match self.offers_try() {
+            true => format!(
+                "\n\nRun tests, builds and scripts sealed, as `{gov} try -- cargo test` or \
+                 `{gov} try -- bash -c 'COMMAND'`. {SEALED}"
+            ),
+            false => String::new(),
+        }
+    }
+
+    fn offers_try(self) -> bool {
+        matches!(self, Self::ReadOnly { offers_try: true, .. })
     }
 }
 
-pub(super) fn message(reason: &str, confined: bool) -> String {
-    let checks = if confined { ", and run well-known test and check commands" } else { "" };
+/// With `offers_try`, the line that runs the call sealed is to follow.
+pub(super) fn message(reason: &str, offers_try: bool) -> String {
+    let offer = if offers_try { "\nTo test or try out something, run it sealed:" } else { "" };
     format!(
         "{READ_ONLY} nothing may be changed in this phase, so this call was not run ({reason}).\n\
-         You may read and search files, use shell commands that only read{checks}.\n\
-         Do not look for another way to make the change: end your turn with your findings and your plan."
+         You may read and search files, and use shell commands that only read.\n\
+         Do not look for another way to make a change: end your turn with your findings and your plan.{offer}"
     )
 }
 
-/// What becomes of a test in this phase, and how any other shell command can be run.
-fn read_only_shell(confined: bool, layered: bool, offers_try: bool) -> String {
-    let tests = match (confined, layered) {
-        (_, true) => "Tests may write in the workspace: that goes to a throwaway layer.",
-        (true, _) => {
-            "There is no throwaway layer here, so a test that writes in the workspace fails."
+/// The model sends this itself. A hook that rewrote the call would hide it from the user's permission rules.
+fn sealed_line(gov: &str, command: &str) -> String {
+    let program = command.split_whitespace().next().unwrap_or_default();
+    let is_builtin = ["cd", "source", ".", "export", "eval", "exec", "time"].contains(&program);
+    let needs_shell =
+        is_builtin || program.contains('=') || command.contains(|c| ";&|<>()$`!\n".contains(c));
+    if command.len() > LONGEST_REPEATED || command.contains("gov try") {
+        format!("{gov} try -- bash -c 'COMMAND'")
+    } else if needs_shell {
+        format!("{gov} try -- bash -c '{}'", command.replace('\'', r"'\''"))
+    } else {
+        format!("{gov} try -- {command}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shell::{self, Rules};
+
+    #[test]
+    fn the_sealed_line_only_reads_and_hands_on_the_whole_command() {
+        let simple = ["cargo test", "pytest -k \"a or b\" tests/*.py", "rm -rf a"];
+        let compound = ["A=1 make", "cd a && make > b", "echo 'a' $(rm b) `rm c`", "a\nb", ". ./a"];
+        for command in simple.into_iter().chain(compound) {
+            let line = sealed_line("gov", command);
+            assert_eq!(shell::classify(&line, &Rules::default()).kind, Kind::Read, "{line}");
+            match simple.contains(&command) {
+                true => assert_eq!(line.strip_prefix("gov try -- "), Some(command)),
+                false => assert_eq!(shlex::split(&line).unwrap()[3..], ["bash", "-c", command]),
+            }
         }
-        (false, _) => "The kernel does not guard the workspace here, so tests are refused too.",
-    };
-    let offer = "\nTo try out any other command, run it sealed: `gov try -- sh -c 'COMMAND'`. \
-        It has no network, and all that it writes is gone when it ends.";
-    format!("\n{tests}{}", if offers_try { offer } else { "" })
+    }
 }

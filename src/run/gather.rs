@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use anyhow::bail;
+
 use super::flow::{Ending, Flow, Mode, NOT_APPROVED};
 use super::state::Stage;
 use super::work::{GatherContext, Gathered, ReusedFindings};
@@ -11,13 +13,9 @@ use crate::agents::launch::phases::mark_layered;
 use crate::exit::{self, Exit};
 use crate::rule::read_only::Access;
 use crate::rule::record::Outcome;
-use crate::sandbox::{Agents, Confinement, Method};
-use crate::storage;
-use crate::text;
+use crate::sandbox::{Agents, Confinement, Method, Tries, missing_namespaces};
 use crate::workspace::Baseline;
-
-const LAYER_BRIEFING: &str = "\n\nTests and checks may write in the workspace here: \
-    that goes to a throwaway layer, which is gone when this phase ends.";
+use crate::{redact, storage, text};
 
 /// What guards the workspace in one round.
 struct Guards {
@@ -26,6 +24,8 @@ struct Guards {
     /// The name of the kernel's layer, or why there is none.
     kernel: Result<&'static str, String>,
     offers_try: bool,
+    /// The agent has a sandbox of its own, which keeps the mode that the user gave it.
+    keeps_own_mode: bool,
 }
 
 impl Guards {
@@ -122,24 +122,50 @@ impl Flow<'_> {
         let hooked = agents.command.is_none_or(|command| {
             command.agent.hooks_off(&command.args(agents.argv), agents.workspace).is_none()
         });
-        let objection = |method| match own {
-            Some(name) if method != Method::Overlay => Some(format!("{name} takes its place")),
-            _ => agents.objection(method),
-        };
         let writable = scope::writable(&self.session, &self.store);
-        let found = Confinement::find(agents.workspace, &writable, objection)?;
-        let trial = found.as_ref().ok().and_then(|found| agents.trial(Some(found)));
-        let (kernel, confinement) = match (found, own) {
-            (Ok(found), _) if own.is_none() || trial.is_some() => {
-                (Ok(found.method().name()), Some(found))
-            }
-            (_, Some(name)) => (Ok(name), None),
-            (found, None) => {
-                (Err(found.err().map(|why| why.to_string()).unwrap_or_default()), None)
-            }
+        let find = |objection: &dyn Fn(Method) -> Option<String>| {
+            Confinement::find(agents.workspace, &writable, objection)
         };
-        let trial = if confinement.is_some() { trial } else { agents.trial(None) };
-        Ok(Guards { hooked, confinement, kernel, offers_try: trial == Some(true) })
+        let with = |confinement: Confinement, offers_try| Guards {
+            hooked,
+            kernel: Ok(confinement.method().name()),
+            confinement: Some(confinement),
+            offers_try,
+            keeps_own_mode: own.is_some(),
+        };
+        let without = |kernel, trial| {
+            let offers_try = trial == Some(true);
+            Guards { hooked, confinement: None, kernel, offers_try, keeps_own_mode: false }
+        };
+        let Some(name) = own else {
+            return Ok(match find(&|method| agents.objection(method))? {
+                Ok(found) => {
+                    let trial = agents.trial(Some(&found));
+                    with(found, trial == Some(true))
+                }
+                Err(why) => without(Err(why.to_string()), agents.trial(None)),
+            });
+        };
+        // An agent's own sandbox starts under the layer. Under Landlock it starts only if it is switched off.
+        let under = |wanted: Method| {
+            let found =
+                find(&|method| (method != wanted).then(|| format!("{name} cannot use it")))?.ok();
+            anyhow::Ok(found.and_then(|it| agents.trial(Some(&it)).map(|tries| with(it, tries))))
+        };
+        if let Some(guards) = under(Method::Overlay)? {
+            return Ok(guards);
+        }
+        let trial = agents.trial(None);
+        let Some(why) = trial.is_none().then(missing_namespaces).flatten() else {
+            return Ok(without(Ok(name), trial));
+        };
+        match under(Method::Landlock)? {
+            Some(guards) => Ok(guards),
+            None => bail!(
+                "{name} cannot start, so the agent could run no command: {why}\n\
+                 Or switch that sandbox off with the agent's own flag, and gov uses Landlock"
+            ),
+        }
     }
 
     fn announce(&self, guards: &Guards) {
@@ -149,15 +175,18 @@ impl Flow<'_> {
         let why = passed_over.filter(|why| !why.is_empty()).map(|why| format!(" ({why})"));
         match &guards.kernel {
             Err(why) => text::tell(format_args!(
-                "there is no kernel layer ({why}), so tests and --allow commands are refused too"
+                "there is no kernel layer ({why}), so --allow commands are refused too"
             )),
             Ok(_) if guards.is_layered() => {
                 self.note("what is written there goes to a throwaway layer, and does not last");
             }
             Ok(_) => self.note(format_args!(
-                "there is no throwaway layer{}, so a test that writes in the workspace fails",
+                "there is no throwaway layer{}, so a write to the workspace fails",
                 why.unwrap_or_default()
             )),
+        }
+        if let Some(why) = (!guards.is_layered()).then(missing_namespaces).flatten() {
+            self.note(why);
         }
     }
 
@@ -179,22 +208,25 @@ impl Flow<'_> {
             temp_dir: temp_dir.as_deref(),
         };
         let briefing = self.work.gathering_briefing(&round);
-        let briefing = briefing.map(|text| if layered { text + LAYER_BRIEFING } else { text });
+        let briefing = briefing.map(|text| text + &guards.access().briefing("gov"));
         self.session.begin_phase(guards.access(), guards.names(str::to_owned), briefing)?;
         let _placeholders = if layered { Vec::new() } else { self.agents().placeholders() };
         // A playbook starts such an agent unconfined, so its own sandbox has to stay read-only there.
-        if layered && self.work.own_sandbox().is_some() {
+        if guards.keeps_own_mode {
             mark_layered(self.session.run_dir(), &self.session.setup.workspace)?;
         }
+        let tries = Tries::in_run(self.session.run_dir(), &self.session.id);
+        tries.claim();
         let gathered = self.work.gather(&self.session, &round);
         revert::tell_stopped(&self.session.stop_leftovers());
+        tries.discard();
         for output in self.work.outputs() {
             let kept = confinement.map(|it| it.keep(&output));
             if let Some(Err(error)) = kept {
                 text::tell(format_args!("cannot write {}: {error}", output.display()));
             }
         }
-        gathered
+        gathered.map(|it| Gathered { findings: redact::findings(&it.findings), ..it })
     }
 
     /// Keeps the findings of a round that may have changed the workspace.

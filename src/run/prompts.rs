@@ -16,10 +16,9 @@ pub fn needs_no_changes(findings: &str) -> bool {
 }
 
 pub fn gathering(round: &GatherContext) -> String {
-    let checks = if round.confined { ", and run well-known tests and checks" } else { "" };
-    let mut text = format!(
+    let mut text = String::from(
         "You are in a read-only gathering phase: nothing may be changed, and attempts are refused. \
-         Investigate the task: read and search files, use shell commands that only read{checks}. "
+         Investigate the task: read and search files, and use shell commands that only read. ",
     );
     text += &match round.alone {
         true => {

@@ -66,8 +66,6 @@ impl Agents<'_> {
     pub fn trial(&self, confinement: Option<&Confinement>) -> Option<bool> {
         match self.command.and_then(|it| Some((it, it.agent.info().phases.sandbox?))) {
             Some((command, sandbox)) => self.sandbox_trial(command, sandbox, confinement),
-            // There is no way to run one command in such a sandbox, so nothing can be shown.
-            None if self.with_command_sandbox().is_some() => Some(false),
             None => Some(try_works(self.workspace, confinement)),
         }
     }

@@ -3,27 +3,32 @@
 //! The child enters its confinement between `fork` and `exec`. No process stands between it and `gov`,
 //! so signals, job control and exit statuses work as they do without it.
 
+mod advice;
 mod agents;
 #[cfg(all(target_os = "linux", not(feature = "portable")))]
 mod linux;
 #[cfg(any(not(target_os = "linux"), feature = "portable"))]
 mod seatbelt;
+mod tries;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 
+pub use self::advice::{describe, missing_namespaces};
 pub use self::agents::Agents;
 #[cfg(all(target_os = "linux", not(feature = "portable")))]
-use self::linux::{Sandbox, run_sealed};
+use self::linux::{Sandbox, discard_layer, has_namespaces, run_sealed};
 #[cfg(any(not(target_os = "linux"), feature = "portable"))]
-use self::seatbelt::{Sandbox, run_sealed};
+use self::seatbelt::{Sandbox, discard_layer, has_namespaces, run_sealed};
+pub use self::tries::Tries;
 use crate::agents::launch::phases::LAYER_VARIABLE;
 use crate::exit::Exit;
 use crate::git::Repository;
+use crate::run_dir::RunDir;
 
 /// The environment variable that names the one method to try, or `none`.
 const VARIABLE: &str = "GOV_CONFINE";
@@ -129,19 +134,21 @@ impl Confinement {
     }
 }
 
-/// Runs `argv` as `gov try` does. The caller must have no other thread.
-pub fn run_try(workspace: &Path, argv: &[OsString]) -> anyhow::Result<Exit> {
-    let Some((program, args)) = argv.split_first() else { bail!("there is no command to run") };
-    let mut command = Command::new(program);
-    command.args(args);
-    run_sealed(Policy::of(workspace, &[]), command).map_err(|error| anyhow!(cannot_seal(&error)))
+/// Runs `argv` as `gov try` does, inside the run of `run_dir` if any. The caller must have no other thread.
+pub fn run_try(
+    workspace: &Path,
+    run_dir: Option<&RunDir>,
+    argv: &[OsString],
+) -> anyhow::Result<Exit> {
+    ensure!(!argv.is_empty(), "there is no command to run");
+    let session = tries::session(run_dir, workspace);
+    run_sealed(&Policy::of(workspace, &[]), session.as_deref(), argv)
+        .context("cannot seal the command, so it was not run")
 }
 
-fn cannot_seal(error: &anyhow::Error) -> String {
-    format!(
-        "cannot seal the command, so it was not run: {error:#}. \
-         `gov try` needs Linux 5.12 with unprivileged user namespaces"
-    )
+/// Names a folder in one short word.
+fn short_hash(folder: &Path) -> String {
+    blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex()[..16].into()
 }
 
 /// Whether `gov try` works in `workspace`, for a child of this process under `confinement`.

@@ -14,8 +14,16 @@ use super::{Method, Policy, silenced};
 use crate::exit::Exit;
 use crate::process::{self, lookup};
 
-pub fn run_sealed(_policy: Policy, _command: Command) -> anyhow::Result<Exit> {
+pub fn run_sealed(_: &Policy, _session: Option<&str>, _argv: &[OsString]) -> anyhow::Result<Exit> {
     bail!("it needs Linux")
+}
+
+/// With no `gov try` there is no layer.
+pub fn discard_layer(_session: &str) {}
+
+/// The question does not arise here.
+pub fn has_namespaces() -> Option<bool> {
+    None
 }
 
 pub struct Sandbox {

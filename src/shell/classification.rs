@@ -20,7 +20,7 @@ pub struct Classification {
     pub rest: Kind,
     /// The words that its reading parts take as files.
     pub reads: Vec<String>,
-    /// Every part of kind `run` is a well-known test or check, or is named by [`Rules::allow`].
+    /// Every part of kind `run` is named by [`Rules::allow`].
     pub confinable: bool,
     /// Some part sleeps, or waits for something to happen.
     pub waits: bool,
@@ -96,8 +96,9 @@ impl Findings {
         self.note(Kind::Write, piece, why);
     }
 
-    /// Notes a `run` that may be let through while the workspace is kept read-only.
+    /// Notes a test, a check or a command that the user allows. A test can do anything, so it too needs allowing.
     pub fn check(&mut self, piece: &str, why: impl Display) {
+        self.unconfinable |= !self.allowed;
         self.checks += 1;
         self.preparation(piece, why);
     }

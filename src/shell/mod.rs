@@ -16,6 +16,7 @@ pub mod syntax;
 pub mod table;
 mod value;
 mod variables;
+mod waits;
 mod walk;
 mod walker;
 

@@ -7,6 +7,7 @@ use super::expand::WORD_BYTES;
 use super::options::Options;
 use super::programs::{self, Call};
 use super::table::{self, Behaviour, Effect, Row, Spec, Trait};
+use super::waits;
 use super::walker::Walker;
 use crate::kind::Kind;
 use crate::text;
@@ -16,10 +17,6 @@ const SYSTEM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/
     /usr/libexec /usr/local/go/bin /opt/homebrew/bin /opt/local/bin /run/current-system/sw/bin /snap/bin \
     /home/linuxbrew/.linuxbrew/bin";
 
-/// Commands that wait, beside any with one of [`WAIT_FLAGS`].
-const WAITS: [&str; 7] =
-    ["sleep", "usleep", "wait", "watch", "gh run watch", "kubectl wait", "docker wait"];
-const WAIT_FLAGS: &str = "--watch --wait";
 const NO_OPS: &str = "true : echo printf sh bash zsh";
 const TRACKERS: [&str; 6] = [
     "bd create",
@@ -39,8 +36,7 @@ impl Walker<'_> {
             prefix_length(words, args, true).map(|length| (length, *kind, words))
         });
         let starts_with = |words: &&str| prefix_length(words, args, true).is_some();
-        self.found.waits |=
-            WAITS.iter().any(starts_with) || args.iter().any(|arg| has_word(WAIT_FLAGS, &arg.text));
+        self.found.waits |= waits::is_wait(args);
         self.found.informs |= !has_word(NO_OPS, &first.text)
             || args.iter().any(|arg| arg.known().is_none() || arg.many);
         let asks_for_help = || args.iter().any(|arg| has_word("--help -h", &arg.text));
@@ -99,7 +95,7 @@ impl Walker<'_> {
             Some(row) if name == "gov" && (self.rules.gov.is_at)(path) => {
                 return self.by_row(row, name, args, input);
             }
-            // `.venv/bin/pytest` is a check, but `bin/ls` is not known to be `ls`.
+            // `.venv/bin/pytest` is `pytest`, but `bin/ls` is not known to be `ls`.
             Some(row) if folder.ends_with("bin") || is_wrapper => {
                 self.launched(path, |walker| walker.by_row(row, name, args, input));
             }

@@ -89,22 +89,31 @@ fn a_patch_gives_each_file_and_hunk() {
 }
 
 #[test]
-fn only_checks_and_allowed_commands_are_confinable() {
-    let rules = Rules {
-        allow: vec!["python3".into(), "make docs".into(), "rm".into()],
-        ..Rules::default()
-    };
-    let confinable = "cargo +nightly test -q 2>&1 | tail; cd a && go vet ./...; python -m unittest; \
-        PYTHONPATH=src timeout 60 .venv/bin/pytest; source .venv/bin/activate && uv run ruff check; \
-        npm run test:unit; pnpm --filter a lint; npx tsc --noEmit; make -j 4 test lint; \
-        ./gradlew test; env A=1 python3 -c 'open(1)'; make docs";
+fn a_wait_is_told_by_its_name_and_arguments() {
+    let waits = "sleep 1; kubectl -n prod rollout status deploy/a --timeout=60s; docker wait a; \
+        aws ec2 wait instance-running; mytool wait 7; npx wait-on tcp:80; ./wait-for-it.sh db; \
+        helm upgrade a --wait=true; job --wait-for-ready; tmux wait a; gh run watch 1";
+    let others = "grep wait a; echo wait; git log wait; timeout 60 make; job --timeout 5; \
+        helm upgrade a --wait=false; cat rollout status; cargo test wait";
+    for (commands, expected) in [(waits, true), (others, false)] {
+        for command in commands.split("; ") {
+            assert_eq!(classify(command, &Rules::default()).waits, expected, "{command}");
+        }
+    }
+}
+
+#[test]
+fn only_allowed_commands_are_confinable() {
+    let allow = ["python3", "make docs", "rm", "pytest", "ruff check"].map(String::from).into();
+    let rules = Rules { allow, ..Rules::default() };
+    let confinable = "pytest -q 2>&1 | tail; PYTHONPATH=src timeout 60 .venv/bin/pytest; \
+        source .venv/bin/activate && uv run ruff check; env A=1 python3 -c 'open(1)'; make docs";
     for command in confinable.split("; ") {
         let result = classify(command, &rules);
         assert_eq!((result.kind, result.confinable), (Kind::Run, true), "{command}");
     }
-    let others = "./deploy.sh; cargo test && ./deploy.sh; cargo test > log; make; make test deploy; \
-        npm run test:deploy; npm run lint -- --fix; bun test.ts; mise run test ::: deploy; tsc; \
-        npx deploy; go test -exec ./deploy; PATH=. pytest; PYTHONPATH=. ls; scripts/pytest; \
+    let others = "./deploy.sh; pytest && ./deploy.sh; pytest > log; cargo test; pytest && go vet; \
+        npm run test:unit; make test; PATH=. pytest; PYTHONPATH=. ls; scripts/pytest; \
         python3 $(./deploy.sh); python3x; make docs-deploy; rm a; pytest '";
     for command in others.split("; ") {
         assert!(!classify(command, &rules).confinable, "{command}");

@@ -35,10 +35,21 @@ impl Layer {
     }
 
     fn mount_in(scratch: Scratch, policy: &Policy) -> io::Result<(Self, Vec<File>)> {
-        let Overlay { mounts, uppers, .. } = Overlay::prepare(policy, &scratch.folder)?;
+        let mut overlay = Overlay::new(&scratch.folder, policy.read_only.clone())?;
+        let (mut mounts, mut moves) = (vec![Mount::stop_propagation()], Vec::new());
+        for root in &policy.read_only {
+            let tree = overlay.prepare(root)?;
+            mounts.extend(tree.mounts);
+            for path in &policy.writable {
+                let inside = path.strip_prefix(root).ok();
+                mounts.extend(inside.map(|inside| Mount::bind(path, &tree.merged.join(inside))));
+            }
+            moves.push(Mount::moved(&tree.merged, root));
+        }
+        mounts.extend(moves);
         let ids = IdMaps::current();
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "read -r end"]).env_clear().current_dir(&scratch.folder);
+        shell.args(["-c", "read -r end"]).env_clear().current_dir(&overlay.staging);
         // SAFETY: the closure only makes system calls, on strings that were made before the fork.
         unsafe {
             shell.pre_exec(move || {
@@ -49,7 +60,7 @@ impl Layer {
         let mut shell = shell.stdin(Stdio::piped()).spawn()?;
         let namespaces = of_process(shell.id());
         shell.wait()?;
-        Ok((Self { uppers, _scratch: scratch }, namespaces?))
+        Ok((Self { uppers: overlay.uppers, _scratch: scratch }, namespaces?))
     }
 
     /// Where a write to `path` lands.

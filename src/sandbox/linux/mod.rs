@@ -1,5 +1,8 @@
 //! An overlay, bubblewrap and Landlock, each reduced to file descriptors that a child can enter.
 
+mod caches;
+mod filter;
+mod isolate;
 mod layer;
 mod mount;
 mod namespaces;
@@ -22,6 +25,8 @@ use rustix::fs::{Mode, OFlags};
 
 use self::layer::Layer;
 use self::mount::{c_string, checked};
+pub use self::namespaces::has_namespaces;
+pub use self::scratch::discard_layer;
 pub use self::sealed::run as run_sealed;
 use super::{Method, Policy};
 

@@ -147,6 +147,10 @@ pub fn mount_points() -> io::Result<Vec<PathBuf>> {
     Ok(lines.filter_map(|line| line.split(|&byte| byte == b' ').nth(4)).map(unescape).collect())
 }
 
+pub fn has_below(mount_points: &[PathBuf], folder: &Path) -> bool {
+    mount_points.iter().any(|point| point.starts_with(folder) && point != folder)
+}
+
 /// The kernel writes a space, a tab, a line end and a backslash as a backslash and three octal digits.
 fn unescape(field: &[u8]) -> PathBuf {
     let mut parts = field.split(|&byte| byte == b'\\');

@@ -3,11 +3,27 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
 
+use super::mount::{IdMaps, Mount};
 use crate::sandbox::Policy;
+
+/// Whether a child can mount in namespaces of its own. Ubuntu lets it make them, and then allows it nothing.
+pub fn has_namespaces() -> Option<bool> {
+    let (ids, mount) = (IdMaps::current(), Mount::stop_propagation());
+    let mut trial = Command::new("/bin/sh");
+    // SAFETY: the closure only makes system calls, on strings that were made before the fork.
+    unsafe {
+        trial.pre_exec(move || {
+            let entered = ids.unshare(libc::CLONE_NEWNS).and_then(|()| mount.apply());
+            libc::_exit(entered.is_err().into())
+        })
+    };
+    trial.status().ok().map(|status| status.success())
+}
 
 /// Runs `bwrap` around a shell that only prints its process id, and keeps that shell's
 /// namespaces. Running the agent under `bwrap` itself does not work: it dies of Ctrl-C, passes on no

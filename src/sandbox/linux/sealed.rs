@@ -2,49 +2,113 @@
 //!
 //! `gov` stays outside the command's mounts, to forward signals and to delete the layer afterwards.
 
-use std::io::{self, PipeWriter, Read};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::net::UnixDatagram;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, PipeWriter, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::{env, fs};
+use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
-use super::mount::{self, Detached, IdMaps, Mount, checked};
-use super::overlay::Overlay;
-use super::restrict;
+use super::mount::{IdMaps, checked};
 use super::scratch::Scratch;
+use super::{caches, isolate, restrict};
 use crate::exit::{self, Exit};
-use crate::process::{self, Signals, child};
-use crate::sandbox::{Policy, cannot_seal};
+use crate::process::{self, Signals, child, table};
+use crate::sandbox::{Policy, missing_namespaces};
 use crate::text;
 
-/// The caller must have no other thread.
-pub fn run(policy: Policy, mut command: Command) -> anyhow::Result<Exit> {
-    ensure!(policy.read_only[0].parent().is_some(), "the workspace is the root folder");
-    let scratch = Scratch::candidates(&policy.read_only).next();
-    IdMaps::current().unshare(libc::CLONE_NEWPID).context("cannot make a user namespace")?;
-    let _init = Init::start()?;
+/// With a `session`, it goes on with the layer of that one's tries. The caller must have no other thread.
+pub fn run(policy: &Policy, session: Option<&str>, argv: &[OsString]) -> anyhow::Result<Exit> {
+    let workspace = &policy.read_only;
+    ensure!(workspace[0].parent().is_some(), "the workspace is the root folder");
+    let kept = session.and_then(|session| Scratch::of_session(session, workspace));
+    let scratch = kept.or_else(|| Scratch::candidates(workspace).next());
+    let on_disk = scratch.as_ref().map(|scratch| scratch.folder.as_path());
+    let init = missing_namespaces().map_or_else(Init::start, |why| Err(anyhow!(why)));
     let signals = Signals::catch()?;
-    let on_disk = scratch.as_ref().map(|scratch| scratch.folder.clone());
+    let layered = init.as_ref().map(|_| run_layered(workspace, on_disk, argv, &signals));
+    let why = match layered {
+        Ok(Ok(exit)) => return Ok(exit),
+        Ok(Err(why)) => format!("{why:#}"),
+        Err(why) => format!("{why:#}"),
+    };
+    let exit = run_unlayered(on_disk, argv, &signals, (&why, init.is_ok()));
+    drop(init);
+    end_leftovers();
+    exit.map_err(|error| anyhow!("{error:#}, and {why}"))
+}
+
+/// Writes succeed, and go to the layer.
+fn run_layered(
+    workspace: &[PathBuf],
+    on_disk: Option<&Path>,
+    argv: &[OsString],
+    signals: &Signals,
+) -> anyhow::Result<Exit> {
+    let (caches, mut command) = (caches::folders(workspace), command(argv));
+    command.env("TMPDIR", "/tmp");
+    command.envs(caches::has_no_place(&caches).then_some(("XDG_CACHE_HOME", "/tmp/.cache")));
+    let (workspace, on_disk) = (workspace.to_owned(), on_disk.map(Path::to_owned));
+    run_sealed(command, signals, move || {
+        restrict::beside_namespaces(&isolate::enter(&workspace, &caches, on_disk.as_deref())?)
+    })
+}
+
+/// Writes fail, but for those to a temporary folder of its own. `why` is the reason for that.
+fn run_unlayered(
+    on_disk: Option<&Path>,
+    argv: &[OsString],
+    signals: &Signals,
+    (why, sees_only_itself): (&str, bool),
+) -> anyhow::Result<Exit> {
+    ensure!(restrict::works_alone(), "the kernel has no Landlock of Linux 6.2 or later");
+    let tmp = on_disk.map(|it| it.join("tmp")).filter(|tmp| fs::create_dir_all(tmp).is_ok());
+    let mut command = command(argv);
+    command.envs(tmp.as_ref().map(|tmp| ("TMPDIR", tmp)));
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let exception = if tmp.is_some() { " outside $TMPDIR" } else { "" };
+    text::tell(format_args!("sealed with no throwaway layer, so writes{exception} fail: {why}"));
+    run_sealed(command, signals, move || restrict::alone(tmp.as_slice(), sees_only_itself))
+}
+
+fn command(argv: &[OsString]) -> Command {
+    let mut command = Command::new(&argv[0]);
+    command.args(&argv[1..]);
+    command
+}
+
+/// The child calls `seal`. If that fails, so does this, and the command has not run.
+fn run_sealed(
+    mut command: Command,
+    signals: &Signals,
+    seal: impl Fn() -> anyhow::Result<()> + Send + Sync + 'static,
+) -> anyhow::Result<Exit> {
+    let (mut reader, mut writer) = io::pipe()?;
     // SAFETY: with no other thread, the child may do whatever its parent may.
     unsafe {
-        command.env("TMPDIR", "/tmp").pre_exec(move || {
-            if let Err(error) = seal(&policy, on_disk.as_deref()) {
-                text::tell(cannot_seal(&error));
+        command.pre_exec(move || {
+            if let Err(error) = seal() {
+                let _ = write!(writer, "{error:#}");
                 libc::_exit(exit::GOV_FAILED.into());
             }
             Ok(())
         })
     };
-    match command.spawn() {
-        Ok(child) => Ok(wait(child, &signals)?),
-        Err(error) => Ok(Exit::Status(child::cannot_run(command.get_program(), &error))),
-    }
+    let (spawned, program) = (command.spawn(), command.get_program().to_owned());
+    // That closes the pipe's other end.
+    drop(command);
+    let mut failure = String::new();
+    reader.read_to_string(&mut failure)?;
+    let exit = match spawned {
+        Ok(child) => wait(child, signals)?,
+        Err(error) => Exit::Status(child::cannot_run(&program, &error)),
+    };
+    ensure!(failure.is_empty(), failure);
+    Ok(exit)
 }
 
 fn wait(mut child: Child, signals: &Signals) -> io::Result<Exit> {
@@ -74,7 +138,8 @@ struct Init {
 }
 
 impl Init {
-    fn start() -> io::Result<Self> {
+    fn start() -> anyhow::Result<Self> {
+        IdMaps::current().unshare(libc::CLONE_NEWPID).context("cannot make a user namespace")?;
         let (mut reader, writer) = io::pipe()?;
         // SAFETY: there is no other thread.
         let pid = checked(unsafe { libc::fork() })?;
@@ -98,88 +163,14 @@ impl Drop for Init {
     }
 }
 
-fn seal(policy: &Policy, on_disk: Option<&Path>) -> anyhow::Result<()> {
-    let here = env::current_dir()?;
-    mount::unshare(libc::CLONE_NEWNS | libc::CLONE_NEWNET | libc::CLONE_NEWIPC)
-        .context("cannot make its namespaces")?;
-    let scratch = match on_disk.filter(|scratch| mount_layer(policy, scratch).is_ok()) {
-        Some(scratch) => scratch,
-        None => {
-            mount_layer_in_memory(policy).context("cannot mount an overlay on the workspace")?
+/// Kills what the command has left running. With no process namespace, those have become children of `gov`.
+fn end_leftovers() {
+    while rustix::process::wait(WaitOptions::NOHANG).is_ok() {
+        let left = table::descendants(rustix::process::getpid());
+        if left.is_empty() {
+            return;
         }
-    };
-    let private = isolate_files(policy, scratch).context("cannot make the disk read-only")?;
-    env::set_current_dir(here)?;
-    // An agent's sandbox may forbid this. There is then no loopback either.
-    let _ = start_loopback();
-    restrict::apply(&private)
-}
-
-fn mount_layer(policy: &Policy, scratch: &Path) -> io::Result<()> {
-    let overlay = Overlay::prepare(policy, scratch)?;
-    env::set_current_dir(scratch)?;
-    overlay.mounts.iter().try_for_each(Mount::apply)
-}
-
-/// For where no folder on disk can hold the layer, as in an agent's read-only sandbox.
-fn mount_layer_in_memory(policy: &Policy) -> io::Result<&'static Path> {
-    let is_free = |place: &&Path| !policy.read_only.iter().any(|root| root.starts_with(place));
-    let place = ["/dev/shm", "/tmp"].map(Path::new).into_iter().find(is_free);
-    let scratch = place.ok_or(io::ErrorKind::NotFound)?;
-    Mount::stop_propagation().apply()?;
-    Mount::new("tmpfs", scratch, "").apply()?;
-    mount_layer(policy, scratch).map(|()| scratch)
-}
-
-/// Makes all read-only but the layer and a new `/tmp` and `/dev`, and returns those.
-fn isolate_files(policy: &Policy, scratch: &Path) -> io::Result<Vec<PathBuf>> {
-    let (tmp, dev) = (scratch.join("tmp"), scratch.join("dev"));
-    fs::create_dir(&tmp)?;
-    fs::set_permissions(&tmp, fs::Permissions::from_mode(0o1777))?;
-    make_devices(&dev)?;
-    let sources = [&tmp, &dev].into_iter().chain(&policy.read_only);
-    let trees: Vec<_> = sources.map(|path| Detached::copy(path)).collect::<io::Result<_>>()?;
-    // This fails in a container that hides parts of `/proc`. The old one then shows other processes.
-    let _ = Mount::new("proc", "/proc", "").apply();
-    mount::restrict(c"/", mount::READ_ONLY | mount::NO_DEVICES)?;
-    let private = [&["/tmp".into(), "/dev".into()], &policy.read_only[..]].concat();
-    for (tree, target) in trees.into_iter().zip(&private) {
-        // A workspace may lie in the `/tmp` that has just been replaced.
-        fs::create_dir_all(target)?;
-        tree.attach(target)?;
+        left.iter().for_each(|process| process.signal(Signal::KILL));
+        std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(private)
-}
-
-/// A read-only mount does not stop a write to a device, so only harmless ones are there.
-fn make_devices(dev: &Path) -> io::Result<()> {
-    fs::create_dir(dev)?;
-    Mount::new("tmpfs", dev, "mode=755").apply()?;
-    for name in ["null", "zero", "full", "random", "urandom", "tty"] {
-        let device = Path::new("/dev").join(name);
-        if device.exists() {
-            fs::File::create(dev.join(name))?;
-            Mount::bind(&device, &dev.join(name)).apply()?;
-        }
-    }
-    let links = [("fd", "/proc/self/fd"), ("ptmx", "pts/ptmx")];
-    let streams = [("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];
-    for (name, target) in links.into_iter().chain(streams) {
-        symlink(target, dev.join(name))?;
-    }
-    fs::create_dir(dev.join("shm"))?;
-    fs::create_dir(dev.join("pts"))?;
-    Mount::new("devpts", dev.join("pts"), "newinstance,ptmxmode=666").apply()
-}
-
-fn start_loopback() -> io::Result<()> {
-    let socket = UnixDatagram::unbound()?;
-    // SAFETY: all zeros is a valid request, and it outlives the call.
-    unsafe {
-        let mut request: libc::ifreq = std::mem::zeroed();
-        request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-        request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-        checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request))?;
-    }
-    Ok(())
 }

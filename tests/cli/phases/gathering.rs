@@ -115,21 +115,15 @@ fn an_agent_s_own_files_do_not_end_the_run() {
 }
 
 #[test]
-fn a_refusal_names_the_limit_and_offers_gov_try_only_where_that_works() {
+fn a_refusal_offers_gov_try_under_every_method() {
     if !has_layer() {
         return;
     }
     let script = "gov step shell 'python3 x.py'; gov try -- true";
     for method in methods().into_iter().chain(["none"]) {
-        let limit = match method {
-            "overlay" => "Tests may write in the workspace",
-            "none" => "does not guard the workspace",
-            _ => "There is no throwaway layer",
-        };
-        let ran = gather(&repository(), method, &[], script).says("READ_ONLY:").says(limit);
-        let offered = format!("{}{}", ran.stdout, ran.stderr).contains("`gov try -- sh -c");
-        let expected = if method == "landlock" { (false, Some(125)) } else { (true, Some(0)) };
-        assert_eq!((offered, ran.status), expected, "{method}: {ran:?}");
+        let ran = gather(&repository(), method, &[], script).exits(0).says("READ_ONLY:");
+        let ran = ran.says("\ngov try -- python3 x.py\n");
+        assert_eq!(ran.stderr.contains("sealed with no throwaway layer"), method == "landlock");
     }
 }
 

@@ -79,7 +79,7 @@ fn a_confined_command_is_the_child_of_gov_and_ends_it_as_any_other_does() {
 }
 
 #[test]
-fn tests_and_allowed_commands_run_only_under_the_kernel() {
+fn allowed_commands_run_only_under_the_kernel_and_bare_tests_never() {
     let script = "for c in 'ls -la' 'cargo test' 'python3 x.py' ./deploy.sh 'rm a'; do \
         gov step shell \"$c\" > /dev/null; printf %s $?; done";
     let statuses = |method| {
@@ -88,7 +88,7 @@ fn tests_and_allowed_commands_run_only_under_the_kernel() {
     };
     assert_eq!(statuses("none"), "03333");
     for method in methods() {
-        assert_eq!(statuses(method), "00033");
+        assert_eq!(statuses(method), "03033");
     }
 }
 

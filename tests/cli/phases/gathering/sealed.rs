@@ -144,10 +144,6 @@ fn while_gathering_it_sees_the_layer_and_leaves_it_as_it_was() {
 #[test]
 fn where_it_cannot_seal_it_runs_nothing() {
     let mut sandbox = repository();
-    if methods().contains(&"landlock") {
-        let ran = gather(&sandbox, "landlock", &[], "gov try -- echo ran");
-        assert_eq!(ran.exits(125).says("cannot seal").stdout, "");
-    }
     sandbox.work = "/".into();
     assert_eq!(sealed(&sandbox, "echo ran").exits(125).says("cannot seal").stdout, "");
 }
