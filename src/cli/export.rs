@@ -63,7 +63,7 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
         return send(context, &args.which, tracer, &receiver);
     }
 
-    let aggregator = context.aggregator()?;
+    let aggregator = super::stats::aggregator(context, &args.which)?;
     let selection = args.which.select(context, NEEDS, |session| {
         let (breakdown, mut bytes) =
             (aggregator.breakdown(&session.ledger, session.replayed), Vec::new());
@@ -92,7 +92,7 @@ fn send(
     tracer: &Tracer,
     receiver: &Receiver,
 ) -> anyhow::Result<Exit> {
-    let aggregator = context.aggregator()?;
+    let aggregator = super::stats::aggregator(context, which)?;
     let selection = which.select(context, NEEDS, |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
         let encoded = |request| Ok((receiver.encode(&request)?, request.spans()));

@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, Args { which, output, titles }: Args) -> anyhow::Result<Exit> {
-    let aggregator = context.aggregator()?;
+    let aggregator = super::stats::aggregator(context, &which)?;
     // Only one session is kept whole, in case it turns out to be the only one.
     let first = OnceLock::new();
     let selection = which.select(
@@ -40,7 +40,7 @@ pub fn run(context: &Context, Args { which, output, titles }: Args) -> anyhow::R
             let summary = {
                 let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
                 let contexts = breakdown.contexts(&session.earlier);
-                SessionSummary::of(&breakdown, &contexts, aggregator.why(&breakdown, &contexts))
+                SessionSummary::of(&breakdown, &contexts, breakdown.why(&session, &contexts))
             };
             let path = session.path.clone();
             let _ = first.set(session);

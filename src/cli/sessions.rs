@@ -7,13 +7,14 @@ use super::output;
 use super::which::{Needs, Which};
 use crate::exit::Exit;
 use crate::history::Titles;
+use crate::history::worktrees::Project;
 use crate::stats::SCHEMA;
 use crate::stats::entries::{SessionEntry, SessionList};
 use crate::{agents, report};
 
 /// List sessions, with their titles, cost and how to resume them
 ///
-/// With no WHICH it lists every session of this workspace, governed or not.
+/// With no WHICH it lists every session of this repository and its worktrees, governed or not.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -53,13 +54,13 @@ pub fn run(
     context: &Context,
     Args { mut which, sort, limit, search, json }: Args,
 ) -> anyhow::Result<Exit> {
-    let aggregator = context.aggregator()?;
+    let aggregator = super::stats::aggregator(context, &which)?;
     // Only its content tells a transcript's workspace, so all are read.
     let here = which.widen_to_history().then(|| context.workspace()).transpose()?;
-    let here = here.map(|here| here.to_string_lossy().into_owned());
+    let here = here.as_deref().map(Project::of);
     let mut selection =
         which.select(context, Needs { titles: true, ..Needs::default() }, |session| {
-            let is_wanted = here.is_none() || session.ledger.header.workspace == here;
+            let is_wanted = here.as_ref().is_none_or(|here| here.has(&session.ledger.header));
             is_wanted.then(|| aggregator.breakdown(&session.ledger, session.replayed).entry())
         })?;
     let sessions = std::mem::take(&mut selection.sessions).into_iter().flatten().rev();
@@ -67,7 +68,7 @@ pub fn run(
     if let Some(text) = search.map(|text| text.trim().to_lowercase()) {
         sessions.retain(|it| {
             let names = [&it.title, &it.conversation, &it.agent, &it.workspace, &it.branch];
-            let mut names = names.into_iter().flatten().chain([&it.session]);
+            let mut names = names.into_iter().flatten().chain(&it.branches).chain([&it.session]);
             names.any(|name| name.to_lowercase().contains(&text))
         });
     }

@@ -5,6 +5,7 @@ use super::output;
 use super::which::{Needs, Which};
 use crate::exit::Exit;
 use crate::report;
+use crate::stats::Aggregator;
 use crate::stats::groups::{self, By};
 use crate::stats::listing::Listing;
 use crate::stats::why::Why;
@@ -16,6 +17,7 @@ Examples:
   gov stats
   gov stats --why
   gov stats --history --since 7d --by day
+  gov stats --history --branch fix-login --why
   gov stats ~/.claude/projects --json")]
 pub struct Args {
     #[command(flatten)]
@@ -29,25 +31,29 @@ pub struct Args {
     /// Add up by this key
     #[arg(long, value_name = "KEY", ignore_case = true)]
     by: Option<By>,
-    /// Split the cost by cause, and say what would lower each
-    #[arg(long, conflicts_with_all = ["csv", "by"])]
+    /// Split the cost by cause, and say what to change and about what it would have saved
+    #[arg(long, conflicts_with = "csv")]
     why: bool,
 }
 
-/// An aggregator with the prices from this workspace's settings.
-pub fn run(context: &Context, Args { which, json, csv, by, why }: Args) -> anyhow::Result<Exit> {
+/// Sessions that are named get this workspace's prices if their own workspace is not on this machine.
+pub fn aggregator(context: &Context, which: &Which) -> anyhow::Result<Aggregator> {
     let aggregator = context.aggregator()?;
+    Ok(if which.is_unnamed() { aggregator.within(&context.workspace()?) } else { aggregator })
+}
+
+pub fn run(context: &Context, Args { which, json, csv, by, why }: Args) -> anyhow::Result<Exit> {
+    let aggregator = aggregator(context, &which)?;
     let mut selection = which.select(context, Needs::default(), |session| {
         let breakdown = aggregator.breakdown(&session.ledger, session.replayed);
+        let contexts = why.then(|| breakdown.contexts(&session.earlier));
         let mut stats = breakdown.stats();
-        stats.why = why.then(|| {
-            let mut why = aggregator.why(&breakdown, &breakdown.contexts(&session.earlier));
-            for result in why.costliest_results.iter_mut().filter(|it| it.summary.is_empty()) {
-                result.summary = session.late_summary(result.step).unwrap_or_default();
-            }
-            why.into()
+        stats.why = contexts.as_ref().map(|contexts| breakdown.why(&session, contexts).into());
+        let parts = by.map(|by| match &contexts {
+            Some(contexts) => breakdown.parts_and_why(by, &session, contexts),
+            None => breakdown.parts(by),
         });
-        (stats, by.map(|by| breakdown.parts(by)).unwrap_or_default())
+        (stats, parts.unwrap_or_default())
     })?;
     let mut parts = Vec::new();
     // Collected in place, so that a long history is not held twice.
@@ -64,10 +70,7 @@ pub fn run(context: &Context, Args { which, json, csv, by, why }: Args) -> anyho
             output::print_data(|out| report::csv::groups(out, by, &listing.groups))
         }
         (sessions, None) if csv => output::print_data(|out| report::csv::sessions(out, sessions)),
-        (sessions, _) if why && !json => {
-            let only = sessions.first().filter(|_| !selection.many).map(|it| it.session.as_str());
-            output::print(|out| report::why::text(out, &listing.totals, only))
-        }
+        _ if why && !json => output::print(|out| report::why::text(out, &listing, selection.many)),
         ([stats], _) if !selection.many => {
             stats.groups = by.map(|_| listing.groups);
             match json {

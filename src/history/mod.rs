@@ -43,7 +43,7 @@ pub use usage::{finished_usage, missing_usage};
 pub use window::Window;
 
 /// One session, already cut to the window that was asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Session {
     pub ledger: Ledger,
     /// It comes from a transcript, so it was not governed.
@@ -51,7 +51,7 @@ pub struct Session {
     /// The ledger, or the transcript of the main conversation.
     pub path: PathBuf,
     /// The replies that the window cut off at its start.
-    pub earlier: Vec<Usage>,
+    pub earlier: Vec<(Time, Usage)>,
     /// What each step asked for, if it was replayed with no summary.
     actions: Vec<Action>,
 }

@@ -57,10 +57,10 @@ impl Window {
     }
 
     /// The replies from before the window, which tell what the context held when it opened.
-    pub fn earlier_replies(self, ledger: &Ledger) -> Vec<Usage> {
+    pub fn earlier_replies(self, ledger: &Ledger) -> Vec<(Time, Usage)> {
         let records = if self.since > Time::MIN_UTC { &ledger.records[..] } else { &[] };
         let replies = records.iter().filter_map(|record| match &record.entry {
-            Entry::Usage(usage) if record.at < self.since => Some(usage.clone()),
+            Entry::Usage(usage) if record.at < self.since => Some((record.at, usage.clone())),
             _ => None,
         });
         replies.collect()

@@ -1,6 +1,6 @@
 //! Tells which repository a worktree belongs to, also once it has been removed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::git::Repository;
 use crate::rule::record::Header;
@@ -50,21 +50,21 @@ pub fn lacks_owner(header: &Header) -> bool {
 }
 
 /// A workspace together with the other worktrees of its repository.
-pub struct Project<'a> {
-    workspace: &'a Path,
+pub struct Project {
+    workspace: PathBuf,
     repository: Option<Repository>,
     /// Its remote's name, with and without the owner, and its main folder's.
     names: Vec<String>,
 }
 
-impl<'a> Project<'a> {
-    pub fn of(workspace: &'a Path) -> Self {
+impl Project {
+    pub fn of(workspace: &Path) -> Self {
         let repository = Repository::at(workspace);
         let mut names = Vec::from_iter(repository.as_ref().and_then(Repository::remote_name));
         names.extend(names.first().and_then(|name| name.rsplit('/').next()).map(String::from));
         let main = repository.as_ref().and_then(|it| it.common_dir.parent()?.file_name());
         names.extend(main.map(|name| name.to_string_lossy().into_owned()));
-        Self { workspace, repository, names }
+        Self { workspace: workspace.into(), repository, names }
     }
 
     pub fn has(&self, header: &Header) -> bool {

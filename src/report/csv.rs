@@ -122,7 +122,8 @@ const STEP_HEADER: &str = "\
     starts_loop,turn,phase,actor,subagent,agent,model,\
     seconds,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,reasoning_tokens,total_tokens,\
     cost_usd,session_seconds,session_tokens,session_cost_usd,workspace,repo,branch,\
-    user,failed,new,stall,starts_stall\n";
+    user,failed,new,stall,starts_stall,tokens_partial,cost_partial,\
+    session_tokens_partial,session_cost_partial,pr\n";
 
 pub fn step_header(out: &mut dyn Write) -> io::Result<()> {
     out.write_all(STEP_HEADER.as_bytes())
@@ -134,10 +135,18 @@ pub fn steps<'a>(out: &mut Vec<u8>, rows: impl Iterator<Item = Row<'a>>) -> io::
     for row in rows {
         let texts = [row.session, row.tool, row.summary, row.reason].map(cell);
         let [session, tool, summary, reason] = texts.each_ref().map(String::as_str);
-        let names =
-            [row.actor, row.agent, row.model, row.workspace, row.repo, row.branch, row.user];
+        let names = [
+            row.actor,
+            row.agent,
+            row.model,
+            row.workspace,
+            row.repo,
+            row.branch,
+            row.user,
+            row.pr,
+        ];
         let names = names.map(|name| name.map(cell));
-        let [actor, agent, model, workspace, repo, branch, user] =
+        let [actor, agent, model, workspace, repo, branch, user, pr] =
             names.each_ref().map(Option::as_deref);
         writer.serialize(Row {
             session,
@@ -151,6 +160,7 @@ pub fn steps<'a>(out: &mut Vec<u8>, rows: impl Iterator<Item = Row<'a>>) -> io::
             repo,
             branch,
             user,
+            pr,
             ..row
         })?;
     }

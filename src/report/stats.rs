@@ -250,14 +250,21 @@ fn cells(name: String, [loops, stalls]: [u64; 2], figures: &Figures) -> Vec<Stri
     ]
 }
 
-fn grouped(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
+/// Each group with its name. Where turns are of several sessions, that names the session too.
+pub(super) fn group_names(groups: &[Group]) -> impl Iterator<Item = (String, &Group)> {
     let several = groups.windows(2).any(|pair| pair[0].session != pair[1].session);
-    let mut table = figures_table(&format::word(by));
-    for group in groups {
-        let mut name = format::short(group.key.as_deref().unwrap_or("(unknown)"), 60);
-        if let Some(session) = group.session.as_ref().filter(|_| several) {
-            name = format!("{} {name}", format::id(session));
+    groups.iter().map(move |group| {
+        let name = format::short(group.key.as_deref().unwrap_or("(unknown)"), 60);
+        match group.session.as_ref().filter(|_| several) {
+            Some(session) => (format!("{} {name}", format::id(session)), group),
+            None => (name, group),
         }
+    })
+}
+
+fn grouped(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
+    let mut table = figures_table(&format::word(by));
+    for (name, group) in group_names(groups) {
         table.row(cells(name, [group.loops, group.stalls], &group.figures));
     }
     writeln!(out)?;

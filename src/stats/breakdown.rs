@@ -1,8 +1,12 @@
 //! A session's breakdown: each step with its time and tokens, and those that belong to no step.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
+use super::prices::Prices;
 use super::tokens::PricedTokens;
+use crate::history::Branches;
 use crate::kind::Activity;
 use crate::ledger::Ledger;
 use crate::rule::record::{Actor, ActorNumber, Step, StepNumber, Usage};
@@ -12,16 +16,44 @@ pub struct Breakdown<'a> {
     pub ledger: &'a Ledger,
     /// The records come from a transcript.
     pub replayed: bool,
+    pub(super) prices: Arc<Prices>,
+    pub branches: Branches<'a>,
     pub actors: HashMap<ActorNumber, &'a Actor>,
     pub steps: Vec<TimedStep<'a>>,
     pub intervals: Vec<Interval>,
     pub token_shares: Vec<TokenShare<'a>>,
+    /// The replies that `--branch` leaves out, which still filled the context.
+    pub(super) elsewhere: Vec<TokenShare<'a>>,
     /// Where each turn and phase begins, with the milliseconds since the start.
     pub boundaries: Vec<(Position, u64)>,
     pub millis: u64,
     /// The main agent's count of plan updates at the end, and its executions.
     pub updates: u32,
     pub executions: u64,
+}
+
+impl<'a> Breakdown<'a> {
+    pub fn branch_of(&self, timed: &TimedStep<'_>) -> Option<&'a str> {
+        self.branches.at(Some(timed.step.actor), timed.position.at)
+    }
+
+    /// Leaves out the steps, time and replies of other branches.
+    pub(super) fn keep_to(&mut self, branch: &str) {
+        let is_on =
+            |actor, position: Position| self.branches.at(actor, position.at) == Some(branch);
+        let mut new_indexes = Vec::with_capacity(self.steps.len());
+        for timed in std::mem::take(&mut self.steps) {
+            let is_kept = is_on(Some(timed.step.actor), timed.position);
+            new_indexes.push(is_kept.then_some(self.steps.len()));
+            self.steps.extend(is_kept.then_some(timed));
+        }
+        self.intervals.retain(|interval| is_on(None, interval.position));
+        for share in &mut self.token_shares {
+            share.step = share.step.and_then(|index| new_indexes[index]);
+        }
+        let elsewhere = self.token_shares.extract_if(.., |it| !is_on(it.actor, it.position));
+        self.elsewhere = elsewhere.collect();
+    }
 }
 
 /// Where in a session something happened.

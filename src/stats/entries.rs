@@ -34,7 +34,10 @@ pub struct SessionEntry {
     pub loops: u64,
     pub stalls: u64,
     pub workspace: Option<String>,
+    /// The one that it began on.
     pub branch: Option<String>,
+    /// All on which it took a step, the latest last.
+    pub branches: Vec<String>,
 }
 
 impl Breakdown<'_> {
@@ -42,6 +45,18 @@ impl Breakdown<'_> {
     pub fn conversation(&self) -> Option<&str> {
         let own = self.actors.values().filter(|it| it.agent.is_some() && it.parent.is_none());
         own.max_by_key(|actor| actor.actor).map(|actor| actor.id.as_str())
+    }
+
+    /// The branches on which it took a step, the latest last.
+    pub fn branch_names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in self.steps.iter().rev().filter_map(|timed| self.branch_of(timed)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names.reverse();
+        if names.is_empty() { Vec::from_iter(self.first_branch()) } else { names }
     }
 
     /// Without the title and the command, which no ledger holds.
@@ -67,7 +82,8 @@ impl Breakdown<'_> {
             loops: sums.loops,
             stalls: sums.stalls,
             workspace: header.workspace.clone(),
-            branch: header.branch.clone(),
+            branch: self.first_branch().map(String::from),
+            branches: self.branch_names().into_iter().map(String::from).collect(),
         }
     }
 }

@@ -2,80 +2,69 @@
 
 mod marks;
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::breakdown::{Breakdown, Position, State, TimedStep, TokenShare};
 use super::clock::Clock;
-use super::prices::{BadList, Prices};
+use super::prices::{self, Prices};
 use super::tokens::PricedTokens;
-use crate::config::Settings;
+use crate::history::Branches;
 use crate::kind::Activity;
 use crate::ledger::Ledger;
 use crate::rule::record::{Actor, ActorNumber, Done, Entry, Outcome, Record, Step, StepNumber};
 use crate::rule::step::Time;
 use crate::rule::turns::Turns;
 
-/// Turns ledgers into breakdowns, all with the same prices and the same current time.
-pub struct Aggregator {
-    pub(super) prices: Prices,
-    /// Where the time of a running session ends.
+/// `replayed` is whether the records come from a transcript. A running session's time ends `now`.
+pub(super) fn breakdown(
+    ledger: &Ledger,
+    replayed: bool,
+    prices: Arc<Prices>,
     now: Time,
-}
-
-impl Aggregator {
-    pub fn try_new(settings: &Settings, now: Time) -> Result<Self, BadList> {
-        Ok(Self { prices: Prices::new(&settings.prices, settings.price_list.as_deref())?, now })
-    }
-
-    /// For where a price list that cannot be read must fail nothing: it is named, and left out.
-    pub fn new(settings: &Settings, now: Time) -> Self {
-        Self::try_new(settings, now).unwrap_or_else(|error| {
-            crate::text::tell(error);
-            Self { prices: Prices::new(&settings.prices, None).unwrap_or_default(), now }
+) -> Breakdown<'_> {
+    let mut fold = Fold::new(ledger, replayed);
+    ledger.records.iter().for_each(|record| fold.apply(record));
+    let usages = || {
+        ledger.records.iter().filter_map(|record| match &record.entry {
+            Entry::Usage(usage) => Some((record.at, usage)),
+            _ => None,
         })
+    };
+    if replayed {
+        usages().map(|(at, _)| at).max().into_iter().for_each(|at| fold.clock.tick(at));
+    } else if ledger.live {
+        fold.clock.tick(now);
     }
+    fold.clock.end_all();
+    fold.clock.flush_pending((ledger.live || fold.full_screen) && fold.idle);
 
-    /// `replayed` is whether the records come from a transcript.
-    pub fn breakdown<'a>(&self, ledger: &'a Ledger, replayed: bool) -> Breakdown<'a> {
-        let mut fold = Fold::new(ledger, replayed);
-        ledger.records.iter().for_each(|record| fold.apply(record));
-        let usages = || {
-            ledger.records.iter().filter_map(|record| match &record.entry {
-                Entry::Usage(usage) => Some((record.at, usage)),
-                _ => None,
-            })
-        };
-        if replayed {
-            usages().map(|(at, _)| at).max().into_iter().for_each(|at| fold.clock.tick(at));
-        } else if ledger.live {
-            fold.clock.tick(self.now);
-        }
-        fold.clock.end_all();
-        fold.clock.flush_pending((ledger.live || fold.full_screen) && fold.idle);
-
-        let mut tiers_by_model = HashMap::default();
-        for (at, usage) in usages() {
-            let model = usage.model.as_deref();
-            let tiers = *tiers_by_model.entry(model).or_insert_with(|| self.prices.find(model?));
-            let used = PricedTokens::of(usage, tiers.and_then(|tiers| tiers.cost(usage)));
-            fold.add_usage(at, usage, used);
-        }
-        fold.mark_loops();
-        let executions = fold.mark_cycles();
-        let Fold { clock, actors, boundaries, shares, updates, .. } = fold;
-        Breakdown {
-            ledger,
-            replayed,
-            actors: actors.into_iter().filter_map(|(n, state)| Some((n, state.actor?))).collect(),
-            millis: clock.millis,
-            steps: clock.steps,
-            intervals: clock.intervals,
-            token_shares: shares,
-            boundaries,
-            updates,
-            executions,
-        }
+    let mut lookup = prices.lookup();
+    for (at, usage) in usages() {
+        let used = PricedTokens::of(usage, prices::cost(lookup.tiers(usage), usage));
+        fold.add_usage(at, usage, used);
     }
+    fold.mark_loops();
+    let executions = fold.mark_cycles();
+    let Fold { clock, actors, boundaries, shares, updates, .. } = fold;
+    let mut breakdown = Breakdown {
+        ledger,
+        prices,
+        branches: Branches::of(ledger),
+        elsewhere: Vec::new(),
+        replayed,
+        actors: actors.into_iter().filter_map(|(n, state)| Some((n, state.actor?))).collect(),
+        millis: clock.millis,
+        steps: clock.steps,
+        intervals: clock.intervals,
+        token_shares: shares,
+        boundaries,
+        updates,
+        executions,
+    };
+    ledger.only_branch.iter().for_each(|branch| breakdown.keep_to(branch));
+    breakdown
 }
 
 #[derive(Default)]

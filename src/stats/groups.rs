@@ -1,13 +1,16 @@
 //! `--by`: the time and tokens of sessions, split into groups. A session may fall into several.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{Datelike, IsoWeek, Local, NaiveDate};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::breakdown::{Breakdown, Position};
+use super::breakdown::{Breakdown, Position, TokenShare};
+use super::context::Reply;
 use super::sums::{Figures, Sums};
+use super::why::{Why, WhySums};
+use crate::history::{Session, worktrees};
 use crate::rule::record::{ActorNumber, Entry};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, clap::ValueEnum)]
@@ -20,6 +23,7 @@ pub enum By {
     Model,
     Repo,
     Branch,
+    Pr,
     User,
 }
 
@@ -36,6 +40,9 @@ pub struct Group {
     pub stalls: u64,
     #[serde(flatten)]
     pub figures: Figures,
+    /// With `--why`.
+    #[serde(flatten)]
+    pub why: Option<Why>,
 }
 
 /// One session's part in one group.
@@ -44,6 +51,15 @@ pub struct Part {
     key: Option<String>,
     session: Option<String>,
     sums: Sums,
+    why: Option<Box<WhySums>>,
+    /// The key is a repository's name without its owner, which was not known.
+    lacks_owner: bool,
+}
+
+impl Part {
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
 }
 
 /// What a step, an interval or a token share can be grouped by.
@@ -67,9 +83,9 @@ impl<'a> Breakdown<'a> {
     fn empty_sums(&self) -> Sums {
         let unread = self.entries().any(|entry| matches!(entry, Entry::UsageUnknown { .. }));
         let mut sums = Sums::default();
-        sums.tokens_known = !self.token_shares.is_empty();
+        sums.tokens_known = !self.token_shares.is_empty() || !self.elsewhere.is_empty();
         let spent_nothing = self.started_nothing() || self.replayed && self.steps.is_empty();
-        sums.tokens_missing = unread || self.token_shares.is_empty() && !spent_nothing;
+        sums.tokens_missing = unread || !sums.tokens_known && !spent_nothing;
         sums
     }
 
@@ -96,7 +112,8 @@ impl<'a> Breakdown<'a> {
         for it in &self.intervals {
             by_key.entry(key(it.position, None, main_model)).or_insert(empty).add_interval(it);
         }
-        for it in self.token_shares.iter().filter(|it| it.used.tokens.total > 0) {
+        for it in self.token_shares.iter().filter(|it| it.used.tokens.total > 0 || it.used.partial)
+        {
             by_key.entry(key(it.position, it.actor, it.model)).or_insert(empty).add_tokens(it);
         }
         if by_key.is_empty() {
@@ -105,19 +122,48 @@ impl<'a> Breakdown<'a> {
         by_key
     }
 
-    pub fn parts(&self, by: By) -> Vec<Part> {
-        let (header, agent) = (&self.ledger.header, self.agent());
-        let day = |labels: Labels<'_>| labels.position.at.with_timezone(&Local).date_naive();
-        let by_key = self.sums_by(|labels| match by {
-            By::Turn => Key::Turn(labels.position.turn),
-            By::Day => Key::Day(day(labels)),
-            By::Week => Key::Week(day(labels).iso_week()),
-            By::Agent => Key::Name(labels.actor.and_then(|actor| self.agent_of(actor)).or(agent)),
-            By::Model => Key::Name(labels.model),
+    fn key(&self, by: By, agent: Option<&'a str>, labels: Labels<'a>) -> Key<'a> {
+        let (header, Labels { position, actor, model }) = (&self.ledger.header, labels);
+        let day = || position.at.with_timezone(&Local).date_naive();
+        match by {
+            By::Turn => Key::Turn(position.turn),
+            By::Day => Key::Day(day()),
+            By::Week => Key::Week(day().iso_week()),
+            By::Agent => Key::Name(actor.and_then(|actor| self.agent_of(actor)).or(agent)),
+            By::Model => Key::Name(model),
             By::Repo => Key::Name(header.repo.as_deref().or(header.workspace.as_deref())),
-            By::Branch => Key::Name(header.branch.as_deref()),
+            By::Branch => Key::Name(self.branches.at(actor, position.at)),
+            By::Pr => Key::Name(self.branches.pull_request(actor, position.at)),
             By::User => Key::Name(header.user.as_deref()),
-        });
+        }
+    }
+
+    pub fn parts(&self, by: By) -> Vec<Part> {
+        self.parts_with(by, |_| None)
+    }
+
+    /// As [`Self::parts`], with the causes of each part's cost.
+    pub fn parts_and_why(
+        &self,
+        by: By,
+        session: &Session,
+        contexts: &[Vec<Reply<'a>>],
+    ) -> Vec<Part> {
+        let agent = self.agent();
+        let key = |&TokenShare { position, actor, model, .. }: &TokenShare<'a>| {
+            self.key(by, agent, Labels { position, actor, model })
+        };
+        let mut whys = self.why_by(session, contexts, key);
+        let spent_nothing = || WhySums::nothing(!contexts.is_empty());
+        self.parts_with(by, |key| Some(whys.remove(&key).unwrap_or_else(spent_nothing).into()))
+    }
+
+    fn parts_with(
+        &self,
+        by: By,
+        mut why: impl FnMut(Key<'a>) -> Option<Box<WhySums>>,
+    ) -> Vec<Part> {
+        let (header, agent) = (&self.ledger.header, self.agent());
         let part = |(key, sums)| Part {
             key: match key {
                 Key::Turn(turn) => Some(turn.to_string()),
@@ -127,32 +173,47 @@ impl<'a> Breakdown<'a> {
             },
             session: (by == By::Turn).then(|| header.session.clone()),
             sums,
+            why: why(key),
+            lacks_owner: by == By::Repo && worktrees::lacks_owner(header),
         };
-        by_key.into_iter().map(part).collect()
+        self.sums_by(|labels| self.key(by, agent, labels)).into_iter().map(part).collect()
+    }
+}
+
+/// Gives a repository whose owner is not known the full name of the only one that it can be.
+pub fn add_owners(parts: &mut [Part]) {
+    let full_names: BTreeSet<String> = parts.iter().filter_map(|part| part.key.clone()).collect();
+    for part in parts.iter_mut().filter(|part| part.lacks_owner) {
+        let fits = |full: &&String| full.split_once('/').map(|(_, name)| name) == part.key();
+        if let [only] = Vec::from_iter(full_names.iter().filter(fits))[..] {
+            part.key = Some(only.clone());
+        }
     }
 }
 
 /// Turns stay in their order. Other groups are in order of their keys, the unknown one last.
-pub fn merge(parts: impl IntoIterator<Item = Part>) -> Vec<Group> {
-    let mut groups = Vec::new();
-    let mut by_key = BTreeMap::<_, (u64, Sums)>::new();
-    let group = |key, session, sessions, sums: Sums| Group {
-        key,
-        session,
-        sessions,
-        loops: sums.loops,
-        stalls: sums.stalls,
-        figures: sums.figures(),
-    };
-    for Part { key, session, sums } in parts {
-        if session.is_some() {
-            groups.push(group(key, session, 1, sums));
-        } else {
-            let (sessions, sum) = by_key.entry((key.is_none(), key)).or_default();
-            *sessions += 1;
-            *sum += &sums;
-        }
+pub fn merge(mut parts: Vec<Part>) -> Vec<Group> {
+    add_owners(&mut parts);
+    // Stable, and all turns sort alike.
+    fn order(part: &Part) -> Option<(bool, Option<&str>)> {
+        part.session.is_none().then(|| (part.key.is_none(), part.key()))
     }
-    groups.extend(by_key.into_iter().map(|((_, key), (count, sum))| group(key, None, count, sum)));
-    groups
+    parts.sort_by(|a, b| order(a).cmp(&order(b)));
+    let group = |parts: &[Part]| {
+        let (mut sums, mut why) = (Sums::default(), None::<WhySums>);
+        for part in parts {
+            sums += &part.sums;
+            part.why.iter().for_each(|more| why.get_or_insert_default().add(more));
+        }
+        Group {
+            key: parts[0].key.clone(),
+            session: parts[0].session.clone(),
+            sessions: parts.len() as u64,
+            loops: sums.loops,
+            stalls: sums.stalls,
+            figures: sums.figures(),
+            why: why.map(Why::new),
+        }
+    };
+    parts.chunk_by(|a, b| a.session.is_none() && a.key == b.key).map(group).collect()
 }

@@ -11,6 +11,11 @@ use crate::config::Price;
 const MAKERS: [&str; 8] =
     ["anthropic", "openai", "gemini", "deepseek", "zai", "moonshot", "minimax", "xai"];
 
+/// Alibaba sells other makers' models too, at prices of its own.
+fn is_maker(provider: &str, model: &str) -> bool {
+    MAKERS.contains(&provider) || provider == "dashscope" && model.starts_with("qw")
+}
+
 /// Each service tier, and how the names of its prices end.
 const SERVICES: [(&str, &str); 4] =
     [(STANDARD, ""), ("priority", "_priority"), ("flex", "_flex"), ("batch", "_batches")];
@@ -26,7 +31,7 @@ pub fn parse(
         let is_chat = matches!(entry["mode"].as_str(), None | Some("chat" | "responses"));
         if is_chat && wanted(&name, provider) {
             let bare = name.strip_prefix(provider).and_then(|rest| rest.strip_prefix('/'));
-            let name = bare.filter(|_| MAKERS.contains(&provider)).unwrap_or(&name);
+            let name = bare.filter(|bare| is_maker(provider, bare)).unwrap_or(&name);
             models.extend(rates(&entry).map(|rates| (name.to_owned(), rates)));
         }
     }
@@ -34,6 +39,21 @@ pub fn parse(
 }
 
 fn rates(entry: &Value) -> Option<Vec<Rate>> {
+    let rates = tiered_rates(entry).or_else(|| suffixed_rates(entry))?;
+    rates.first().is_some_and(|rate| rate.above == 0 && rate.service == STANDARD).then_some(rates)
+}
+
+/// From a list of prices, each for a range of sizes of the prompt.
+fn tiered_rates(entry: &Value) -> Option<Vec<Rate>> {
+    let rate = |tier: &Value| {
+        let above = tier["range"][0].as_f64()? as u64;
+        Some(Rate { service: STANDARD.into(), above, price: price(tier, "", 1.0)? })
+    };
+    entry["tiered_pricing"].as_array().filter(|tiers| !tiers.is_empty())?.iter().map(rate).collect()
+}
+
+/// From prices whose names end in a size and a service tier.
+fn suffixed_rates(entry: &Value) -> Option<Vec<Rate>> {
     let thousands = entry.as_object()?.keys().filter_map(|key| {
         key.strip_prefix("input_cost_per_token_above_")?.strip_suffix("k_tokens")?.parse().ok()
     });
@@ -50,7 +70,7 @@ fn rates(entry: &Value) -> Option<Vec<Rate>> {
             add("fast", "", factor);
         }
     }
-    rates.first().is_some_and(|rate| rate.above == 0 && rate.service == STANDARD).then_some(rates)
+    Some(rates)
 }
 
 fn price(entry: &Value, ending: &str, factor: f64) -> Option<Price> {
@@ -61,7 +81,8 @@ fn price(entry: &Value, ending: &str, factor: f64) -> Option<Price> {
     Some(Price {
         input: per_million("input_cost_per_token")?,
         output: per_million("output_cost_per_token")?,
-        cache_read: per_million("cache_read_input_token_cost"),
+        cache_read: per_million("cache_read_input_token_cost")
+            .or_else(|| per_million("explicit_cache_read_input_token_cost")),
         // A 0 here stands for no surcharge on the price of input.
         cache_write: per_million("cache_creation_input_token_cost").filter(|price| *price > 0.0),
         cache_write_1h: per_million("cache_creation_input_token_cost_above_1hr"),
@@ -82,7 +103,8 @@ mod tests {
         let wanted = |name: &str, provider: &str| {
             // Other spellings of a name are found through that name.
             let is_bedrock = provider == "bedrock_converse" && undecorated(name);
-            is_bedrock || MAKERS.contains(&provider) && !name.starts_with("ft:")
+            let bare = name.split_once('/').map_or(name, |(_, bare)| bare);
+            is_bedrock || is_maker(provider, bare) && !name.starts_with("ft:")
         };
         let mut models = BTreeMap::<String, Vec<Rate>>::new();
         for (model, rate) in prices::rows().flatten() {

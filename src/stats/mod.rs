@@ -2,6 +2,7 @@
 //!
 //! A [`Breakdown`] assigns every millisecond and token to a step or to none. The other modules add those up.
 
+mod aggregator;
 mod breakdown;
 pub mod check;
 mod clock;
@@ -22,8 +23,8 @@ mod tests;
 mod tokens;
 pub mod why;
 
+pub use aggregator::Aggregator;
 pub use breakdown::{Breakdown, TimedStep};
-pub use fold::Aggregator;
 pub use rows::Row;
 pub use tokens::Tokens;
 

@@ -1,4 +1,5 @@
-//! What a reply costs: the user's `[prices]`, else their `price_list`, else the built-in price table.
+//! What a reply costs: the user's `[prices]`, else their `price_list`, else the built-in price table,
+//! else what the agent recorded.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -9,7 +10,7 @@ use foldhash::HashMap;
 
 use super::litellm;
 use super::rate::{Rate, STANDARD};
-use crate::config::Price;
+use crate::config::{Price, Settings};
 use crate::rule::record::Usage;
 use crate::text;
 
@@ -29,12 +30,16 @@ pub struct PriceTiers(Vec<Rate>);
 type Table = HashMap<String, PriceTiers>;
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table = Table::default();
+    let mut models = BTreeMap::<String, Vec<Rate>>::new();
     for (model, rate) in rows().flatten() {
-        table.entry(normalize(&model)).or_default().0.push(rate);
+        models.entry(model).or_default().push(rate);
     }
-    table
+    table(models)
 });
+
+fn table(models: BTreeMap<String, Vec<Rate>>) -> Table {
+    models.into_iter().map(|(model, rates)| (normalize(&model), PriceTiers(rates))).collect()
+}
 
 pub(super) fn rows() -> impl Iterator<Item = csv::Result<(String, Rate)>> {
     let reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(CSV.as_bytes());
@@ -56,6 +61,21 @@ pub struct BadList {
 pub struct Prices {
     own: Table,
     listed: Table,
+    /// The settings that they were made from.
+    source: (BTreeMap<String, Price>, Option<PathBuf>),
+}
+
+/// Finds the rates of each model once.
+pub struct Lookup<'a> {
+    prices: &'a Prices,
+    found: HashMap<&'a str, Option<&'a PriceTiers>>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn tiers(&mut self, usage: &'a Usage) -> Option<&'a PriceTiers> {
+        let model = usage.model.as_deref()?;
+        *self.found.entry(model).or_insert_with(|| self.prices.find(model))
+    }
 }
 
 impl Prices {
@@ -64,7 +84,8 @@ impl Prices {
         let read =
             |path: &Path| read_list(path).map_err(|cause| BadList { path: path.into(), cause });
         let listed = list.map(read).transpose()?.unwrap_or_default();
-        let mut prices = Self { own: Table::default(), listed };
+        let source = (own.clone(), list.map(PathBuf::from));
+        let mut prices = Self { own: Table::default(), listed, source };
         // A model's bare name sorts before those with a tier.
         for (name, &price) in own {
             let tier = name.trim().rsplit_once(' ');
@@ -83,6 +104,20 @@ impl Prices {
             prices.own.insert(normalize(model), PriceTiers(rates));
         }
         Ok(prices)
+    }
+
+    /// For settings whose price list cannot be read.
+    pub fn without_list(settings: &Settings) -> Self {
+        let source = (settings.prices.clone(), settings.price_list.clone());
+        Self { source, ..Self::new(&settings.prices, None).unwrap_or_default() }
+    }
+
+    pub fn are_of(&self, settings: &Settings) -> bool {
+        self.source.0 == settings.prices && self.source.1 == settings.price_list
+    }
+
+    pub fn lookup(&self) -> Lookup<'_> {
+        Lookup { prices: self, found: HashMap::default() }
     }
 
     /// A similar name is no match: `gpt-5-turbo` must not get the price of `gpt-5`.
@@ -111,24 +146,34 @@ fn read_list(path: &Path) -> Result<Table, String> {
     if models.is_empty() {
         return Err("it has no model with a price".into());
     }
-    Ok(models.into_iter().map(|(model, rates)| (normalize(&model), PriceTiers(rates))).collect())
+    Ok(table(models))
 }
 
-/// Providers write `claude-sonnet-4.5` and `claude-sonnet-4-5@20250929` too.
+/// Providers write `claude-sonnet-4.5` and `claude-sonnet-4-5@20250929` too. A dot after a letter stays: it ends
+/// the name of a vendor on Bedrock, whose `deepseek.v3.2` has another price than its maker's `deepseek-v3.2`.
 fn normalize(model: &str) -> String {
-    model.trim().to_ascii_lowercase().replace(['.', '@'], "-")
+    let mut follows_digit = false;
+    let plain = |letter: char| {
+        let is_dash = letter == '@' || letter == '.' && follows_digit;
+        follows_digit = letter.is_ascii_digit();
+        if is_dash { '-' } else { letter.to_ascii_lowercase() }
+    };
+    model.trim().chars().map(plain).collect()
 }
 
 /// Bedrock puts a region before the name: `us.amazon.nova-pro-v1:0`.
 fn without_region(model: &str) -> &str {
-    let regions = ["us-gov-", "us-", "eu-", "apac-", "global-", "jp-", "au-", "ca-", "in-"];
+    let regions = ["us-gov.", "us.", "eu.", "apac.", "global.", "jp.", "au.", "ca.", "in."];
     regions.into_iter().find_map(|region| model.strip_prefix(region)).unwrap_or(model)
 }
 
 /// Bedrock sells these makers' models at their list prices: `us.anthropic.claude-sonnet-4-5-20250929-v1:0`.
 fn without_vendor(model: &str) -> &str {
-    let vendor = model.split_once("anthropic-").map(|(_, model)| model);
-    let Some(model) = vendor.or(without_region(model).strip_prefix("openai-")) else {
+    let vendor =
+        model.split_once("anthropic.").or(model.split_once("anthropic-")).map(|(_, model)| model);
+    let openai =
+        ["openai.", "openai-"].into_iter().find_map(|it| without_region(model).strip_prefix(it));
+    let Some(model) = vendor.or(openai) else {
         return model;
     };
     let model = model.split(':').next().unwrap_or(model);
@@ -139,7 +184,7 @@ fn without_vendor(model: &str) -> &str {
 #[cfg(test)]
 pub(super) fn undecorated(model: &str) -> bool {
     let model = normalize(model);
-    !model.contains('/') && without_region(&model) == model && !model.contains("anthropic-")
+    !model.contains('/') && without_region(&model) == model && !model.contains("anthropic.")
 }
 
 fn without_date(model: &str) -> &str {
@@ -158,6 +203,26 @@ pub struct Cost {
     pub dollars: [f64; 4],
     /// It was served at a dearer tier that has no price, and this is the standard price.
     pub is_too_low: bool,
+}
+
+/// What a reply costs at its model's rates, or else what the agent recorded.
+pub fn cost(tiers: Option<&PriceTiers>, usage: &Usage) -> Option<Cost> {
+    tiers.and_then(|tiers| tiers.cost(usage)).or_else(|| recorded_cost(usage))
+}
+
+/// An agent records one sum, which is divided among the kinds of token in the usual ratios of their prices.
+fn recorded_cost(usage: &Usage) -> Option<Cost> {
+    const RATIOS: Price = Price {
+        input: 1.0,
+        output: 5.0,
+        cache_read: Some(0.1),
+        cache_write: Some(1.25),
+        cache_write_1h: Some(2.0),
+    };
+    let (recorded, parts) = (usage.cost_usd.filter(|cost| *cost >= 0.0)?, dollars(RATIOS, usage));
+    let whole: f64 = parts.iter().sum();
+    let dollars = parts.map(|part| recorded * part / whole);
+    (whole > 0.0).then_some(Cost { dollars, is_too_low: false })
 }
 
 impl PriceTiers {

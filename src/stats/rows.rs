@@ -66,6 +66,14 @@ pub struct Row<'a> {
     pub stall: Option<StepNumber>,
     /// True on one step of each stall: its first.
     pub starts_stall: bool,
+    /// The step's tokens are known to leave some out, or its cost is.
+    pub tokens_partial: bool,
+    pub cost_partial: bool,
+    /// The same of `session_tokens` and `session_cost_usd`.
+    pub session_tokens_partial: bool,
+    pub session_cost_partial: bool,
+    /// The pull request that the step was for, where the transcript names one.
+    pub pr: Option<&'a str>,
 }
 
 impl<'a> Breakdown<'a> {
@@ -109,12 +117,17 @@ impl<'a> Breakdown<'a> {
                 session_cost_usd: whole.cost_usd,
                 workspace: header.workspace.as_deref(),
                 repo: header.repo.as_deref(),
-                branch: header.branch.as_deref(),
+                branch: self.branch_of(timed),
                 user: header.user.as_deref(),
                 failed: timed.failed,
                 new: timed.new,
                 stall: timed.stall,
                 starts_stall: timed.starts_stall,
+                tokens_partial: timed.used.is_some_and(|used| used.partial),
+                cost_partial: timed.used.is_some_and(|used| used.partial || used.unpriced),
+                session_tokens_partial: whole.tokens_partial,
+                session_cost_partial: whole.cost_partial,
+                pr: self.branches.pull_request(Some(step.actor), timed.position.at),
             }
         })
     }

@@ -14,6 +14,9 @@ use super::{Breakdown, SCHEMA};
 use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome};
 use crate::rule::step::{Phase, Time};
 
+const PARTIAL_COUNTS: &str =
+    "the counts of some replies are missing, or too low for what they wrote";
+
 /// One session.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Stats {
@@ -41,6 +44,7 @@ pub struct Stats {
     pub source: Source,
     pub program: Option<String>,
     pub repo: Option<String>,
+    /// The one that it began on, or the one that `--branch` names.
     pub branch: Option<String>,
     pub user: Option<String>,
     pub ci: Option<CiJob>,
@@ -139,6 +143,10 @@ impl<'a> Breakdown<'a> {
         self.actors.is_empty() && self.ledger.ending().0 == Outcome::Skipped
     }
 
+    pub(super) fn first_branch(&self) -> Option<&'a str> {
+        self.ledger.only_branch.as_deref().or(self.ledger.header.branch.as_deref())
+    }
+
     pub fn agent_of(&self, actor: ActorNumber) -> Option<&'a str> {
         self.actors.get(&actor)?.agent.as_deref()
     }
@@ -206,9 +214,10 @@ impl<'a> Breakdown<'a> {
 
     pub fn stats(&self) -> Stats {
         let (header, sums) = (&self.ledger.header, self.sums());
-        let (outcome, exit_status) = self.ledger.ending();
+        let ((outcome, exit_status), figures) = (self.ledger.ending(), sums.figures());
         let unread = self.entries().filter_map(|entry| match entry {
-            Entry::UsageUnknown { reason } => Some(reason.clone()),
+            Entry::UsageUnknown { reason } => Some(reason.as_str()),
+            Entry::Usage(usage) if usage.partial && figures.tokens_partial => Some(PARTIAL_COUNTS),
             _ => None,
         });
         let model = |(model, used): (Option<&str>, PricedTokens)| ModelUse {
@@ -229,18 +238,18 @@ impl<'a> Breakdown<'a> {
             loops: self.loops().into_iter().map(|(found, _)| found).collect(),
             stalls: self.stalls().into_iter().map(|(found, _)| found).collect(),
             budget: self.budget(),
-            figures: sums.figures(),
+            figures,
             plan_updates: sums.updates,
             models: self.models().into_iter().map(model).collect(),
             phases: self.phases(),
             source: if self.replayed { Source::Transcript } else { Source::Ledger },
             program: header.program.clone(),
             repo: header.repo.clone(),
-            branch: header.branch.clone(),
+            branch: self.first_branch().map(String::from),
             user: header.user.clone(),
             ci: header.ci.clone(),
             gaps: self.gaps(),
-            token_gaps: unread.collect::<BTreeSet<_>>().into_iter().collect(),
+            token_gaps: unread.collect::<BTreeSet<_>>().into_iter().map(String::from).collect(),
             damaged_lines: self.ledger.damage.len() as u64,
             groups: None,
             why: None,

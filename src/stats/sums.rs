@@ -145,6 +145,7 @@ impl Sums {
         let mut all = PricedTokens::default();
         self.used.iter().for_each(|used| all += *used);
         let cost_usd = all.cost().filter(|_| self.tokens_known);
+        let is_partial = self.tokens_missing || all.partial;
         Figures {
             steps: self.steps,
             cycles: self.cycles,
@@ -163,9 +164,9 @@ impl Sums {
                 let [planning, gathering, execution, other] = self.used.map(|used| used.tokens);
                 TokensByActivity { planning, gathering, execution, other }
             }),
-            tokens_partial: self.tokens_known && self.tokens_missing,
+            tokens_partial: self.tokens_known && is_partial,
             cost_usd,
-            cost_partial: self.tokens_known && (all.unpriced || self.tokens_missing),
+            cost_partial: self.tokens_known && (all.unpriced || is_partial),
         }
     }
 }

@@ -9,6 +9,7 @@ use super::groups::{self, By};
 use super::sums::{Figures, Seconds};
 use super::*;
 use crate::config::Settings;
+use crate::history::Session;
 use crate::kind::Kind;
 use crate::ledger::Ledger;
 use crate::rule::event::Refusal;
@@ -78,6 +79,7 @@ fn entry() -> impl Strategy<Value = Entry> {
         2 => (0..4u32).prop_map(|actor| Entry::TurnEnd { actor, interrupted: false }),
         2 => Just(Entry::Asking),
         1 => phase.prop_map(|phase| Entry::Phase { phase, guards: Vec::new(), fixed: true }),
+        2 => (prop::option::of(0..4u32), "[ab]").prop_map(|(actor, name)| Entry::Branch { actor, name: Some(name) }),
         1 => Just(Entry::End { outcome: Outcome::Paused, exit_status: None }),
     ]
 }
@@ -168,7 +170,7 @@ proptest! {
 
     #[test]
     fn the_five_parts_add_up_to_the_time_that_passed_though_the_clock_goes_back(ledger in ledger(-3000)) {
-        let timed = ledger.records.iter().filter(|record| !matches!(record.entry, Entry::Usage(_)));
+        let timed = ledger.records.iter().filter(|record| !matches!(record.entry, Entry::Usage(_) | Entry::Branch { .. }));
         let times: Vec<Time> = [ledger.header.started_at].into_iter().chain(timed.map(|it| it.at)).collect();
         let passed: i64 = times.windows(2).map(|pair| (pair[1] - pair[0]).num_milliseconds().max(0)).sum();
         let seconds = breakdown(&ledger, false).stats().figures.seconds;
@@ -178,7 +180,8 @@ proptest! {
     #[test]
     fn a_transcript_lasts_until_its_latest_record_whatever_their_order(ledger in ledger(-3000)) {
         let start = ledger.header.started_at;
-        let latest = ledger.records.iter().map(|record| record.at).fold(start, Time::max);
+        let timed = ledger.records.iter().filter(|record| !matches!(record.entry, Entry::Branch { .. }));
+        let latest = timed.map(|record| record.at).fold(start, Time::max);
         let seconds = breakdown(&ledger, true).stats().figures.seconds;
         prop_assert_eq!(parts(seconds).iter().sum::<i64>(), (latest - start).num_milliseconds());
     }
@@ -209,7 +212,7 @@ proptest! {
         let aggregator = Aggregator::new(&Settings::default(), Time::default());
         let stats = |ledger| {
             let breakdown = aggregator.breakdown(ledger, false);
-            let why = aggregator.why(&breakdown, &breakdown.contexts(&[]));
+            let why = breakdown.why(&Session::default(), &breakdown.contexts(&[]));
             session::Stats { why: Some(why.into()), ..breakdown.stats() }
         };
         let totals = listing::Totals::of(&ledgers.iter().map(stats).collect::<Vec<_>>());
@@ -231,6 +234,22 @@ proptest! {
         }
         if !stats.phases.is_empty() {
             prop_assert_eq!(sum(stats.phases.iter().map(|it| additive(&it.figures, it.loops))), whole);
+        }
+    }
+
+    #[test]
+    fn a_session_narrowed_to_a_branch_is_that_branchs_group(ledger in ledger(0)) {
+        let (whole, session) = (breakdown(&ledger, false), Session::default());
+        let groups = groups::merge(whole.parts_and_why(By::Branch, &session, &whole.contexts(&[])));
+        let tokens = |why: why::Why| why.causes.iter().flatten().map(|it| it.tokens).sum::<u64>();
+        for group in groups.into_iter().filter(|group| group.key.is_some()) {
+            let ledger = Ledger { only_branch: group.key, ..ledger.clone() };
+            let narrowed = breakdown(&ledger, false);
+            let sums = narrowed.sums();
+            prop_assert_eq!(additive(&sums.figures(), sums.loops), additive(&group.figures, group.loops));
+            let total = group.figures.tokens.unwrap_or_default().total;
+            prop_assert_eq!(tokens(narrowed.why(&session, &narrowed.contexts(&[]))), total);
+            prop_assert_eq!(group.why.map(tokens), Some(total));
         }
     }
 

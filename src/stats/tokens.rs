@@ -55,6 +55,8 @@ pub struct PricedTokens {
     priced: bool,
     /// Some of the tokens have no price, or only one that is too low.
     pub unpriced: bool,
+    /// Some count is missing or too low.
+    pub partial: bool,
 }
 
 impl PricedTokens {
@@ -70,6 +72,7 @@ impl PricedTokens {
             dollars: cost.map_or(0.0, |cost| cost.dollars.iter().sum()),
             priced: any && cost.is_some(),
             unpriced: any && cost.is_none_or(|cost| cost.is_too_low),
+            partial: usage.partial,
         }
     }
 
@@ -96,5 +99,6 @@ impl AddAssign for PricedTokens {
         self.dollars += other.dollars;
         self.priced |= other.priced;
         self.unpriced |= other.unpriced;
+        self.partial |= other.partial;
     }
 }

@@ -1,15 +1,21 @@
 //! `gov stats --why`: the cost of sessions, split by cause. The fields are a contract.
 
-use std::ops::{AddAssign, Range};
+pub mod advice;
+mod amount;
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::breakdown::TokenShare;
 use super::context::Reply;
-use super::{Aggregator, Breakdown, TimedStep};
+use super::{Breakdown, TimedStep, prices};
+use crate::history::Session;
 use crate::kind::Activity;
 use crate::rule::record::StepNumber;
+use advice::{Advice, Findings};
+use amount::{Amount, PricedReply, Tally};
 
 const RESULTS_KEPT: usize = 5;
 
@@ -38,6 +44,8 @@ pub struct Why {
     pub spent_on: Option<SpentOn>,
     /// The tool results that cost most to carry, which are part of `conversation`. All are estimates.
     pub costliest_results: Vec<CarriedResult>,
+    /// What to change, the largest saving first.
+    pub advice: Vec<Advice>,
     #[serde(skip)]
     pub sums: WhySums,
 }
@@ -90,180 +98,179 @@ pub struct CarriedResult {
     pub cost_usd: Option<f64>,
 }
 
-/// Some tokens, and the cost of those that have a price.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Amount {
-    tokens: u64,
-    dollars: Option<f64>,
+/// What a [`Why`] is made from, in a form that adds up.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WhySums {
+    causes: [Amount; 5],
+    spent_on: [Tally; 5],
+    findings: Findings,
+    results: Vec<CarriedResult>,
+    known: bool,
 }
 
-impl AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        self.tokens = self.tokens.saturating_add(other.tokens);
-        self.dollars = [self.dollars, other.dollars].into_iter().flatten().reduce(|a, b| a + b);
+impl WhySums {
+    /// For a part of a session in which no reply was made. `known` is whether the session's tokens are.
+    pub(super) fn nothing(known: bool) -> Self {
+        Self { known, ..Self::default() }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.known |= other.known;
+        self.causes.iter_mut().zip(other.causes).for_each(|(sum, more)| *sum += more);
+        self.spent_on.iter_mut().zip(other.spent_on).for_each(|(sum, more)| *sum += more);
+        self.findings.add(&other.findings);
+        self.results.extend_from_slice(&other.results);
+        self.results.sort_by(|a, b| a.carried().dearer_first(b.carried()));
+        self.results.truncate(RESULTS_KEPT);
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct WhySums {
-    causes: [Amount; 5],
-    spent_on: [(u64, Amount); 5],
-    known: bool,
+impl CarriedResult {
+    fn carried(&self) -> Amount {
+        Amount { tokens: self.tokens.saturating_mul(self.replies), dollars: self.cost_usd }
+    }
 }
 
 impl Why {
     pub fn total<'a>(sessions: impl IntoIterator<Item = &'a Why>) -> Self {
-        let (mut sums, mut results) = (WhySums::default(), Vec::new());
-        for why in sessions {
-            sums.known |= why.sums.known;
-            sums.causes.iter_mut().zip(why.sums.causes).for_each(|(sum, more)| *sum += more);
-            for (sum, more) in sums.spent_on.iter_mut().zip(why.sums.spent_on) {
-                sum.0 += more.0;
-                sum.1 += more.1;
-            }
-            results.extend(&why.costliest_results);
-        }
-        keep_costliest(&mut results, |it| (it.cost_usd, it.tokens.saturating_mul(it.replies)));
-        Self::new(sums, results.into_iter().cloned().collect())
+        let mut sums = WhySums::default();
+        sessions.into_iter().for_each(|why| sums.add(&why.sums));
+        Self::new(sums)
     }
 
-    fn new(sums: WhySums, costliest_results: Vec<CarriedResult>) -> Self {
-        let priced = sums.causes.iter().any(|it| it.dollars.is_some());
-        let cost = |it: Amount| it.dollars.or((priced && it.tokens == 0).then_some(0.0)).map(round);
+    pub fn new(sums: WhySums) -> Self {
+        let mut whole = Amount::default();
+        sums.causes.iter().for_each(|amount| whole += *amount);
+        let cost =
+            |it: Amount| it.cost().or(whole.dollars.filter(|_| it.tokens == 0).and(Some(0.0)));
+        let mut causes: Vec<_> = CAUSES.into_iter().zip(sums.causes).collect();
+        causes.sort_by(|(_, a), (_, b)| a.dearer_first(*b));
         let cause = |(cause, amount): (Cause, Amount)| CauseUse {
             cause,
             tokens: amount.tokens,
             cost_usd: cost(amount),
             estimate: !matches!(cause, Cause::Output | Cause::Other),
         };
-        let mut causes: Vec<_> = CAUSES.into_iter().zip(sums.causes).map(cause).collect();
-        causes.sort_by(|a, b| by_cost((a.cost_usd, a.tokens), (b.cost_usd, b.tokens)));
-        let [looped, stalled, polled, todo_list, failed] = (sums.spent_on)
-            .map(|(replies, it)| Replies { replies, tokens: it.tokens, cost_usd: cost(it) });
+        let [looped, stalled, polled, todo_list, failed] = sums.spent_on.map(|it| Replies {
+            replies: it.count,
+            tokens: it.amount.tokens,
+            cost_usd: cost(it.amount),
+        });
         Self {
-            causes: sums.known.then_some(causes),
+            causes: sums.known.then(|| causes.into_iter().map(cause).collect()),
             spent_on: sums.known.then_some(SpentOn { looped, stalled, polled, todo_list, failed }),
-            costliest_results,
+            costliest_results: sums.results.clone(),
+            advice: sums.findings.advice(sums.spent_on, whole),
             sums,
         }
     }
 }
 
-/// Hides the noise of adding floats.
-fn round(dollars: f64) -> f64 {
-    (dollars * 1e10).round() / 1e10
+/// A result of a call: its step, its size, how many replies had it in their prompt, and what that took.
+struct Carried<'a> {
+    timed: &'a TimedStep<'a>,
+    size: u64,
+    replies: u64,
+    amount: Amount,
 }
 
-/// The dearer first, and of two with one cost or none, that with more tokens.
-fn by_cost(a: (Option<f64>, u64), b: (Option<f64>, u64)) -> std::cmp::Ordering {
-    b.0.unwrap_or(0.0).total_cmp(&a.0.unwrap_or(0.0)).then(b.1.cmp(&a.1))
-}
+impl<'a> Breakdown<'a> {
+    /// `session` is the one that this is the breakdown of.
+    pub fn why(&self, session: &Session, contexts: &[Vec<Reply<'a>>]) -> Why {
+        let sums = self.why_by(session, contexts, |_| ()).remove(&());
+        Why::new(sums.unwrap_or_default())
+    }
 
-fn keep_costliest<T>(all: &mut Vec<T>, cost: impl Fn(&T) -> (Option<f64>, u64)) {
-    all.sort_by(|a, b| by_cost(cost(a), cost(b)));
-    all.truncate(RESULTS_KEPT);
-}
-
-impl Aggregator {
-    pub fn why(&self, breakdown: &Breakdown<'_>, contexts: &[Vec<Reply<'_>>]) -> Why {
-        let mut sums = WhySums { known: !contexts.is_empty(), ..WhySums::default() };
-        let (mut tiers_by_model, mut results) = (HashMap::default(), Vec::new());
+    /// A result goes to the group of the reply that called for it.
+    pub(super) fn why_by<K: Ord + Copy>(
+        &self,
+        session: &Session,
+        contexts: &[Vec<Reply<'a>>],
+        key: impl Fn(&TokenShare<'a>) -> K,
+    ) -> BTreeMap<K, WhySums> {
+        let mut by_key = BTreeMap::<K, (WhySums, Vec<Carried<'_>>)>::new();
+        let mut prices = self.prices.lookup();
         for replies in contexts {
             let mut conversation = Vec::with_capacity(replies.len());
             for reply in replies {
-                let model = reply.usage.model.as_deref();
-                let tiers =
-                    *tiers_by_model.entry(model).or_insert_with(|| self.prices.find(model?));
-                let causes = split(reply, tiers.and_then(|it| Some(it.cost(reply.usage)?.dollars)));
+                let (key, tiers) = (key(&reply.shares[0]), prices.tiers(reply.usage));
+                let dollars = prices::cost(tiers, reply.usage).map(|cost| cost.dollars);
+                let (priced, (sums, _)) =
+                    (PricedReply { reply, dollars }, by_key.entry(key).or_default());
+                let causes = priced.causes();
+                sums.known = true;
                 sums.causes.iter_mut().zip(causes).for_each(|(sum, more)| *sum += more);
-                let steps = || reply.shares.iter().map(|share| Some(&breakdown.steps[share.step?]));
+                sums.findings.add_reply(priced, causes[Cause::FirstPrompt as usize], tiers);
+                let steps = || reply.shares.iter().map(|share| Some(&self.steps[share.step?]));
                 if let Some(sort) = SORTS.iter().position(|is| steps().all(|it| it.is_some_and(is)))
                 {
-                    sums.spent_on[sort].0 += 1;
-                    causes.into_iter().for_each(|more| sums.spent_on[sort].1 += more);
+                    sums.spent_on[sort].count += 1;
+                    causes.into_iter().for_each(|more| sums.spent_on[sort].amount += more);
                 }
                 let amount = causes[Cause::Conversation as usize];
-                conversation.extend(reply.first_prompt.map(|_| (reply, amount)));
+                conversation.extend(reply.first_prompt.map(|_| (key, reply, amount)));
             }
-            carried(breakdown, &conversation, &mut results);
+            self.carried(&conversation, |key, result| {
+                by_key.entry(key).or_default().1.push(result)
+            });
         }
-        keep_costliest(&mut results, |(_, replies, it)| {
-            (it.dollars, it.tokens.saturating_mul(*replies))
-        });
-        let result = |(timed, replies, amount): (&TimedStep<'_>, u64, Amount)| CarriedResult {
-            session: breakdown.ledger.header.session.clone(),
-            step: timed.step.step,
-            tool: timed.step.tool.clone(),
-            summary: timed.step.summary.clone(),
-            tokens: amount.tokens,
-            replies,
-            cost_usd: amount.dollars.map(round),
-        };
-        Why::new(sums, results.into_iter().map(result).collect())
+        let finish = |(key, (sums, results))| (key, with_results(sums, results, session));
+        by_key.into_iter().map(finish).collect()
+    }
+
+    /// Calls `each` with every result of one actor. `replies` come with what their `conversation` took.
+    ///
+    /// The results of a reply's calls are taken to be what the next prompt grew by, less that reply's output.
+    fn carried<'s, K: Copy>(
+        &'s self,
+        replies: &[(K, &Reply<'_>, Amount)],
+        mut each: impl FnMut(K, Carried<'s>),
+    ) {
+        // For each token, over the replies from here to the next compaction.
+        let (mut later, mut dollars) = (0, None);
+        for pair in replies.windows(2).rev() {
+            let [(key, reply, _), (_, next, amount)] = *pair else { continue };
+            if next.compacted || next.follows_gap {
+                (later, dollars) = (0, None);
+                continue;
+            }
+            later += 1;
+            if let Some(more) = amount.dollars {
+                *dollars.get_or_insert(0.0) += more / amount.tokens as f64;
+            }
+            let before = reply.usage.prompt_size().saturating_add(reply.usage.output);
+            let growth = next.usage.prompt_size().saturating_sub(before) as f64;
+            let steps = || reply.shares.iter().filter_map(|share| Some(&self.steps[share.step?]));
+            let weight = |timed: &TimedStep<'_>| timed.bytes.unwrap_or(0) as f64 + 1.0;
+            let all: f64 = steps().map(weight).sum();
+            for timed in steps() {
+                let size = (growth * weight(timed) / all).round() as u64;
+                let dollars = dollars.map(|each| each * size as f64);
+                let amount = Amount { tokens: size.saturating_mul(later), dollars };
+                if size > 0 {
+                    each(key, Carried { timed, size, replies: later, amount });
+                }
+            }
+        }
     }
 }
 
-/// A reply's tokens by cause. `dollars` is the cost of each kind of token, in the order of `Tokens::kinds`.
-///
-/// A prompt is laid out as what was read from the cache, what was written to it, and the rest.
-fn split(reply: &Reply<'_>, dollars: Option<[f64; 4]>) -> [Amount; 5] {
-    let (usage, size) = (reply.usage, reply.usage.prompt_size());
-    let kinds = [usage.cached()..size, 0..usage.cache_read, usage.cache_read..usage.cached()];
-    let amount = |part: Range<u64>| {
-        let cost = |(kind, dollars): (&Range<u64>, f64)| {
-            let common = kind.end.min(part.end).saturating_sub(kind.start.max(part.start));
-            dollars * common as f64 / (kind.end - kind.start).max(1) as f64
-        };
-        let tokens = part.end.saturating_sub(part.start);
-        let dollars = dollars.filter(|_| tokens > 0);
-        Amount { tokens, dollars: dollars.map(|it| kinds.iter().zip(it).map(cost).sum()) }
-    };
-    let not_rebuilt = |part: Range<u64>| {
-        let mut sum = amount(part.start..part.end.min(reply.rebuilt.start));
-        sum += amount(part.start.max(reply.rebuilt.end)..part.end);
-        sum
-    };
-    let output = dollars.filter(|_| usage.output > 0).map(|[.., output]| output);
-    let (output, none) = (Amount { tokens: usage.output, dollars: output }, Amount::default());
-    match reply.first_prompt.map(|first| first.min(size)) {
-        Some(first) => {
-            let rebuilt = amount(reply.rebuilt.clone());
-            [output, not_rebuilt(0..first), not_rebuilt(first..size), rebuilt, none]
-        }
-        None => [output, none, none, none, amount(0..size)],
+fn with_results(mut sums: WhySums, mut results: Vec<Carried<'_>>, session: &Session) -> WhySums {
+    for result in &results {
+        sums.findings.add_result(result.size, result.amount, session.file_read(result.timed.step));
     }
-}
-
-/// Adds each result of one actor, with how many replies carried it, its size, and what that cost.
-///
-/// `replies` come with what their `conversation` took. The results of a reply's calls are taken to be what the
-/// next prompt grew by, less that reply's output.
-fn carried<'a>(
-    breakdown: &'a Breakdown<'_>,
-    replies: &[(&Reply<'_>, Amount)],
-    results: &mut Vec<(&'a TimedStep<'a>, u64, Amount)>,
-) {
-    // For each token, over the replies from here to the next compaction.
-    let (mut later, mut dollars) = (0, None);
-    for pair in replies.windows(2).rev() {
-        let [(reply, _), (next, amount)] = *pair else { continue };
-        if next.compacted {
-            (later, dollars) = (0, None);
-            continue;
-        }
-        later += 1;
-        if let Some(more) = amount.dollars {
-            *dollars.get_or_insert(0.0) += more / amount.tokens as f64;
-        }
-        let before = reply.usage.prompt_size().saturating_add(reply.usage.output);
-        let growth = next.usage.prompt_size().saturating_sub(before) as f64;
-        let steps = || reply.shares.iter().filter_map(|share| Some(&breakdown.steps[share.step?]));
-        let weight = |timed: &TimedStep<'_>| timed.bytes.unwrap_or(0) as f64 + 1.0;
-        let all: f64 = steps().map(weight).sum();
-        for timed in steps() {
-            let tokens = (growth * weight(timed) / all).round();
-            let amount = Amount { tokens: tokens as u64, dollars: dollars.map(|it| it * tokens) };
-            results.extend((tokens > 0.0).then_some((timed, later, amount)));
-        }
-    }
+    results.sort_by(|a, b| a.amount.dearer_first(b.amount));
+    let described = |Carried { timed, size, replies, amount }: Carried<'_>| CarriedResult {
+        session: session.ledger.header.session.clone(),
+        step: timed.step.step,
+        tool: timed.step.tool.clone(),
+        summary: session
+            .late_summary(timed.step.step)
+            .unwrap_or_else(|| timed.step.summary.clone()),
+        tokens: size,
+        replies,
+        cost_usd: amount.cost(),
+    };
+    sums.results = results.into_iter().take(RESULTS_KEPT).map(described).collect();
+    sums
 }

@@ -15,13 +15,20 @@ pub fn causes(found: &Why, several: bool) -> Markup {
     html! {
         section {
             h2 { "Where the money went" }
-            p .note { (why::ESTIMATES) }
+            p .note { (why::ESTIMATES) " The savings overlap." }
+            @if found.advice.is_empty() { p { (why::NO_ADVICE) } } @else { table {
+                thead { tr { th .grow { "What to change" } th .n { "Saving ~" } } }
+                tbody { @for it in &found.advice {
+                    @let [finding, change] = why::advice(it);
+                    tr { td .what { b { (finding) } " " small { (change) } } td .n { (why::saving(it)) } }
+                } }
+            } }
             table {
-                thead { tr { th { "Cause, and what would lower it" } th .grow {} th .n { "Share" } th .n.wide { "Tokens" } th .n { "Cost" } } }
+                thead { tr { th { "Cause" } th .grow {} th .n { "Share" } th .n.wide { "Tokens" } th .n { "Cost" } } }
                 tbody { @for used in causes.iter().filter(|it| it.tokens > 0) {
                     @let ([name, tokens, cost], share) = why::cause(used, causes);
                     tr {
-                        td .name.advice { b { (name.replace('_', " ")) } " " small { (why::advice(used.cause)) } }
+                        td .name { (name.replace('_', " ")) }
                         td .grow { i .bar.money style=(format!("width:{:.1}%", share.unwrap_or(0.0) * 100.0)) {} }
                         td .n { (percent(share)) } td .n.wide { (tokens) } td .n { (cost) }
                     }

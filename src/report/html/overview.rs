@@ -66,7 +66,9 @@ impl SessionSummary {
 /// `unread` counts the files and lines that could not be read.
 pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
     let [days, agents, models, repos] = std::array::from_fn(|by| {
-        groups::merge(sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.parts[by])))
+        groups::merge(
+            sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.parts[by])).collect(),
+        )
     });
     let loops: Vec<_> = sessions.iter().flat_map(|it| it.loops.clone()).collect();
     let stalls: Vec<_> = sessions.iter().flat_map(|it| it.stalls.clone()).collect();

@@ -90,3 +90,39 @@ fn a_sum_of_requests_is_not_taken_for_one_long_prompt() {
     let sum = Usage { input: 400_000, summed: true, ..output(0) };
     assert_eq!(cost(&Prices::default(), "gemini-2.5-pro", sum), Some(0.5));
 }
+
+#[test]
+fn no_two_rows_of_the_table_are_taken_for_one_model() {
+    let mut names = BTreeMap::new();
+    for (model, _) in rows().flatten() {
+        assert_eq!(names.entry(normalize(&model)).or_insert(model.clone()), &model);
+    }
+    let price = |model| cost(&Prices::default(), model, output(1_000_000));
+    assert_eq!(price("deepseek-v3.2"), Some(0.4));
+    assert_eq!([price("deepseek.v3.2"), price("us.deepseek.v3.2")], [Some(1.85); 2]);
+}
+
+#[test]
+fn qwens_own_models_cost_more_with_each_size_of_prompt() {
+    let price = |model, input| cost(&Prices::default(), model, Usage { input, ..output(0) });
+    assert_eq!(price("qwen3-coder-plus", 32_000), Some(0.032));
+    assert_eq!(price("dashscope/qwen3-coder-plus", 100_000), Some(0.18));
+    assert_eq!(price("qwen3.7-max", 1_000_000), Some(2.5));
+}
+
+#[test]
+fn a_list_keeps_alibabas_price_of_another_makers_model_apart() {
+    let tier = r#"{"tiered_pricing": [{"range": [0, 1e3], "input_cost_per_token": 1e-6, "output_cost_per_token": 0},
+        {"range": [1e3, 1e6], "input_cost_per_token": 3e-6, "output_cost_per_token": 0}], "litellm_provider": "dashscope"}"#;
+    let list = format!(r#"{{"dashscope/qwen9": {tier}, "dashscope/glm-9": {tier}}}"#);
+    let models = litellm::parse(&list, |_, _| true).unwrap();
+    assert_eq!(Vec::from_iter(models.keys()), ["dashscope/glm-9", "qwen9"]);
+    let rates = models["qwen9"].iter().map(|rate| (rate.above, rate.price.input));
+    assert_eq!(Vec::from_iter(rates), [(0, 1.0), (1000, 3.0)]);
+}
+
+#[test]
+fn codexs_default_model_has_a_price_at_priority() {
+    let usage = Usage { service_tier: Some("priority".into()), ..output(1_000_000) };
+    assert_eq!(cost(&Prices::default(), "gpt-6.3-astra", usage), Some(80.0));
+}

@@ -45,3 +45,38 @@ fn usage_that_comes_before_its_step_is_not_charged_to_another_actor() {
     let by = &run.stats()["tokens_by_activity"];
     assert_eq!(json!([by["gathering"]["output"], by["execution"]["output"]]), json!([0, 100]));
 }
+
+#[test]
+fn a_workspaces_prices_hold_for_its_own_sessions() {
+    let sandbox = Sandbox::new();
+    let prices = |output| format!("[prices]\nclaude-opus-4-5 = {{ input = 0, output = {output} }}");
+    sandbox.write("gov.toml", prices(1));
+    sandbox.write("../priced/gov.toml", prices(2));
+    sandbox.write("../plain/README", "");
+    for (second, folder) in (0..).zip(["work", "priced", "plain", "gone"]) {
+        let header = json!({"workspace": sandbox.root.join(folder), "started_at": format!("2026-12-25T08:00:0{second}Z")});
+        let run = Ledger::claude(folder).header(header).usage(1, &[], 1_000_000);
+        let run = run.with(json!({"input": 0, "cache_read": 0})).end(2, "finished");
+        sandbox.write(sandbox.state.join(format!("sessions/{folder}.jsonl")), run.text());
+    }
+    let listing = sandbox.gov(&["stats", "--history", "--json"]).exits(0).json();
+    let costs = listing["sessions"].as_array().unwrap().iter().map(|it| it["cost_usd"].clone());
+    assert_eq!(Value::from_iter(costs), json!([1.0, 2.0, 25.0, 25.0]));
+}
+
+#[test]
+fn the_rows_of_a_session_with_an_unpriced_model_are_marked_partial() {
+    let sandbox = Sandbox::new();
+    let run = Ledger::claude("s").step(1, "read").usage(1, &[1], 10).step(2, "read");
+    let path = run.usage(2, &[2], 10).with(json!({"model": "acme-9"})).save(&sandbox);
+    let columns = ["cost_partial", "session_cost_partial", "session_tokens_partial"];
+    let export = |format| sandbox.gov(&["export", &path, "--format", format]).exits(0).stdout;
+    let cells = |row: Value| Value::from_iter(columns.map(|name| row[name].clone()));
+    let expected = json!([[false, true, false], [true, true, false]]);
+    let (lines, table) = (export("jsonl"), export("csv"));
+    let rows = lines.lines().map(|line| cells(serde_json::from_str(line).unwrap()));
+    assert_eq!(Value::from_iter(rows), expected);
+    let rows = csv::Reader::from_reader(table.as_bytes()).into_deserialize();
+    let rows = rows.map(|row| cells(Value::Object(row.unwrap())));
+    assert_eq!(Value::from_iter(rows), expected);
+}

@@ -69,6 +69,48 @@ fn a_pause_that_drops_the_cache_comes_first_and_a_compaction_is_no_such_loss() {
     assert_eq!(compacted["costliest_results"][0]["replies"], 1);
 }
 
+/// Each piece of advice as its finding, count and saving.
+fn advice(why: &Value) -> Value {
+    let all = why["advice"].as_array().unwrap().iter();
+    all.map(|it| json!([it["finding"], it["count"], it["saving_usd"]])).collect()
+}
+
+#[test]
+fn a_rebuilt_cache_is_put_down_to_what_came_before_it_and_costs_what_a_read_would_have_saved() {
+    let reply = |run: Ledger, (at, model)| {
+        run.usage(at, &[], 0).with(json!({"input": 0, "cache_write": 10_000, "model": model}))
+    };
+    let [opus, other] = ["claude-opus-4-5", "claude-opus-4-6"];
+    let replies = [(0, opus), (301, opus), (900, opus), (910, other), (920, other)];
+    let (why, _) = why(&replies.into_iter().fold(Ledger::claude("s"), reply), &[]);
+    // 10,000 tokens at $6.25 a million, where a read costs $0.50.
+    assert_eq!(
+        advice(&why),
+        json!([["pause", 2, 0.115], ["model_change", 1, 0.0575], ["prompt_change", 1, 0.0575]])
+    );
+}
+
+#[test]
+fn advice_names_a_file_that_is_read_whole_again_and_again_and_leaves_out_trifles() {
+    let mut run = Ledger::claude("s");
+    for step in 1..=30 {
+        let part = if step % 2 == 0 { "/src/explain.go" } else { "/src/main.go offset=10" };
+        let counts = json!({"input": 0, "cache_read": 37_000 + 4000 * step, "cache_write": 4000});
+        run = run.step(step.into(), "read").with(json!({"tool": "Read", "summary": part}));
+        run = run.usage(step.into(), &[step], 10).with(counts);
+    }
+    insta::assert_snapshot!(why(&run, &[]).1);
+    let (small, text) = why(&self::run("s", [(0, 2000), (0, 2100)]), &[]);
+    assert_eq!(advice(&small), json!([]));
+    assert!(text.contains("No change would have saved much"), "{text}");
+}
+
+#[test]
+fn each_group_has_its_own_causes_and_advice() {
+    let run = carrying(60_000, 500).add(26, "branch", json!({"name": "fix"}));
+    insta::assert_snapshot!(why(&run.header(json!({"branch": "main"})), &["--by", "branch"]).1);
+}
+
 #[test]
 fn a_reply_is_spent_on_something_only_if_all_its_calls_were() {
     let run = Ledger::recovering("s", "plan").step(61, "read").with(json!({"waits": true}));

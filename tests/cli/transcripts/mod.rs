@@ -1,8 +1,10 @@
 //! Agents' transcripts as input.
 
+mod branches;
 mod claude;
 mod codex;
 mod copilot;
+mod counts;
 mod damage;
 mod gemini;
 mod governed;
