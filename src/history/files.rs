@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::archive::{Archive, Archived};
 use super::conversation::Conversation;
 use super::detect::{self, Contents};
-use crate::agents::files::files_under;
+use crate::agents::files::{entries_in, files_under};
 use crate::agents::transcript::TranscriptSource;
 use crate::rule::step::Time;
 use crate::{agents, text};
@@ -49,6 +49,10 @@ pub fn find(inputs: &Inputs) -> Found {
     }
     if inputs.history {
         files.extend(history_files().map(|path| (path, false)));
+        // The ledgers that `gov prune` has moved there.
+        let pruned = inputs.archive.iter().map(|archive| archive.folder.join("sessions"));
+        let pruned = pruned.flat_map(|folder| entries_in(&folder, |name| name.ends_with(".jsonl")));
+        files.extend(pruned.map(|path| (path, false)));
     }
     let look = |(path, is_named): (PathBuf, bool)| {
         let expected = is_named || detect::is_named_as_transcript(&path);

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::format::{plain, word};
-use crate::stats::Row;
 use crate::stats::groups::{By, Group};
 use crate::stats::session::Stats;
 use crate::stats::sums::Figures;
+use crate::stats::{Row, flag_names};
 
 /// Escapes text so that a spreadsheet does not run it as a formula.
 fn cell(untrusted: &str) -> String {
@@ -72,44 +72,53 @@ const FIGURES: &[Column<Figures>] = &[
     ("cost_partial", |it| it.cost_partial.to_string()),
 ];
 
+/// New columns go last, for readers that count columns.
+const AFTER_FIGURES: &[Column<Stats>] = &[
+    ("stalls", |it| it.sums.stalls.to_string()),
+    ("files_changed", |it| it.files_changed.to_string()),
+    ("tests", |it| known(it.tests.as_ref().map(|tests| tests.state.name()))),
+    ("tests_passed", |it| known(it.tests.as_ref().and_then(|tests| tests.passed))),
+    ("tests_failed", |it| known(it.tests.as_ref().and_then(|tests| tests.failed))),
+    ("flags", |it| flag_names(&it.flags)),
+];
+
+fn names<T>(columns: &[Column<T>]) -> Vec<String> {
+    columns.iter().map(|(name, _)| (*name).to_owned()).collect()
+}
+
+fn cells<T>(columns: &[Column<T>], of: &T) -> Vec<String> {
+    columns.iter().map(|(_, fill)| fill(of)).collect()
+}
+
 pub fn sessions(out: &mut dyn Write, sessions: &[Stats]) -> io::Result<()> {
-    let headers = SESSION.iter().map(|(name, _)| (*name).to_owned()).collect();
-    let row = |stats: &Stats| SESSION.iter().map(|(_, fill)| fill(stats)).collect();
-    with_figures(
-        out,
-        headers,
-        sessions.iter().map(|stats| (row(stats), &stats.figures, stats.sums.stalls)),
-    )
+    let headers = [names(SESSION), names(FIGURES), names(AFTER_FIGURES)].concat();
+    let row = |it: &Stats| {
+        [cells(SESSION, it), cells(FIGURES, &it.figures), cells(AFTER_FIGURES, it)].concat()
+    };
+    table(out, headers, sessions.iter().map(row))
 }
 
 pub fn groups(out: &mut dyn Write, by: By, groups: &[Group]) -> io::Result<()> {
     let whose = if by == By::Turn { "session" } else { "sessions" };
+    let headers =
+        [vec![word(by), whose.into(), "loops".into()], names(FIGURES), vec!["stalls".into()]];
     let row = |group: &Group| {
         let whose = group.session.as_deref().map_or_else(|| group.sessions.to_string(), cell);
-        vec![named(&group.key), whose, group.loops.to_string()]
+        let start = vec![named(&group.key), whose, group.loops.to_string()];
+        [start, cells(FIGURES, &group.figures), vec![group.stalls.to_string()]].concat()
     };
-    let headers = vec![word(by), whose.into(), "loops".into()];
-    with_figures(
-        out,
-        headers,
-        groups.iter().map(|group| (row(group), &group.figures, group.stalls)),
-    )
+    table(out, headers.concat(), groups.iter().map(row))
 }
 
-/// A row is its first cells, its figures and its stalls. New columns go last, for readers that count columns.
-fn with_figures<'a>(
+fn table(
     out: &mut dyn Write,
     headers: Vec<String>,
-    rows: impl Iterator<Item = (Vec<String>, &'a Figures, u64)>,
+    rows: impl Iterator<Item = Vec<String>>,
 ) -> io::Result<()> {
     // Through memory, since the csv crate would hide a closed pipe inside an error of its own.
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let figure_names = FIGURES.iter().map(|it| it.0);
-    writer
-        .write_record(headers.iter().map(String::as_str).chain(figure_names).chain(["stalls"]))?;
-    for (start, figures, stalls) in rows {
-        let figures = FIGURES.iter().map(|(_, fill)| fill(figures));
-        writer.write_record(start.into_iter().chain(figures).chain([stalls.to_string()]))?;
+    for row in [headers].into_iter().chain(rows) {
+        writer.write_record(row)?;
     }
     writer.flush()?;
     out.write_all(writer.get_ref())
@@ -123,7 +132,7 @@ const STEP_HEADER: &str = "\
     seconds,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,reasoning_tokens,total_tokens,\
     cost_usd,session_seconds,session_tokens,session_cost_usd,workspace,repo,branch,\
     user,failed,new,stall,starts_stall,tokens_partial,cost_partial,\
-    session_tokens_partial,session_cost_partial,pr\n";
+    session_tokens_partial,session_cost_partial,pr,tests,tests_passed,tests_failed,flags\n";
 
 pub fn step_header(out: &mut dyn Write) -> io::Result<()> {
     out.write_all(STEP_HEADER.as_bytes())

@@ -1,5 +1,6 @@
 //! `gov stats` as text: one screen.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::format::{self, ACTIVITIES, BAD, BOLD, DIM, WARN, count, duration, number, paint};
@@ -19,7 +20,14 @@ const PLACES_SHOWN: usize = 3;
 pub fn one(out: &mut dyn Write, stats: &Stats, by: Option<By>) -> io::Result<()> {
     heading(out, stats)?;
     let loops = stats.loops.iter().map(|it| format!("step {} ({} updates)", it.step, it.updates));
-    let stalls = stats.stalls.iter().map(|it| format!("step {} ({} repeats)", it.step, it.repeats));
+    let stalls = stats.stalls.iter().map(|it| {
+        format!(
+            "step {} ({} {})",
+            it.step,
+            it.repeats,
+            if it.of_turns { "turns" } else { "repeats" }
+        )
+    });
     let totals = Totals::of([stats]);
     counts(out, &totals, &places(loops), &places(stalls))?;
     let budget = stats.budget;
@@ -71,6 +79,9 @@ pub fn many(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
     };
     let (loops, stalls) = (among(|it| !it.loops.is_empty()), among(|it| !it.stalls.is_empty()));
     counts(out, &listing.totals, &loops, &stalls)?;
+    let states = listing.sessions.iter().filter_map(|it| Some(it.tests.as_ref()?.state.name()));
+    tally(out, "Tests", states)?;
+    tally(out, "Flags", listing.sessions.iter().flat_map(|it| &it.flags).map(|flag| flag.name()))?;
     let unseen = listing.sessions.iter().filter(|stats| !stats.gaps.is_empty()).count() as u64;
     if unseen > 0 {
         field(out, "Gaps", &format!("in {}. `gov check` names them", count(unseen, "session")))?;
@@ -104,6 +115,24 @@ pub fn many(out: &mut dyn Write, listing: &Listing) -> io::Result<()> {
     Ok(())
 }
 
+/// "passed in 3 sessions, failed in 1". Each name stands for one session.
+fn tally<'a>(
+    out: &mut dyn Write,
+    label: &str,
+    names: impl Iterator<Item = &'a str>,
+) -> io::Result<()> {
+    let mut counts = BTreeMap::<&str, u64>::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    let part = |(index, (name, sessions)): (usize, (&str, u64))| {
+        format!(
+            "{name} in {}",
+            if index == 0 { count(sessions, "session") } else { number(sessions) }
+        )
+    };
+    let parts = Vec::from_iter(counts.into_iter().enumerate().map(part));
+    if parts.is_empty() { Ok(()) } else { field(out, label, &parts.join(", ")) }
+}
+
 /// "claude · claude-opus-4-5 · finished with status 0".
 pub(super) fn description(stats: &Stats) -> Vec<String> {
     let ending = match (stats.source, stats.outcome, stats.exit_status) {
@@ -120,6 +149,9 @@ fn heading(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
     let session = paint(BOLD, format::short(&stats.session, 60));
     field(out, "Session", &format!("{session} · {}", format::day_and_time(stats.started_at)))?;
     field(out, "Run", &description(stats).join(" · "))?;
+    if !stats.receipt.is_empty() {
+        field(out, "Receipt", &format::plain(&stats.receipt))?;
+    }
     stats.gaps.iter().try_for_each(|gap| field(out, "Gap", &paint(BAD, format::plain(gap))))
 }
 

@@ -3,6 +3,7 @@
 use super::format::{self, count, duration};
 use crate::config::Settings;
 use crate::ledger::Ledger;
+use crate::receipt::Receipts;
 use crate::rule::record::Outcome;
 use crate::stats::Aggregator;
 use crate::stats::session::Status;
@@ -49,7 +50,20 @@ pub fn summary(ledger: &Ledger, settings: &Settings) -> String {
         if figures.tokens.is_some() { "some tokens are unknown" } else { "tokens unknown" };
     lines.extend(stats.token_gaps.iter().map(|gap| format!("{unread}: {}", format::plain(gap))));
     lines.extend(stats.gaps.iter().map(|gap| format::plain(gap)));
+    lines.extend(receipt(ledger).filter(|_| settings.receipt));
     lines.join("\n     ")
+}
+
+/// That of the only turn that changed files, or else of the session.
+fn receipt(ledger: &Ledger) -> Option<String> {
+    let receipts = Receipts::of(&ledger.records);
+    let (session, latest) = (receipts.session(), receipts.latest()?);
+    let is_all = (latest.files, latest.lines, &latest.tests)
+        == (session.files, session.lines, &session.tests);
+    let (receipt, command) = if is_all { (latest, "undo") } else { (session, "revert") };
+    // Lines are known only from snapshots.
+    let way_back = receipt.lines.map(|_| format!(" · `gov {command}` takes it back"));
+    Some(format::plain(&receipt.line()) + &way_back.unwrap_or_default())
 }
 
 pub fn status(status: &Status) -> String {

@@ -24,6 +24,7 @@ pub struct Breakdown<'a> {
     pub token_shares: Vec<TokenShare<'a>>,
     /// The replies that `--branch` leaves out, which still filled the context.
     pub(super) elsewhere: Vec<TokenShare<'a>>,
+    pub(super) stalled_turns: Vec<StalledTurns>,
     /// Where each turn and phase begins, with the milliseconds since the start.
     pub boundaries: Vec<(Position, u64)>,
     pub millis: u64,
@@ -47,6 +48,7 @@ impl<'a> Breakdown<'a> {
             new_indexes.push(is_kept.then_some(self.steps.len()));
             self.steps.extend(is_kept.then_some(timed));
         }
+        self.stalled_turns.retain(|stall| is_on(Some(stall.actor), stall.position));
         self.intervals.retain(|interval| is_on(None, interval.position));
         for share in &mut self.token_shares {
             share.step = share.step.and_then(|index| new_indexes[index]);
@@ -54,6 +56,18 @@ impl<'a> Breakdown<'a> {
         let elsewhere = self.token_shares.extract_if(.., |it| !is_on(it.actor, it.position));
         self.elsewhere = elsewhere.collect();
     }
+}
+
+/// Turns in a row that no person started, and that brought nothing new.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StalledTurns {
+    /// Where they became a stall.
+    pub position: Position,
+    pub actor: ActorNumber,
+    /// The latest step before that, or 0.
+    pub step: StepNumber,
+    pub turns: u32,
+    pub last_turn: u32,
 }
 
 /// Where in a session something happened.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Breakdown;
+use crate::receipt::{Flag, Tests};
 use crate::rule::step::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -38,6 +39,11 @@ pub struct SessionEntry {
     pub branch: Option<String>,
     /// All on which it took a step, the latest last.
     pub branches: Vec<String>,
+    /// Where no snapshot tells, those that the calls name.
+    pub files_changed: u32,
+    /// How the tests stand at the end. Null where no code changed and no test ran.
+    pub tests: Option<Tests>,
+    pub flags: Vec<Flag>,
 }
 
 impl Breakdown<'_> {
@@ -65,6 +71,7 @@ impl Breakdown<'_> {
         let figures = sums.figures();
         let seconds = figures.seconds;
         let working = seconds.planning + seconds.gathering + seconds.execution;
+        let receipt = self.receipts().session();
         SessionEntry {
             session: header.session.clone(),
             title: None,
@@ -84,6 +91,9 @@ impl Breakdown<'_> {
             workspace: header.workspace.clone(),
             branch: self.first_branch().map(String::from),
             branches: self.branch_names().into_iter().map(String::from).collect(),
+            files_changed: receipt.files,
+            tests: receipt.tests,
+            flags: receipt.flags,
         }
     }
 }

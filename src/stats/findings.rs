@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::breakdown::StalledTurns;
 use super::sums::seconds;
 use super::tokens::PricedTokens;
 use super::{Breakdown, TimedStep};
@@ -20,7 +21,7 @@ pub struct Loop {
     pub updates: u32,
 }
 
-/// Three or more replies in a row in which no call brought anything new.
+/// Three or more replies in a row in which no call brought anything new, or as many turns that no person started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Stall {
     /// Its first call that brought nothing new.
@@ -28,6 +29,14 @@ pub struct Stall {
     pub at: Time,
     /// All its calls that brought nothing new, refused ones included.
     pub repeats: u32,
+    /// It is one of turns. Then `repeats` counts those, and `step` is the latest before the third, or 0.
+    pub of_turns: bool,
+}
+
+impl From<&StalledTurns> for Stall {
+    fn from(stall: &StalledTurns) -> Self {
+        Self { step: stall.step, at: stall.position.at, repeats: stall.turns, of_turns: true }
+    }
 }
 
 /// What some steps took. The tokens are null if those of any step are unknown.
@@ -87,11 +96,21 @@ impl Breakdown<'_> {
         self.series(|timed| timed.starts_loop, streak).into_iter().map(found).collect()
     }
 
-    /// Each stall, with its calls.
-    pub(super) fn stalls(&self) -> Vec<(Stall, Vec<&TimedStep<'_>>)> {
+    pub(super) fn stalls(&self) -> Vec<Stall> {
+        let of_calls = self.stalled_calls().into_iter().map(|(found, _)| found);
+        let mut all = Vec::from_iter(of_calls.chain(self.stalled_turns.iter().map(Stall::from)));
+        all.sort_by_key(|stall| stall.at);
+        all
+    }
+
+    /// Each stall of calls, with those.
+    fn stalled_calls(&self) -> Vec<(Stall, Vec<&TimedStep<'_>>)> {
         let found = |(first, steps): (&TimedStep<'_>, Vec<_>)| {
             let repeats = steps.len() as u32;
-            (Stall { step: first.step.step, at: first.position.at, repeats }, steps)
+            (
+                Stall { step: first.step.step, at: first.position.at, repeats, of_turns: false },
+                steps,
+            )
         };
         let stalls = self.series(|timed| timed.starts_stall, |timed| timed.stall);
         stalls.into_iter().map(found).collect()
@@ -135,7 +154,25 @@ impl Breakdown<'_> {
             took: took(&steps),
             steps: steps.chunks(1).map(call).collect(),
         };
-        self.stalls().into_iter().map(detail).collect()
+        let of_turns = self.stalled_turns.iter().map(|stall| StallDetail {
+            found: stall.into(),
+            took: self.turns_took(stall),
+            steps: Vec::new(),
+        });
+        let mut all = Vec::from_iter(self.stalled_calls().into_iter().map(detail).chain(of_turns));
+        all.sort_by_key(|stall| stall.found.at);
+        all
+    }
+
+    fn turns_took(&self, stall: &StalledTurns) -> Took {
+        let turns = (stall.last_turn + 1).saturating_sub(stall.turns)..=stall.last_turn;
+        let mut by_part = self.sums_by(|labels| turns.contains(&labels.position.turn));
+        let figures = by_part.remove(&true).unwrap_or_default().figures();
+        Took {
+            seconds: figures.seconds.wall,
+            tokens: figures.tokens.map(|it| it.total).filter(|_| !figures.tokens_partial),
+            cost_usd: figures.cost_usd.filter(|_| !figures.cost_partial),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::breakdown::{Breakdown, Position, State, TimedStep, TokenShare};
+use super::breakdown::{Breakdown, Position, StalledTurns, State, TimedStep, TokenShare};
 use super::clock::Clock;
 use super::prices::{self, Prices};
 use super::tokens::PricedTokens;
@@ -47,7 +47,7 @@ pub(super) fn breakdown(
     }
     fold.mark_loops();
     let executions = fold.mark_cycles();
-    let Fold { clock, actors, boundaries, shares, updates, .. } = fold;
+    let Fold { clock, actors, boundaries, shares, updates, stalled_turns, .. } = fold;
     let mut breakdown = Breakdown {
         ledger,
         prices,
@@ -59,6 +59,7 @@ pub(super) fn breakdown(
         steps: clock.steps,
         intervals: clock.intervals,
         token_shares: shares,
+        stalled_turns,
         boundaries,
         updates,
         executions,
@@ -85,6 +86,7 @@ struct Fold<'a> {
     with_done: HashSet<StepNumber>,
     boundaries: Vec<(Position, u64)>,
     shares: Vec<TokenShare<'a>>,
+    stalled_turns: Vec<StalledTurns>,
     /// The numbers of the steps of each actor that calls `gov step`.
     program_steps: HashMap<ActorNumber, Vec<StepNumber>>,
     updates: u32,
@@ -121,6 +123,7 @@ impl<'a> Fold<'a> {
             actors: HashMap::default(),
             with_done,
             shares: Vec::with_capacity(replies),
+            stalled_turns: Vec::new(),
             program_steps: HashMap::default(),
             updates: 0,
             last_actor: None,
@@ -168,6 +171,7 @@ impl<'a> Fold<'a> {
                 }
             }
             Entry::TurnStart { .. } => self.follow_turn(),
+            Entry::StalledTurn { actor, turns, .. } => self.mark_stalled_turn(*actor, *turns),
             Entry::Asking => self.clock.ask(),
             Entry::TurnEnd { actor, .. } => self.turn_end(*actor),
             Entry::Count { updates } => self.updates = *updates,

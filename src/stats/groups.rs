@@ -94,6 +94,7 @@ impl<'a> Breakdown<'a> {
         self.steps.iter().for_each(|timed| sums.add_step(timed));
         self.intervals.iter().for_each(|interval| sums.add_interval(interval));
         self.token_shares.iter().for_each(|share| sums.add_tokens(share));
+        sums.stalls += self.stalled_turns.len() as u64;
         sums
     }
 
@@ -115,6 +116,9 @@ impl<'a> Breakdown<'a> {
         for it in self.token_shares.iter().filter(|it| it.used.tokens.total > 0 || it.used.partial)
         {
             by_key.entry(key(it.position, it.actor, it.model)).or_insert(empty).add_tokens(it);
+        }
+        for it in &self.stalled_turns {
+            by_key.entry(key(it.position, Some(it.actor), main_model)).or_insert(empty).stalls += 1;
         }
         if by_key.is_empty() {
             by_key.insert(key(self.boundaries[0].0, None, main_model), empty);

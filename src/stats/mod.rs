@@ -25,7 +25,7 @@ pub mod why;
 
 pub use aggregator::Aggregator;
 pub use breakdown::{Breakdown, TimedStep};
-pub use rows::Row;
+pub use rows::{Row, flag_names};
 pub use tokens::Tokens;
 
 /// The version of the JSON that `gov` prints. Fields are added within a version, never changed or removed.

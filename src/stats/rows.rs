@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::sums::seconds;
 use super::{Breakdown, SCHEMA};
 use crate::kind::{Activity, Kind};
+use crate::receipt::{Flag, TestState};
 use crate::rule::event::Refusal;
 use crate::rule::record::StepNumber;
 use crate::rule::step::{Phase, Time, Verdict};
@@ -74,11 +75,24 @@ pub struct Row<'a> {
     pub session_cost_partial: bool,
     /// The pull request that the step was for, where the transcript names one.
     pub pr: Option<&'a str>,
+    /// How the session's tests stand at its end. Null where no code changed and no test ran.
+    pub tests: Option<TestState>,
+    pub tests_passed: Option<u32>,
+    pub tests_failed: Option<u32>,
+    /// The session's flags, with spaces between them.
+    pub flags: String,
+}
+
+/// Flags as one cell of a row.
+pub fn flag_names(flags: &[Flag]) -> String {
+    flags.iter().map(|flag| flag.name()).collect::<Vec<_>>().join(" ")
 }
 
 impl<'a> Breakdown<'a> {
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
         let (header, whole) = (&self.ledger.header, self.sums().figures());
+        let receipt = self.receipts().session();
+        let flags = flag_names(&receipt.flags);
         self.steps.iter().map(move |timed| {
             let (step, actor) = (timed.step, self.actors.get(&timed.step.actor).copied());
             let tokens = timed.used.map(|used| used.tokens);
@@ -128,6 +142,10 @@ impl<'a> Breakdown<'a> {
                 session_tokens_partial: whole.tokens_partial,
                 session_cost_partial: whole.cost_partial,
                 pr: self.branches.pull_request(Some(step.actor), timed.position.at),
+                tests: receipt.tests.as_ref().map(|tests| tests.state),
+                tests_passed: receipt.tests.as_ref().and_then(|tests| tests.passed),
+                tests_failed: receipt.tests.as_ref().and_then(|tests| tests.failed),
+                flags: flags.clone(),
             }
         })
     }

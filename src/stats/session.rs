@@ -11,6 +11,7 @@ use super::sums::{Figures, Sums};
 use super::tokens::{PricedTokens, Tokens};
 use super::why::Why;
 use super::{Breakdown, SCHEMA};
+use crate::receipt::{Flag, Receipts, Tests};
 use crate::rule::record::{ActorNumber, CiJob, Entry, Outcome};
 use crate::rule::step::{Phase, Time};
 
@@ -32,6 +33,11 @@ pub struct Stats {
     pub governed: bool,
     pub loops: Vec<Loop>,
     pub stalls: Vec<Stall>,
+    /// How the tests stand at the end. Null where no code changed and no test ran.
+    pub tests: Option<Tests>,
+    pub flags: Vec<Flag>,
+    /// Where no snapshot tells, those that the calls name.
+    pub files_changed: u32,
     pub budget: Budget,
     #[serde(flatten)]
     pub figures: Figures,
@@ -61,6 +67,9 @@ pub struct Stats {
     pub why: Option<Box<Why>>,
     #[serde(skip)]
     pub sums: Sums,
+    /// The files, tests and flags in words.
+    #[serde(skip)]
+    pub receipt: String,
 }
 
 impl Stats {
@@ -147,6 +156,10 @@ impl<'a> Breakdown<'a> {
         self.ledger.only_branch.as_deref().or(self.ledger.header.branch.as_deref())
     }
 
+    pub fn receipts(&self) -> Receipts<'a> {
+        Receipts::of(&self.ledger.records)
+    }
+
     pub fn agent_of(&self, actor: ActorNumber) -> Option<&'a str> {
         self.actors.get(&actor)?.agent.as_deref()
     }
@@ -226,7 +239,12 @@ impl<'a> Breakdown<'a> {
             cost_usd: used.cost(),
             cost_partial: used.unpriced && used.cost().is_some(),
         };
+        let receipt = self.receipts().session();
         Stats {
+            receipt: receipt.line(),
+            tests: receipt.tests,
+            flags: receipt.flags,
+            files_changed: receipt.files,
             schema: SCHEMA,
             session: header.session.clone(),
             agent: self.agent().map(String::from),
@@ -236,7 +254,7 @@ impl<'a> Breakdown<'a> {
             exit_status,
             governed: self.governed(),
             loops: self.loops().into_iter().map(|(found, _)| found).collect(),
-            stalls: self.stalls().into_iter().map(|(found, _)| found).collect(),
+            stalls: self.stalls(),
             budget: self.budget(),
             figures,
             plan_updates: sums.updates,

@@ -17,6 +17,7 @@ use super::tools;
 use crate::agents::hook::prompts::Prompts;
 use crate::agents::scan;
 use crate::agents::tool_input::title_from;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
@@ -35,6 +36,7 @@ pub const FORMAT: Format = Format {
     history: files::history,
     recognise: files::recognise,
     other_output: |_| None,
+    is_interrupt: None,
     database: None,
     related: files::related,
     read,
@@ -59,7 +61,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         if let Some(since) = options.since.filter(|_| reader.out.entries.is_empty())
             && let Some(at) = record.get("timestamp").time().filter(|at| *at < since)
         {
-            reader.out.add(at, 0, fingerprint(at), EntryKind::Activity);
+            reader.out.add(at, 0, key_of(at), EntryKind::Activity);
         }
         reader.record(record);
         ControlFlow::Continue(())
@@ -155,7 +157,7 @@ impl Reader<'_> {
                 self.total(models, running);
             }
             b"stream_event" if record.get("event").get("type").is("message_delta") => {
-                let key = fingerprint(record.get("api_message_id").word());
+                let key = key_of(record.get("api_message_id").word());
                 self.replies.update(&mut self.out, self.now, key, record.get("event").get("usage"));
             }
             b"cost-state" => self.total(tokens::by_model(record.get("modelUsage")), true),
@@ -194,7 +196,7 @@ impl Reader<'_> {
 
     /// One content block of a reply.
     fn reply(&mut self, at: Time, line: Line<'_>, actor: usize) {
-        let key = fingerprint(line.message.get("id").or(line.uuid).or(line.timestamp).word());
+        let key = key_of(line.message.get("id").or(line.uuid).or(line.timestamp).word());
         self.command = None;
         // Claude Code records its own errors as replies, which cost no tokens.
         if line.message.get("model").is("<synthetic>") {

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use super::results::{self, Output};
 use super::tools::new_call;
 use crate::agents::scan;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
@@ -20,7 +21,7 @@ use crate::json::{Document, Json};
 use crate::rule::event::Event;
 use crate::rule::record::Usage;
 use crate::rule::result::CallResult;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 use code_mode::Scripts;
 use counts::Counts;
 use fork::Fork;
@@ -31,6 +32,7 @@ pub const FORMAT: Format = Format {
     other_output: |record| {
         record.get("type").is("thread.started").then_some("the output of `codex exec --json`")
     },
+    is_interrupt: None,
     database: None,
     related: files::related,
     read,
@@ -99,7 +101,7 @@ impl Reader {
                 let counts = Counts::of(payload.get("usage"));
                 self.recorded = Some(counts);
                 let total = Counts::of(payload.get("thread_token_usage"));
-                let mark = fingerprint((total.0, counts.0));
+                let mark = key_of((total.0, counts.0));
                 let id = payload.get("response_id").string();
                 let usage = counts.usage(payload.get("model").string());
                 self.reply(
@@ -176,7 +178,7 @@ impl Reader {
 
     /// The key of something that no counted reply owns.
     fn own_key(&self) -> u64 {
-        fingerprint((&self.out.actors[0].id, self.now))
+        key_of((&self.out.actors[0].id, self.now))
     }
 
     fn token_count(&mut self, info: Json<'_>) {
@@ -189,7 +191,7 @@ impl Reader {
         // A fork's total starts at its parent's, so the difference is only the second choice.
         let counts = if last.exists() { Counts::of(last) } else { self.total.since(before) };
         if self.recorded.take() != Some(counts) && counts != Counts::default() {
-            let mark = fingerprint((self.total.0, counts.0));
+            let mark = key_of((self.total.0, counts.0));
             let undated = (!total.exists()).then(|| self.now.to_string());
             let partial = Counts::are_partial(last.or(total));
             self.reply(Usage { partial, ..counts.usage(None) }, mark, undated);
@@ -198,7 +200,7 @@ impl Reader {
 
     /// Counts a reply, which made the calls since the one before. `mark` is the same in a fork's copy.
     fn reply(&mut self, mut usage: Usage, mark: u64, id: Option<String>) {
-        let key = |source: &str| fingerprint((source, mark, &id));
+        let key = |source: &str| key_of((source, mark, &id));
         let own = key(&self.out.actors[0].id);
         usage.model = usage.model.or_else(|| self.model.clone());
         usage.service_tier = self.service_tier.clone();

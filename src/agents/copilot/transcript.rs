@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::{home, results, tools};
 use crate::agents::files::{entries_in, read_text};
 use crate::agents::scan;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
 };
@@ -16,12 +17,13 @@ use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 
 pub const FORMAT: Format = Format {
     history,
     recognise,
     other_output: |_| None,
+    is_interrupt: Some(is_interrupt),
     database: None,
     related: |_, _| Vec::new(),
     read,
@@ -45,6 +47,14 @@ fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
     let id = record.get("data").get("sessionId").string();
     let actor = Actor::root(id.unwrap_or_else(|| crate::agents::files::stem(named)));
     Some(Head { actor, started_at: record.get("timestamp").time() })
+}
+
+fn is_interrupt(record: Json<'_>) -> Option<bool> {
+    match record.get("type").word() {
+        b"abort" => Some(true),
+        b"user.message" | b"assistant.turn_start" => Some(false),
+        _ => None,
+    }
 }
 
 struct Reader<'a> {
@@ -77,7 +87,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         out: Transcript::of(source),
         options,
         at: source.head.started_at.unwrap_or(source.changed_at),
-        replies: vec![(fingerprint(&source.head.actor.id), false)],
+        replies: vec![(key_of(&source.head.actor.id), false)],
         open: HashMap::default(),
         is_sent_on: false,
         model: None,
@@ -122,7 +132,7 @@ impl Reader<'_> {
             return;
         }
         self.at = record.get("timestamp").time().unwrap_or(self.at);
-        let (at, key) = (self.at, fingerprint((record.get("id").word(), self.at)));
+        let (at, key) = (self.at, key_of((record.get("id").word(), self.at)));
         let (actor, follows_report) =
             (self.actor(record), std::mem::take(&mut self.follows_report));
         let mut event = |event| _ = self.out.add(at, actor, key, EntryKind::Event(event));
@@ -185,7 +195,7 @@ impl Reader<'_> {
         actors.iter().rposition(|actor| id.is(&actor.id)).unwrap_or_else(|| {
             let parent = data.get("parentId").string().unwrap_or_else(|| actors[0].id.clone());
             actors.push(Actor::child(String::from_utf8_lossy(id.word()), parent));
-            self.replies.push((fingerprint(id.word()), false));
+            self.replies.push((key_of(id.word()), false));
             actors.len() - 1
         })
     }

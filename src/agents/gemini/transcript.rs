@@ -10,6 +10,7 @@ use super::{folders, plan_mode, prompts, results, tools};
 use crate::agents::files::{entries_in, files_under, read_text, stem};
 use crate::agents::scan;
 use crate::agents::tool_input::title_from;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
 };
@@ -17,13 +18,20 @@ use crate::json::Json;
 use crate::rule::event::{Action, Actor, Call, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 
 /// A prompt that comes this soon after a turn, and that nobody typed, is a hook's.
 const AT_ONCE: chrono::TimeDelta = chrono::TimeDelta::seconds(5);
 
-pub const FORMAT: Format =
-    Format { history, recognise, other_output, database: None, related, read };
+pub const FORMAT: Format = Format {
+    history,
+    recognise,
+    other_output,
+    is_interrupt: Some(is_interrupt),
+    database: None,
+    related,
+    read,
+};
 
 fn history() -> Vec<PathBuf> {
     let projects = folders::home().map(|home| entries_in(&home.join(".gemini/tmp"), |_| true));
@@ -49,6 +57,14 @@ fn recognise(record: Json<'_>, path: &Path) -> Option<Head> {
 fn other_output(record: Json<'_>) -> Option<&'static str> {
     let is_stream = record.get("type").is("init") && record.get("session_id").exists();
     is_stream.then_some("Gemini CLI's stream-json output")
+}
+
+fn is_interrupt(record: Json<'_>) -> Option<bool> {
+    match record.get("type").word() {
+        b"info" => record.get("content").text().starts_with("Request cancelled").then_some(true),
+        b"user" | b"gemini" => Some(false),
+        _ => None,
+    }
 }
 
 /// Subagents are in a folder named for the conversation, which may itself go on in a second file.
@@ -201,7 +217,7 @@ fn message(
     options: ReadOptions<'_>,
 ) -> Option<Message> {
     let (at, content) = (record.get("timestamp").time().unwrap_or(last_at), record.get("content"));
-    let key = fingerprint((record.get("id").word(), at));
+    let key = key_of((record.get("id").word(), at));
     let with_role = |role| Message { at, key, role, ..Message::default() };
     let first_text = content.items().next().map_or(content, |part| part.get("text"));
     match record.get("type").word() {
@@ -225,7 +241,7 @@ fn message(
             });
             Some(Message { usage, calls: calls.collect(), ..with_role(Role::Reply) })
         }
-        b"info" if first_text.is("Request cancelled.") => Some(with_role(Role::Cancelled)),
+        b"info" if is_interrupt(record) == Some(true) => Some(with_role(Role::Cancelled)),
         _ if first_text.word().starts_with(b"Agent execution blocked") => {
             Some(with_role(Role::Blocked))
         }

@@ -1,11 +1,12 @@
 //! One of opencode's messages with its parts, as its database and its exports both hold them.
 
 use super::tools;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{CallEnd, EntryKind, ReadOptions, Transcript, has_null};
 use crate::json::Json;
 use crate::rule::event::{Call, Event};
 use crate::rule::record::Usage;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 
 /// Marks that well-known plugins put on their prompts. They tell where `gov`'s plugin was not there to see.
 const PLUGIN_MARKS: [&str; 2] = ["[SYSTEM DIRECTIVE: ", "<!-- OMO_INTERNAL_INITIATOR -->"];
@@ -76,7 +77,7 @@ impl<'a> Message<'a> {
         // Parallel subagents can be alike in all of that, and are never forked.
         let subagent = out.actors[0].parent.as_ref().map(|_| &out.actors[0].id);
         let counts = ["input", "output"].map(|name| tokens.get(name).count());
-        fingerprint((times, counts, self.replies, subagent, &self.prompt.typed, self.at))
+        key_of((times, counts, self.replies, subagent, &self.prompt.typed, self.at))
     }
 
     pub fn part(&mut self, out: &mut Transcript, part: Json<'_>, options: ReadOptions<'_>) {

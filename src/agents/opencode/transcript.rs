@@ -21,6 +21,7 @@ pub const FORMAT: Format = Format {
     other_output: |record| {
         record.get("type").is("step_start").then_some("the output of `opencode run --format json`")
     },
+    is_interrupt: None,
     database: Some(list_sessions),
     related: |_, _| Vec::new(),
     read,

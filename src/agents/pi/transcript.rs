@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::{args, tools};
 use crate::agents::files::{files_under, stem};
 use crate::agents::scan;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
     is_too_few,
@@ -17,12 +18,13 @@ use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::messages::refusal_in;
 use crate::rule::record::Usage;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 
 pub const FORMAT: Format = Format {
     history,
     recognise,
     other_output: |_| None,
+    is_interrupt: None,
     database: None,
     related: |_, _| Vec::new(),
     read,
@@ -78,7 +80,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
 
 impl Reader<'_> {
     fn entry(&mut self, entry: Json<'_>, at: Time) {
-        let (key, message) = (fingerprint((entry.get("id").word(), at)), entry.get("message"));
+        let (key, message) = (key_of((entry.get("id").word(), at)), entry.get("message"));
         // Beside a reply, a compaction, a tool or an extension may have spent tokens.
         let spender = message.or(entry);
         if let Some(usage) = usage(spender) {

@@ -10,16 +10,17 @@ use super::{results, settings, tools};
 use crate::agents::files::{entries_in, read_settings};
 use crate::agents::outputs::Reads;
 use crate::agents::scan;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, Head, ReadOptions, Transcript, TranscriptSource, has_null,
 };
 use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::record::Usage;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 
 pub const FORMAT: Format =
-    Format { history, recognise, other_output, database: None, related, read };
+    Format { history, recognise, other_output, is_interrupt: None, database: None, related, read };
 
 /// The names of the input, its cached part, the output, its reasoning and the total.
 type Names = [&'static str; 5];
@@ -126,7 +127,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
 impl Reader<'_> {
     fn record(&mut self, record: Json<'_>) {
         self.at = record.get("timestamp").time().unwrap_or(self.at);
-        let (at, key) = (self.at, fingerprint((record.get("uuid").word(), self.at)));
+        let (at, key) = (self.at, key_of((record.get("uuid").word(), self.at)));
         let (payload, parts) = (record.get("systemPayload"), record.get("message").get("parts"));
         if self.out.folder.is_none() {
             self.out.folder = record.get("cwd").string();

@@ -3,6 +3,7 @@
 //! Each agent has a [`Format`]. It reads one [`TranscriptSource`], a conversation or one of its subagents, into a
 //! list of [`TranscriptEntry`]: the events that hooks would have sent, and the tokens of each reply.
 
+pub mod key;
 pub mod records;
 
 use std::io;
@@ -24,6 +25,8 @@ pub struct Format {
     pub recognise: fn(Json<'_>, &Path) -> Option<Head>,
     /// Names other output of the agent, which is easily mistaken for its transcript.
     pub other_output: fn(Json<'_>) -> Option<&'static str>,
+    /// For an agent that fires no hook at Esc: whether a record tells of that or of work. `None` for any other.
+    pub is_interrupt: Option<fn(Json<'_>) -> Option<bool>>,
     /// For an agent that keeps its transcripts in SQLite.
     pub database: Option<ListDatabase>,
     /// Files that may hold more of a conversation, such as its subagents. Those last changed before the

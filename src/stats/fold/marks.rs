@@ -7,11 +7,13 @@ use crate::kind::{Activity, Kind};
 use crate::rule::event;
 use crate::rule::record::{ActorNumber, StepNumber, Usage};
 use crate::rule::step::Time;
-use crate::stats::breakdown::{Position, TimedStep, TokenShare};
+use crate::stats::breakdown::{Position, StalledTurns, TimedStep, TokenShare};
 use crate::stats::tokens::PricedTokens;
 
 /// Subagents nest a few deep. The limit keeps a ledger whose parents form a cycle from hanging the fold.
 const MAX_DEPTH: usize = 64;
+/// So many turns with nothing new begin a stall.
+const STALLED_TURNS: u32 = 3;
 
 impl<'a> Fold<'a> {
     /// The index of a step that a reply called.
@@ -70,6 +72,23 @@ impl<'a> Fold<'a> {
                 let timed = &mut self.clock.steps[index];
                 (timed.stall, timed.starts_stall) = (Some(steps[0]), *step == steps[0]);
             }
+        }
+    }
+
+    /// One that lengthens a stall from before `--since` is left out, as that stall is.
+    pub(super) fn mark_stalled_turn(&mut self, actor: ActorNumber, turns: u32) {
+        let position = self.clock.position;
+        if turns == STALLED_TURNS {
+            let step = self.clock.steps.last().map_or(0, |timed| timed.step.step);
+            self.stalled_turns.push(StalledTurns {
+                position,
+                actor,
+                step,
+                turns,
+                last_turn: position.turn,
+            });
+        } else if let Some(stall) = self.stalled_turns.iter_mut().rfind(|it| it.actor == actor) {
+            (stall.turns, stall.last_turn) = (turns, position.turn);
         }
     }
 

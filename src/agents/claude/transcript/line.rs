@@ -1,7 +1,7 @@
 //! One record of a transcript.
 
+use crate::agents::transcript::key::key_of;
 use crate::json::Json;
-use crate::rule::step::fingerprint;
 
 /// The fields that matter, found in one pass over the record.
 #[derive(Clone, Copy, Default)]
@@ -62,6 +62,6 @@ impl<'a> Line<'a> {
     }
 
     pub fn key(&self) -> u64 {
-        fingerprint((self.uuid.word(), self.timestamp.word()))
+        key_of((self.uuid.word(), self.timestamp.word()))
     }
 }

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use super::tokens;
+use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{EntryKind, Transcript, is_too_few};
 use crate::json::Json;
-use crate::rule::step::{Time, fingerprint};
+use crate::rule::step::Time;
 
 /// Entries by their keys.
 #[derive(Default)]
@@ -102,7 +103,7 @@ impl Replies {
         counts: Json<'_>,
     ) {
         for (number, usage) in tokens::advisors(counts).enumerate() {
-            let (key, kind) = (fingerprint((reply, number)), EntryKind::Reply(usage));
+            let (key, kind) = (key_of((reply, number)), EntryKind::Reply(usage));
             match self.advisors.get(&key) {
                 Some(&index) => out.entries[index].kind = kind,
                 None => _ = self.advisors.insert(key, out.add(at, actor, key, kind)),
