@@ -20,7 +20,7 @@ mod usage;
 mod window;
 pub mod worktrees;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -32,6 +32,7 @@ use crate::rule::event::Action;
 use crate::rule::record::{Entry, Step, StepNumber, Usage};
 use crate::rule::step::Time;
 use crate::rule::summary;
+use crate::testing::paths::may_hold_tests;
 use archive::Archived;
 pub use archiving::Archiver;
 pub use branches::Branches;
@@ -150,7 +151,8 @@ pub fn load<T: Send>(
     let first_run = |it: &Conversation| runs.get(&it.id)?.iter().map(|run| run.start).min();
     conversations.sort_by_key(|conversation| first_run(conversation).unwrap_or(Time::MAX_UTC));
     let replay = Replay::new(options.settings, options.describes, inputs.history);
-    let keeps_text = &|path: &str| replay.classifier.is_plan_file(path, None);
+    let keeps_text =
+        &|path: &str| replay.classifier.is_plan_file(path, None) || may_hold_tests(Path::new(path));
     let finish = |conversation: &Conversation, parts: Vec<Transcript>| {
         let runs = runs.get(&conversation.id).map_or(&[][..], Vec::as_slice);
         let (id, timeline) = (conversation.id.as_str(), merge(parts));

@@ -37,7 +37,7 @@ pub(super) fn advice(it: &Advice) -> [String; 2] {
         ),
         Finding::FirstPrompt => (
             format!(
-                "The first prompt is {} tokens; each {} cost this",
+                "The first prompt is {} tokens; for each {}",
                 rounded(it.size.unwrap_or(0)),
                 number(TRIMMED)
             ),
@@ -60,7 +60,7 @@ pub(super) fn advice(it: &Advice) -> [String; 2] {
             "Split it, or have the agent search it and read a part",
         ),
         Finding::Reasoning => (
-            format!("Reasoning took {} tokens; half of it cost this", rounded(2 * it.tokens)),
+            format!("Reasoning took {} tokens; for half of that", rounded(2 * it.tokens)),
             "Lower the reasoning effort",
         ),
         Finding::Fast => (
@@ -212,12 +212,13 @@ fn write_advice(out: &mut dyn Write, all: &[Advice]) -> io::Result<()> {
     if all.is_empty() {
         return writeln!(out, "\n{NO_ADVICE}");
     }
-    let mut table = Table::new("><", &["saving ~", "what to change"]);
-    for it in all {
+    writeln!(
+        out,
+        "\n{}",
+        paint(DIM, "What to change, and about what it would have saved. These overlap.")
+    )?;
+    all.iter().try_for_each(|it| {
         let [found, change] = advice(it);
-        table.row([paint(BOLD, saving(it)), found]);
-        table.row([String::new(), paint(DIM, change)]);
-    }
-    writeln!(out)?;
-    table.write(out, "")
+        writeln!(out, "- {found}: {}\n  {}", paint(BOLD, saving(it)), paint(DIM, change))
+    })
 }

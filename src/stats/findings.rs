@@ -30,6 +30,7 @@ pub struct Stall {
     /// All its calls that brought nothing new, refused ones included.
     pub repeats: u32,
     /// It is one of turns. Then `repeats` counts those, and `step` is the latest before the third, or 0.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub of_turns: bool,
 }
 

@@ -9,7 +9,7 @@ use super::{Variables, pairs};
 use crate::report::format::{code, word};
 use crate::rule::event::Refusal;
 use crate::rule::record::Outcome;
-use crate::stats::{Breakdown, Row, TimedStep};
+use crate::stats::{Breakdown, Row, TimedStep, flag_names};
 use crate::text;
 
 /// About 1 MB, far below what receivers accept.
@@ -110,6 +110,9 @@ impl Tracer {
             ("gov.refused", int(figures.steps.refused)),
             ("gov.loops", int(stats.loops.len() as u64)),
             ("gov.stalls", int(stats.stalls.len() as u64)),
+            ("gov.files_changed", int(stats.files_changed.into())),
+            ("gov.tests", stats.tests.as_ref().and_then(|tests| text(tests.state.name()))),
+            ("gov.flags", stats.flags.first().and_then(|_| text(&flag_names(&stats.flags)))),
             ("gov.cycles", int(figures.cycles)),
             ("gov.planning_share", figures.planning_share.map(Value::Double)),
             ("gov.seconds.planning", Some(Value::Double(figures.seconds.planning))),

@@ -68,7 +68,8 @@ fn a_workspaces_prices_hold_for_its_own_sessions() {
 fn the_rows_of_a_session_with_an_unpriced_model_are_marked_partial() {
     let sandbox = Sandbox::new();
     let run = Ledger::claude("s").step(1, "read").usage(1, &[1], 10).step(2, "read");
-    let path = run.usage(2, &[2], 10).with(json!({"model": "acme-9"})).save(&sandbox);
+    let path =
+        run.usage(2, &[2], 10).with(json!({"model": "acme-9"})).end(3, "finished").save(&sandbox);
     let columns = ["cost_partial", "session_cost_partial", "session_tokens_partial"];
     let export = |format| sandbox.gov(&["export", &path, "--format", format]).exits(0).stdout;
     let cells = |row: Value| Value::from_iter(columns.map(|name| row[name].clone()));

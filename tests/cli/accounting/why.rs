@@ -99,7 +99,7 @@ fn advice_names_a_file_that_is_read_whole_again_and_again_and_leaves_out_trifles
         run = run.step(step.into(), "read").with(json!({"tool": "Read", "summary": part}));
         run = run.usage(step.into(), &[step], 10).with(counts);
     }
-    insta::assert_snapshot!(why(&run, &[]).1);
+    insta::assert_snapshot!("advice", why(&run.end(31, "finished"), &[]).1);
     let (small, text) = why(&self::run("s", [(0, 2000), (0, 2100)]), &[]);
     assert_eq!(advice(&small), json!([]));
     assert!(text.contains("No change would have saved much"), "{text}");
@@ -107,8 +107,11 @@ fn advice_names_a_file_that_is_read_whole_again_and_again_and_leaves_out_trifles
 
 #[test]
 fn each_group_has_its_own_causes_and_advice() {
-    let run = carrying(60_000, 500).add(26, "branch", json!({"name": "fix"}));
-    insta::assert_snapshot!(why(&run.header(json!({"branch": "main"})), &["--by", "branch"]).1);
+    let run = carrying(60_000, 500).add(26, "branch", json!({"name": "fix"})).end(52, "finished");
+    insta::assert_snapshot!(
+        "by_branch",
+        why(&run.header(json!({"branch": "main"})), &["--by", "branch"]).1
+    );
 }
 
 #[test]
