@@ -11,6 +11,7 @@ mod install;
 mod json;
 mod kind;
 mod ledger;
+mod overview;
 mod playbook;
 mod process;
 mod receipt;

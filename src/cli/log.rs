@@ -10,7 +10,7 @@ use super::context::Context;
 use super::output;
 use super::which::{Needs, Which};
 use crate::exit::{BadInput, Exit};
-use crate::ledger::Ledger;
+use crate::ledger::{Follower, Ledger, Listed};
 use crate::report;
 use crate::rule::record::StepNumber;
 use crate::stats::{Aggregator, Row};
@@ -94,19 +94,21 @@ fn follow_ledger(
     mut last: StepNumber,
     json: bool,
 ) -> io::Result<()> {
-    let mut pause = POLL;
+    let header = Ledger::read_header(path).map_err(io::Error::other)?;
+    let (mut follower, mut pause) = (Follower::new(Listed { path: path.into(), header }), POLL);
     loop {
         out.flush()?;
         std::thread::sleep(pause);
         let began = Instant::now();
-        let ledger = Ledger::read(path).map_err(io::Error::other)?;
-        let breakdown = aggregator.breakdown(&ledger, false);
-        write(&mut out, breakdown.rows().filter(|row| row.step > last), json, true)?;
-        last = breakdown.steps.last().map_or(last, |timed| timed.step.step);
-        if !ledger.alive {
+        if follower.refresh().map_err(io::Error::other)? {
+            let breakdown = aggregator.breakdown(&follower.ledger, false);
+            write(&mut out, breakdown.rows().filter(|row| row.step > last), json, true)?;
+            last = breakdown.steps.last().map_or(last, |timed| timed.step.step);
+        }
+        if !follower.ledger.alive {
             return Ok(());
         }
-        // A very long ledger is read less often, so that watching a run does not slow it.
-        pause = POLL.max(began.elapsed() * 20);
+        // A very long ledger is added up less often, so that watching a run does not slow it.
+        pause = POLL.max(began.elapsed() * 10);
     }
 }

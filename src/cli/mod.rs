@@ -31,9 +31,11 @@ mod stats;
 mod status;
 mod statusline;
 mod step;
+mod watch;
 mod which;
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -74,6 +76,7 @@ enum Command {
     Run(run::Args),
     Step(step::Args),
     Status(status::Args),
+    Watch(watch::Args),
     Statusline(statusline::Args),
     Classify(classify::Args),
     Stats(stats::Args),
@@ -105,6 +108,7 @@ impl Command {
             Self::Run(args) => run::run(context, args),
             Self::Step(args) => step::run(args),
             Self::Status(args) => status::run(context, args),
+            Self::Watch(args) => watch::run(context, args),
             Self::Classify(args) => classify::run(context, args),
             Self::Stats(args) => stats::run(context, args),
             Self::Sessions(args) => sessions::run(context, args),
@@ -137,9 +141,17 @@ pub fn main() -> ExitCode {
     match (name, args.get(2)) {
         ("hook", _) => drop(std::panic::catch_unwind(|| hook::run(&args[2..]))),
         (watchdog::COMMAND, Some(folder)) => watchdog::watch(folder.as_ref()),
+        _ if args.len() == 1 && std::io::stdout().is_terminal() => return bare(),
         _ => return command(name, &args),
     }
     ExitCode::SUCCESS
+}
+
+/// A person who types only `gov` is shown who needs them.
+fn bare() -> ExitCode {
+    let status = command("status", &["gov", "status", "--all"].map(OsString::from));
+    text::tell("`gov watch` keeps this list up to date, and `gov --help` lists the commands");
+    status
 }
 
 fn command(name: &str, args: &[OsString]) -> ExitCode {

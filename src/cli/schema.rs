@@ -3,13 +3,15 @@
 use schemars::generate::SchemaSettings;
 
 use super::output;
+use super::status::Status;
 use crate::exit::Exit;
+use crate::overview::StatusList;
 use crate::report;
 use crate::stats::Row;
 use crate::stats::check::Check;
 use crate::stats::entries::SessionList;
 use crate::stats::listing::Listing;
-use crate::stats::session::{Stats, Status};
+use crate::stats::session::Stats;
 
 /// Print the JSON Schema of a command's output
 #[derive(Debug, clap::Args)]
@@ -30,6 +32,8 @@ enum Output {
     Sessions,
     /// gov status --json
     Status,
+    /// gov status --all --json
+    StatusAll,
     /// gov check --format json
     Check,
     /// A line of gov log --json or gov export --format jsonl
@@ -51,6 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         }
         Output::Sessions => generator.root_schema_for::<SessionList>(),
         Output::Status => generator.root_schema_for::<Status>(),
+        Output::StatusAll => generator.root_schema_for::<StatusList>(),
         Output::Check => generator.root_schema_for::<Check>(),
         Output::Step => generator.root_schema_for::<Row<'_>>(),
     };

@@ -1,37 +1,71 @@
 //! `gov status`.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::context::Context;
 use super::output;
+use super::watch::screen;
 use crate::config::Settings;
 use crate::exit::{BadInput, Exit};
 use crate::ledger::{Ledger, life};
+use crate::overview::{self, Overview, State};
 use crate::report;
 use crate::session::select;
 use crate::stats::Aggregator;
 
-/// Show in one line where a run stands
+/// Show in one line where a session stands, or with --all which sessions need you
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   gov status
+  gov status --all
   gov status --json | jq .should_execute")]
 pub struct Args {
     /// A session's id or its start [default: $GOV_SESSION, else this workspace's live session, else its latest]
     session: Option<String>,
+    /// List this machine's sessions that are alive or ended in the last day
+    #[arg(long, conflicts_with = "session")]
+    all: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
+/// Where a session stands now.
+#[derive(Serialize, JsonSchema)]
+pub struct Status {
+    #[serde(flatten)]
+    figures: crate::stats::session::Status,
+    state: State,
+}
+
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    if args.all {
+        return list(context, args.json);
+    }
     let ledger = find(context, args.session).map_err(BadInput::wrap)?;
     // A status has no prices in it, so a settings file that is being edited cannot break it.
-    let aggregator = Aggregator::new(&Settings::default(), context.now);
-    let status = aggregator.breakdown(&ledger, false).status();
+    let figures =
+        Aggregator::new(&Settings::default(), context.now).breakdown(&ledger, false).status();
+    let status = Status { figures, state: overview::state(context.store()?, &ledger) };
     output::print_data(|out| match args.json {
         true => report::json::lines(out, [&status]),
-        false => writeln!(out, "{}", report::status(&status)),
+        false => writeln!(out, "{}", report::status(&status.figures)),
     })?;
+    Ok(Exit::OK)
+}
+
+pub fn list(context: &Context, json: bool) -> anyhow::Result<Exit> {
+    let mut overview = Overview::new(context.store()?, context.settings()?, context.aggregator()?);
+    let list = overview.refresh(context.now)?;
+    let width = screen::size().map_or(100, |(columns, _)| columns.clamp(40, 140));
+    match json {
+        true => output::print_data(|out| report::json::document(out, &list))?,
+        false => {
+            output::print(|out| report::overview::text(out, &list.sessions, context.now, width))?
+        }
+    }
     Ok(Exit::OK)
 }
 

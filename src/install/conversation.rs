@@ -141,11 +141,6 @@ impl StateFile {
         store.session_folder(session).join("conversation.json")
     }
 
-    /// Opens it to be read, without waiting for its lock.
-    pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::open(path)?, path: path.into() })
-    }
-
     /// Opens or creates it, and waits for its lock. Its folder must exist.
     pub fn lock(path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::Io(path.into(), cause);

@@ -15,18 +15,12 @@ use crate::json::Document;
 use crate::ledger::{Ledger, Store, life, origin};
 use crate::process::table;
 use crate::rule::judge::Judge;
-use crate::rule::record::{Entry, Header, Outcome};
+use crate::rule::record::{Header, Outcome};
 use crate::rule::step::Phase;
 use crate::session::hook::{self, Host, Remarks};
 use crate::session::phase::{Mark, PhaseState};
 use crate::session::{self, Recorder, Session, State, select};
 use crate::{clock, storage};
-
-/// Where a conversation stands, without waiting for its lock.
-pub fn status(store: &Store, agent: &str, conversation: &str) -> Option<String> {
-    let path = StateFile::path(store, &Store::conversation_id(agent, conversation));
-    Some(StateFile::open(&path).ok()?.read().ok()??.state.judge.status())
-}
 
 /// A payload that could not be handled.
 pub struct Failure {
@@ -66,7 +60,7 @@ fn note_gap(store: &Store, agent: &dyn Agent, header: &Header, error: &anyhow::E
 
 /// A payload that names no conversation is one of those that the agent's process has open.
 fn unattributed(store: &Store, agent: &dyn Agent, error: anyhow::Error) -> Failure {
-    let process = running::hook_runner();
+    let process = running::hook_runner(table::above());
     let open = select::latest_first(store, |it| it.header.installed && !life::is_closed(&it.path));
     let ledgers = open.into_iter().flatten().flatten().map(|stored| stored.ledger);
     let own = ledgers.filter(|it| it.alive && life::process(&it.records) == process);
@@ -129,7 +123,7 @@ impl Installed<'_> {
         }
         if !input.ends_session && (open.session.state.process.is_none() || !input.is_about_a_call())
         {
-            follow_process(&mut open.session);
+            open.session.follow_process(running::hook_runner(table::above()));
         }
         let was_in_turn = open.session.state.turns.is_open();
         self.open = Some(open);
@@ -210,13 +204,6 @@ impl Open {
                 remarks.tell_person(format_args!("{error}. The settings are ignored until then"))
             }
         }
-    }
-}
-
-/// Records the agent's process, if it is another than before.
-fn follow_process(session: &mut Session) {
-    if let Some(found) = running::hook_runner().filter(|it| Some(*it) != session.state.process) {
-        session.record(Entry::Process { pid: found.pid, started: found.started });
     }
 }
 

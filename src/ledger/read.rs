@@ -62,8 +62,7 @@ impl Ledger {
         // Asked first: a session that ends during the read then has its closing record or counts as live.
         let is_locked = life::is_locked(&file);
         let mut ledger = Self::read_from(path, file)?;
-        ledger.alive = is_locked || life::process(&ledger.records).is_some_and(|it| it.is_alive());
-        ledger.live = is_locked || ledger.alive && ledger.is_mid_turn();
+        ledger.set_life(is_locked);
         if Store::gap_marks(path).next().is_some() {
             let entry = Entry::Gap { reason: UNWRITTEN.into() };
             ledger.records.insert(0, Record { at: ledger.header.started_at, entry });
@@ -95,6 +94,15 @@ impl Ledger {
             ledger.damage.push(Damage { path: path.into(), line: lines.number, cause });
         }
         Ok(ledger)
+    }
+
+    pub(super) fn is_alive(&self, is_locked: bool) -> bool {
+        is_locked || life::process(&self.records).is_some_and(|process| process.is_alive())
+    }
+
+    pub(super) fn set_life(&mut self, is_locked: bool) {
+        self.alive = self.is_alive(is_locked);
+        self.live = is_locked || self.alive && self.is_mid_turn();
     }
 
     fn is_mid_turn(&self) -> bool {

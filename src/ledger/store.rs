@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::read::{self, Ledger};
 use super::write::Writer;
@@ -163,6 +164,17 @@ impl Store {
         let folder = self.lost_folder();
         let found = folder.symlink_metadata().ok()?;
         (found.is_dir() && found.uid() == rustix::process::geteuid().as_raw()).then_some(folder)
+    }
+
+    /// When a session was last started, deleted or taken up again.
+    pub fn changed_at(&self) -> Option<SystemTime> {
+        self.root.join("sessions").metadata().ok()?.modified().ok()
+    }
+
+    /// Tells those who watch the store that a stored session goes on.
+    pub fn touch(&self) {
+        let folder = fs::File::open(self.root.join("sessions"));
+        let _ = folder.and_then(|folder| folder.set_modified(SystemTime::now()));
     }
 
     /// The path of every ledger, in no order.

@@ -6,6 +6,7 @@ mod peer;
 mod platform;
 
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 pub use self::peer::peer;
 pub use self::platform::{command_line, die_with_parent, is_at_terminal, is_from_terminal};
@@ -34,6 +35,14 @@ impl ProcessId {
     pub fn is_alive(self) -> bool {
         let pid = Pid::from_raw(self.pid.max(0));
         pid.and_then(platform::find).is_some_and(|now| now.started == self.started)
+    }
+
+    /// Whether it has started, in the last `time`, a child or grandchild whose command line has `word` in it.
+    pub fn has_started(self, word: &str, time: Duration) -> bool {
+        let mut below = Pid::from_raw(self.pid.max(0)).map(platform::children).unwrap_or_default();
+        below.extend(Vec::from_iter(below.iter().flat_map(|child| platform::children(child.pid))));
+        let mut new = below.iter().filter(|process| platform::age(process) < time);
+        new.any(|it| command_line(it.pid).iter().any(|arg| arg.to_string_lossy().contains(word)))
     }
 }
 
@@ -68,16 +77,17 @@ pub fn is_foreground(terminal: impl AsFd) -> Option<bool> {
 /// `pid` and the processes above it, up to this one.
 pub fn ancestors(pid: Pid) -> Vec<Pid> {
     let own = rustix::process::getpid();
-    std::iter::successors(Some(pid), |pid| platform::find(*pid)?.parent)
-        .take_while(|pid| *pid != own)
-        .take(64)
-        .collect()
+    upwards_from(Some(pid)).map(|process| process.pid).take_while(|pid| *pid != own).collect()
 }
 
 /// The processes above this one, the nearest first.
 pub fn above() -> impl Iterator<Item = Process> {
-    let parent = rustix::process::getppid().and_then(platform::find);
-    std::iter::successors(parent, |process| platform::find(process.parent?)).take(64)
+    upwards_from(rustix::process::getppid())
+}
+
+/// A process and those above it.
+pub fn upwards_from(pid: Option<Pid>) -> impl Iterator<Item = Process> {
+    std::iter::successors(pid.and_then(platform::find), |it| platform::find(it.parent?)).take(64)
 }
 
 /// A variable's value in the nearest process above this one that has it set.

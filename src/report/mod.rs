@@ -9,6 +9,7 @@ pub mod json;
 pub mod junit;
 pub mod log;
 pub mod otlp;
+pub mod overview;
 pub mod sessions;
 pub mod stats;
 mod summary;

@@ -12,6 +12,7 @@ use crate::agents::{self, Agent, AgentCommand, HookInput, HookParser};
 use crate::process::stop::StopOrder;
 use crate::process::table::{self, Pid};
 use crate::redact::summarise;
+use crate::rule::event::Event;
 use crate::rule::record::ActorNumber;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
@@ -100,7 +101,6 @@ impl Handler {
                 }
                 answer.message
             }),
-            (protocol::STATUS, _) => Some(shared.session.state.judge.status()),
             (protocol::GAP, _) => {
                 shared.session.gap(&body);
                 Some(String::new())
@@ -144,6 +144,10 @@ impl RunHost<'_> {
         }
         if input.actor.parent.is_none() {
             shared.follow(agent, &input);
+        }
+        // Only the agent's children show that a permission was given.
+        if input.events.contains(&Event::Asking) {
+            shared.session.follow_process(running::hook_runner(table::upwards_from(peer())));
         }
         let name = input.hook.clone();
         let answer = hook::handle(self, agent, input, Remarks::default()).ok()?;

@@ -112,6 +112,7 @@ impl Run {
     /// Goes on with the stored session whose ledger is at `path`. Its closing record stays, and another follows.
     pub fn resume(setup: Setup, path: &Path) -> io::Result<Self> {
         let recorder = Recorder::reopen(path)?;
+        setup.store.iter().for_each(Store::touch);
         let ledger = recorder.ledger();
         let new_job = origin::ci_job().filter(|job| !ledger.ran_in(job));
         let session = Self::open(setup, recorder, &ledger.records)?;

@@ -19,6 +19,7 @@ use foldhash::HashSet;
 pub use self::recorder::Recorder;
 pub use self::state::{State, limits};
 use crate::ledger::Store;
+use crate::process::table::ProcessId;
 use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Answer, Source};
 use crate::rule::record::{Entry, Outcome, Record};
@@ -63,6 +64,14 @@ impl Session {
         records.iter().for_each(|record| self.state.apply(&record.entry));
         self.recorder.append(&records);
         records
+    }
+
+    /// Records the agent's process, if it is another than before.
+    pub fn follow_process(&mut self, process: Option<ProcessId>) {
+        if let Some(found) = process.filter(|it| Some(*it) != self.state.process) {
+            self.record(Entry::Process { pid: found.pid, started: found.started });
+            self.store.iter().for_each(Store::touch);
+        }
     }
 
     /// Records, once, a reason why the session cannot count as fully governed.

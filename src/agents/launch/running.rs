@@ -4,15 +4,16 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 
 use crate::agents::{Agent, AgentCommand};
-use crate::process::table::{self, Pid, ProcessId};
+use crate::process::table::{self, Pid, Process, ProcessId};
 use crate::process::terminal;
 
-/// What an agent puts between itself and a hook.
-const SHELLS: [&str; 9] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "busybox", "nu"];
+/// A hook itself, and the shells that an agent starts it with.
+const BETWEEN: [&str; 10] =
+    ["gov", "sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "busybox", "nu"];
 
-/// In a hook: the agent's process that ran it.
-pub fn hook_runner() -> Option<ProcessId> {
-    table::above().find(|process| !SHELLS.contains(&process.name.as_str())).map(|it| it.id())
+/// The agent's process, among a hook and the processes above it.
+pub fn hook_runner(mut above: impl Iterator<Item = Process>) -> Option<ProcessId> {
+    above.find(|process| !BETWEEN.contains(&process.name.as_str())).map(|it| it.id())
 }
 
 /// Whether the agent whose hook is process `hook` shows a full-screen interface.

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 use std::{fs, io};
 
 use rustix::process::{self, Signal};
@@ -32,6 +33,20 @@ pub fn all() -> Vec<Process> {
     entries
         .filter_map(|entry| find(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?))
         .collect()
+}
+
+pub fn children(pid: Pid) -> Vec<Process> {
+    let threads = fs::read_dir(format!("/proc/{}/task", pid.as_raw_nonzero()));
+    let lists = threads.into_iter().flatten().flatten().map(|it| it.path().join("children"));
+    let ids: String = lists.filter_map(|list| fs::read_to_string(list).ok()).collect();
+    ids.split_whitespace().filter_map(|id| find(Pid::from_raw(id.parse().ok()?)?)).collect()
+}
+
+/// At most 10 ms too little.
+pub fn age(process: &Process) -> Duration {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+    let started = Duration::from_millis((process.started + 1) * 10);
+    Duration::try_from(now).unwrap_or_default().saturating_sub(started)
 }
 
 pub fn environment(pid: Pid) -> Vec<u8> {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStringExt;
+use std::time::{Duration, UNIX_EPOCH};
 
 use rustix::termios::{LocalModes, tcgetattr};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
@@ -38,6 +39,15 @@ pub fn find(pid: Pid) -> Option<Process> {
 
 pub fn all() -> Vec<Process> {
     read(None, ProcessRefreshKind::nothing(), running)
+}
+
+pub fn children(pid: Pid) -> Vec<Process> {
+    all().into_iter().filter(|process| process.parent == Some(pid)).collect()
+}
+
+/// At most a second too little.
+pub fn age(process: &Process) -> Duration {
+    (UNIX_EPOCH + Duration::from_secs(process.started + 1)).elapsed().unwrap_or_default()
 }
 
 pub fn environment(pid: Pid) -> Vec<u8> {
