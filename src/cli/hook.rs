@@ -7,11 +7,11 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::agents::install::INSTALLED;
-use crate::agents::{self, Agent};
+use crate::agents::{self, Agent, HookInput};
 use crate::install::Manifest;
 use crate::install::host;
-use crate::ledger::Store;
-use crate::rule::event::Event;
+use crate::ledger::{Store, StoreError};
+use crate::rule::command::Command;
 use crate::rule::judge::Answer;
 use crate::rule::step::Verdict;
 use crate::run::socket::client::Client;
@@ -60,7 +60,7 @@ fn installed_hook(agent: &'static dyn Agent, flags: &[OsString]) -> String {
     let read = read_payload(&mut payload);
     let folder = flags.iter().skip_while(|flag| *flag != "--dir").nth(1);
     let Some(store) = folder.map(|it| Store::at(it.into())).or_else(|| Store::locate().ok()) else {
-        return String::new();
+        return fall_back(agent, &payload, &StoreError::NoHome.to_string(), false);
     };
     // No step may count twice: a run has hooks of its own, and so may the user, beside a project's.
     let is_in_run = Client::surrounding().is_some_and(|client| client.run_dir.socket().exists());
@@ -93,26 +93,19 @@ fn read_payload(payload: &mut Vec<u8>) -> io::Result<()> {
     }
 }
 
-/// With no verdict a call goes ahead, except while gathering.
+/// With no verdict a call or a prompt goes ahead, unless that would end read-only or keep it from beginning.
 fn fall_back(agent: &dyn Agent, payload: &[u8], reason: &str, is_gathering: bool) -> String {
-    let may_be_call = || {
-        let parsed =
-            agent.hook_parser(None, Default::default()).parse_text(&text::decode_lossy(payload));
-        parsed
-            .is_none_or(|parsed| parsed.events.iter().any(|event| matches!(event, Event::Call(_))))
-    };
-    if is_gathering && may_be_call() {
-        text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));
-        let message =
-            "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
-        agent
-            .render(
-                &Answer { verdict: Verdict::Refused, message: message.into(), ..Answer::default() },
-                "PreToolUse",
-            )
-            .to_string()
-    } else {
-        text::tell(format_args!("{reason}. The call goes ahead ungoverned"));
-        String::new()
+    let parsed = agent.hook_parser(None, Default::default()).parse_text(&text::decode_lossy(payload));
+    if parsed.as_ref().and_then(HookInput::prompt).and_then(Command::parse).is_some() {
+        let notice = format!("gov: this prompt was held back, since {}", text::line(reason));
+        return agent.block_prompt(&notice).to_string();
     }
+    if !is_gathering || parsed.is_some_and(|parsed| !parsed.has_call()) {
+        text::tell(format_args!("{reason}. The call goes ahead ungoverned"));
+        return String::new();
+    }
+    text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));
+    let message = "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
+    let refusal = Answer { verdict: Verdict::Refused, message: message.into(), ..Answer::default() };
+    agent.render(&refusal, "PreToolUse").to_string()
 }

@@ -31,6 +31,7 @@ mod stats;
 mod status;
 mod statusline;
 mod step;
+mod verify;
 mod watch;
 mod which;
 
@@ -90,6 +91,7 @@ enum Command {
     Approve(approve::Args),
     Diff(diff::Args),
     Revert(revert::Args),
+    Verify(verify::Args),
     Solve(solve::Args),
     Doctor(doctor::Args),
     Archive(archive::Args),
@@ -121,6 +123,7 @@ impl Command {
             Self::Approve(args) => approve::run(context, args),
             Self::Diff(args) => diff::run(context, args),
             Self::Revert(args) => revert::run(context, args),
+            Self::Verify(args) => verify::run(context, args),
             Self::Solve(args) => solve::run(context, args),
             Self::Doctor(args) => doctor::run(context, args),
             Self::Archive(args) => archive::run(context, args),

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Settings;
 use crate::ledger::Store;
 use crate::process::table::ProcessId;
-use crate::rule::judge::Judge;
+use crate::rule::judge::{Judge, Saved};
 use crate::rule::record::{ActorNumber, Header};
 use crate::rule::step::{Phase, Time};
 use crate::rule::turns::Turns;
@@ -46,7 +46,7 @@ struct Stored {
     ledger: StoredLedger,
     settings: Settings,
     plan_folders: Vec<String>,
-    judge: Judge,
+    judge: Saved,
     parser: serde_json::Value,
     /// Last, since a file that has it near its start is taken for a ledger.
     header: Header,
@@ -90,7 +90,7 @@ impl From<Conversation> for Stored {
             workspace: Some(workspace.to_string_lossy().into_owned()),
             branch,
         };
-        Self { format: FORMAT, ledger, settings, plan_folders, judge, parser, header }
+        Self { format: FORMAT, ledger, settings, plan_folders, judge: judge.save(), parser, header }
     }
 }
 
@@ -107,6 +107,10 @@ impl From<Stored> for Conversation {
         };
         let phase = PhaseState { phase, is_fixed: false, has_gathered, offers_try };
         let process = ledger.process.map(|(pid, started)| ProcessId { pid, started });
+        let Settings { max_plan_updates, on_loop, on_stall, .. } = settings;
+        let limits = Header { max_plan_updates, on_loop, on_stall, ..header.clone() };
+        let classifier = Arc::new(settings.classifier(&plan_folders, Vec::new()));
+        let judge = Judge::restore(classifier, &limits, judge);
         let mut state = State {
             turns,
             phase,
@@ -116,7 +120,6 @@ impl From<Stored> for Conversation {
         };
         ledger.workspace.into_iter().for_each(|path| state.move_to(path.into()));
         state.judge.access = phase.access();
-        state.judge.classifier = Arc::new(state.settings.classifier(&plan_folders, Vec::new()));
         let position = Position { length, latest, closed_at };
         Self { header, position, state, plan_folders, parser }
     }

@@ -14,6 +14,7 @@ use crate::config::Settings;
 use crate::json::Document;
 use crate::ledger::{Ledger, Store, life, origin};
 use crate::process::table;
+use crate::rule::event::Event;
 use crate::rule::judge::Judge;
 use crate::rule::record::{Header, Outcome};
 use crate::rule::step::Phase;
@@ -101,7 +102,7 @@ impl Installed<'_> {
             Err(conversation::Error::Io(_, cause)) if cause.kind() == io::ErrorKind::NotFound => {
                 // A conversation that is opened and left is no session.
                 let (input, _) = parse(serde_json::Value::Null)?;
-                if input.prompt().is_none() && !input.has_call() {
+                if input.prompt().is_none() && !input.has_call() && !input.events.contains(&Event::TurnStart) {
                     return Ok(String::new());
                 }
                 storage::create_folder(&self.store.session_folder(&self.id))?;

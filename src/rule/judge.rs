@@ -4,7 +4,6 @@
 //! the time that it is given, and passes no time on.
 
 mod calls;
-mod dump;
 mod saved;
 mod turns;
 

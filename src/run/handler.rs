@@ -95,6 +95,7 @@ impl Handler {
         let answer = match topic.split_once(' ').unwrap_or((topic, "")) {
             (protocol::HOOK, name) => agents::named(name).and_then(|it| host.hook(it, &body, peer)),
             (protocol::STEP, _) => serde_json::from_str(&body).ok().map(|request| {
+                shared.session.state.judge.scripted = false;
                 let answer = steps::handle(&mut shared.session, &mut shared.reports, request);
                 if answer.verdict == Verdict::Stopped {
                     self.stop.give(false);
@@ -149,6 +150,9 @@ impl RunHost<'_> {
         if input.events.contains(&Event::Asking) {
             shared.session.follow_process(running::hook_runner(table::upwards_from(peer())));
         }
+        shared.session.state.judge.scripted = input.prompt().is_some()
+            && shared.started.is_none()
+            && !running::is_full_screen(agent, None, peer());
         let name = input.hook.clone();
         let answer = hook::handle(self, agent, input, Remarks::default()).ok()?;
         // For a hook that cannot reach the run.

@@ -5,12 +5,14 @@ pub mod findings;
 pub mod hook;
 pub mod phase;
 pub mod place;
+pub mod receipt;
 pub mod recorder;
 pub mod select;
 mod state;
 mod steering;
 pub mod turn;
 pub mod undo;
+pub mod verify;
 
 use std::path::PathBuf;
 

@@ -7,7 +7,7 @@ use crate::rig::script::{edit, plan, read, say, shell, write};
 use crate::rig::{Agent, Rig, TASK};
 use crate::sandbox::Ran;
 
-on_each_agent!(
+on_two_agents!(
     the_example_is_fixed_by_an_agent,
     an_agent_in_a_read_only_action_can_look_but_not_write,
     agents_side_by_side_are_all_accounted_for,

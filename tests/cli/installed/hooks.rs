@@ -33,7 +33,7 @@ fn a_conversation_is_a_session_that_keeps_its_count_when_it_is_resumed() {
     let line = chat.start(&["statusline"], "Status", json!({"cost": {"total_cost_usd": 1.234}}));
     assert_eq!(
         line.wait_with_output().unwrap().stdout,
-        b"gov: 0 of 2 plan updates left, execute, $1.23\n"
+        "gov: 0 of 2 plan updates left · $1.23\n".as_bytes()
     );
 }
 
