@@ -95,7 +95,8 @@ fn read_payload(payload: &mut Vec<u8>) -> io::Result<()> {
 
 /// With no verdict a call or a prompt goes ahead, unless that would end read-only or keep it from beginning.
 fn fall_back(agent: &dyn Agent, payload: &[u8], reason: &str, is_gathering: bool) -> String {
-    let parsed = agent.hook_parser(None, Default::default()).parse_text(&text::decode_lossy(payload));
+    let parsed =
+        agent.hook_parser(None, Default::default()).parse_text(&text::decode_lossy(payload));
     if parsed.as_ref().and_then(HookInput::prompt).and_then(Command::parse).is_some() {
         let notice = format!("gov: this prompt was held back, since {}", text::line(reason));
         return agent.block_prompt(&notice).to_string();
@@ -105,7 +106,9 @@ fn fall_back(agent: &dyn Agent, payload: &[u8], reason: &str, is_gathering: bool
         return String::new();
     }
     text::tell(format_args!("{reason}. The call is refused, since this phase is read-only"));
-    let message = "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
-    let refusal = Answer { verdict: Verdict::Refused, message: message.into(), ..Answer::default() };
+    let message =
+        "READ_ONLY: nothing may be changed in this phase, and gov could not judge this call.";
+    let refusal =
+        Answer { verdict: Verdict::Refused, message: message.into(), ..Answer::default() };
     agent.render(&refusal, "PreToolUse").to_string()
 }

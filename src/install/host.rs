@@ -102,7 +102,10 @@ impl Installed<'_> {
             Err(conversation::Error::Io(_, cause)) if cause.kind() == io::ErrorKind::NotFound => {
                 // A conversation that is opened and left is no session.
                 let (input, _) = parse(serde_json::Value::Null)?;
-                if input.prompt().is_none() && !input.has_call() && !input.events.contains(&Event::TurnStart) {
+                if input.prompt().is_none()
+                    && !input.has_call()
+                    && !input.events.contains(&Event::TurnStart)
+                {
                     return Ok(String::new());
                 }
                 storage::create_folder(&self.store.session_folder(&self.id))?;

@@ -10,6 +10,7 @@ use crate::rule::plan_files;
 use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
 use crate::rule::result::CallResult;
 use crate::session::{Session, place};
+use crate::testing;
 
 /// Which steps the tokens of `gov step usage` belong to. An actor's first report settles it.
 pub enum Reports {
@@ -39,7 +40,12 @@ pub fn handle(
         StepWhat::Shell(command) => call(Action::Shell(command)),
         StepWhat::Done { failed, result } => {
             let is_known = failed || result.is_some();
-            let result = is_known.then(|| CallResult::masked(failed, &result.unwrap_or_default()));
+            let result = is_known.then(|| {
+                let text = result.unwrap_or_default();
+                let mut result = CallResult::masked(failed, &text);
+                result.output = Some(testing::Output::new(&text, Some(!failed)));
+                result
+            });
             Event::Done(Done { result, ..Done::default() })
         }
         StepWhat::Prompt(text) => Event::Prompt(text),
