@@ -56,17 +56,23 @@ pub struct CallResult {
     /// Of a shell command that has ended.
     pub output: Option<Output>,
     pub(super) hash: u64,
+    /// Of a failure: a hash of its first line, if that says why. An edit's error goes on to quote the edit.
+    pub(super) reason: Option<u64>,
 }
 
 impl CallResult {
     /// A failure with no text.
     pub const FAILED: Self =
-        Self { failed: true, unchanged: false, size: 0, output: None, hash: 0 };
+        Self { failed: true, unchanged: false, size: 0, output: None, hash: 0, reason: None };
 
     /// For a file's contents and the like, in which every number matters. `text` may be JSON as it stands.
     pub fn exact(failed: bool, text: &str) -> Self {
-        let hash = fingerprint((failed, text));
-        Self { failed, unchanged: false, size: text.len() as u64, output: None, hash }
+        Self::new(failed, text, fingerprint((failed, text)))
+    }
+
+    fn new(failed: bool, text: &str, hash: u64) -> Self {
+        let reason = failed.then(|| first_sentence(text).map(fingerprint)).flatten();
+        Self { failed, unchanged: false, size: text.len() as u64, output: None, hash, reason }
     }
 
     /// For the output of a command or an unknown tool: durations, times, process ids and call ids are left out.
@@ -85,14 +91,14 @@ impl CallResult {
             hasher.update(middle);
             hash_masked(tail, &mut hasher);
         }
-        Self {
-            failed,
-            unchanged: false,
-            size: text.len() as u64,
-            output: None,
-            hash: hasher.digest(),
-        }
+        Self::new(failed, text, hasher.digest())
     }
+}
+
+/// The first of several lines, if it ends a sentence. `text` may be JSON as it stands.
+fn first_sentence(text: &str) -> Option<&str> {
+    let line = text.lines().next()?.split("\\n").next()?;
+    (line.len() < text.len() && line.ends_with('.')).then_some(line)
 }
 
 /// The length of up to 50 whole lines. In JSON a line ends with a backslash and an `n`.

@@ -42,6 +42,8 @@ pub struct Stall {
     /// The model has been told.
     pub told: bool,
     pub sign: Sign,
+    /// A failed command has been tried again, and that was not counted.
+    pub retried: bool,
 }
 
 impl Stall {

@@ -51,11 +51,17 @@ pub struct Repeats {
     pub last_edit: u64,
     /// Since the latest execution that brought something never seen.
     pub rounds: VecDeque<Round>,
+    /// The rounds of the current reply come after this step.
+    pub reply_after: u32,
 }
 
 impl Repeats {
-    /// Adds a round. If it closes a circle, returns the steps of that, each with its call.
+    /// Adds a round, unless its reply has had the same. If it closes a circle, returns the steps of that, each with its call.
     pub fn add_round(&mut self, round: Round) -> Option<Vec<(u32, u64)>> {
+        let mut own_reply = self.rounds.iter().filter(|other| other.step > self.reply_after);
+        if own_reply.any(|other| other.key == round.key) {
+            return None;
+        }
         if self.rounds.len() == MOST_ROUNDS {
             self.rounds.pop_front();
         }
@@ -69,5 +75,6 @@ impl Repeats {
 
     pub fn end_reply(&mut self) {
         (self.same.has_reply, self.failures.has_reply) = (false, false);
+        self.reply_after = self.rounds.iter().map(|round| round.step).max().unwrap_or_default();
     }
 }

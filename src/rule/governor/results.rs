@@ -52,6 +52,20 @@ impl Ended {
     }
 }
 
+/// The same for two calls of which the second says nothing new.
+fn hash(identity: Identity, result: &CallResult, denied: bool) -> u64 {
+    // Different edits of a file that fail in the same words have failed in the same way.
+    let is_told_why =
+        identity.file_tool.is_some() && result.failed && *result != CallResult::FAILED;
+    match identity.files.filter(|_| is_told_why) {
+        // A guard's first line may be the same whatever its reason.
+        Some(files) => {
+            fingerprint((files, result.reason.filter(|_| !denied).unwrap_or(result.hash)))
+        }
+        None => fingerprint((identity.call, result.hash)),
+    }
+}
+
 impl Governor {
     pub fn finish(
         &mut self,
@@ -71,10 +85,7 @@ impl Governor {
             return Finish::default();
         };
         let failed = result.failed || denied;
-        // Different edits of a file that fail in the same words have failed in the same way.
-        let is_told_why = identity.file_tool.is_some() && failed && result != CallResult::FAILED;
-        let subject = identity.files.filter(|_| is_told_why).unwrap_or(identity.call);
-        let hash = fingerprint((subject, result.hash));
+        let hash = hash(identity, &result, denied);
         // A command that does nothing, or a file that is left as it was, is not new the first time either.
         let can_be_new = work != Some(Work::NoOp) && !result.unchanged;
         let is_first = self.actors[number].results.insert(hash) && can_be_new;
@@ -144,7 +155,7 @@ impl Actor {
         };
         if moves_on {
             self.stall.progressed();
-        } else if is_current {
+        } else if is_current && !self.may_retry(ended) {
             self.stall.brought_nothing(step, identity.call);
         }
         if self.stall.is_found() {
@@ -173,6 +184,13 @@ impl Actor {
         Finish { is_stuck: true, noted, ..Finish::default() }
     }
 
+    /// A failed command may be tried again once other work has brought something new, which may have cured it.
+    fn may_retry(&mut self, ended: Ended) -> bool {
+        let is_retry =
+            ended.failed && ended.work == Some(Work::Run) && self.repeats.same.key != ended.hash;
+        is_retry && self.stall.steps.is_empty() && !std::mem::replace(&mut self.stall.retried, true)
+    }
+
     /// The steps of the circle that a call closes.
     fn circle(&mut self, ended: Ended) -> Option<Vec<(u32, u64)>> {
         let Ended { step, identity, failed, .. } = ended;
@@ -181,8 +199,7 @@ impl Actor {
             self.repeats.rounds.retain(|round| round.failed && !ended.executes());
         }
         let key = match ended.work {
-            Some(Work::Write) if ended.is_failed_edit() => fingerprint((identity.call, ended.hash)),
-            Some(Work::Write) if ended.is_first => ended.hash,
+            Some(Work::Write) if ended.is_first || ended.is_failed_edit() => ended.hash,
             Some(Work::Run) if ended.is_first => fingerprint((self.repeats.last_edit, ended.hash)),
             _ => return None,
         };

@@ -111,9 +111,16 @@ structs! {
         refusals: u32,
         told: bool,
         sign: Sign,
+        retried: bool,
     }
     Reply for stall::Reply { pending: Vec<u32>, repeated: bool, progressed: bool }
-    Repeats for repeats::Repeats { same: Row, failures: Row, last_edit: u64, rounds: VecDeque<Round> }
+    Repeats for repeats::Repeats {
+        same: Row,
+        failures: Row,
+        last_edit: u64,
+        rounds: VecDeque<Round>,
+        reply_after: u32,
+    }
     Row for repeats::Row { key: u64, steps: Vec<u32>, replies: u32, has_reply: bool }
     Round for repeats::Round { key: u64, step: u32, call: u64, failed: bool }
     Unattended for unattended::Unattended {

@@ -109,8 +109,23 @@ fn a_failed_edit_is_nothing_new_only_where_its_file_has_failed_in_the_same_way()
     let attempt = |file: u32, n: u32| edit(&format!("{file}.py"), &n.to_string(), "b");
     assert_healthy(replies(9, |play, n| play.reply(attempt(n, n), true, "no test yet")));
     assert_healthy(replies(9, |play, n| play.reply(attempt(0, n), true, &format!("rule {n}"))));
-    let alike = replies(4, |play, n| play.reply(attempt(0, n), true, "no match"));
+    assert_healthy(replies(9, |play, n| {
+        play.reply(attempt(0, n), true, &format!("Blocked:\nrule {n}"))
+    }));
+    assert_healthy(replies(1, |play, _| {
+        (0..9).for_each(|n| _ = play.call(attempt(0, n), true, "Read it."))
+    }));
+    let alike =
+        replies(4, |play, n| play.reply(attempt(0, n), true, &format!("No match.\nText: {n}")));
     assert_eq!(alike, ("...n".into(), 1));
+}
+
+#[test]
+fn a_failed_command_may_be_tried_once_more_after_something_new() {
+    let calls = ["make", "ls", "make", "ls", "make", "ls"];
+    let after_a_look = replies(6, |play, n| play.reply(shell(calls[n as usize]), n % 2 == 0, ""));
+    assert_eq!(after_a_look, (".....n".into(), 1));
+    assert_eq!(replies(4, |play, _| play.reply(shell("make"), true, "")), ("...n".into(), 1));
 }
 
 #[test]
