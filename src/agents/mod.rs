@@ -23,13 +23,14 @@ pub mod transcript;
 use std::path::PathBuf;
 
 pub use agent::{Agent, Info};
-pub use hook::{HookInput, HookParser};
+pub use hook::{Finishing, HookInput, HookParser};
 pub use launch::args::Args;
 pub use launch::command::{AgentCommand, LAUNCHERS};
 use tool_input::ToolInput;
 pub use transcript::records::scan;
 
 use crate::rule::judge::Answer;
+use crate::rule::messages::is_sent_back;
 use crate::rule::step::Verdict;
 
 pub const ALL: [&dyn Agent; 8] = [
@@ -61,14 +62,22 @@ pub fn marks_replies(name: &str) -> bool {
 /// permission prompt.
 pub fn reply(agent: &dyn Agent, answer: &Answer, hook: &str) -> String {
     let mut reply = match (answer.message.is_empty(), answer.verdict) {
+        (false, Verdict::Refused) if is_sent_back(&answer.message) => {
+            serde_json::json!({"decision": "block", "reason": answer.message})
+        }
         (false, _) => agent.render(answer, hook),
         (true, Verdict::Allowed) if answer.notice.is_empty() => return String::new(),
         (true, Verdict::Allowed) => serde_json::json!({}),
         (true, _) => return agent.block_prompt(&answer.notice).to_string(),
     };
-    if !answer.notice.is_empty() {
-        reply[agent.notice_key()] = answer.notice.as_str().into();
+    if answer.notice.is_empty() {
+        return reply.to_string();
+    } else if agent.info().name == copilot::Copilot.info().name {
+        // It shows no field of a reply, but it does show such a line before one.
+        let progress = serde_json::json!({"type": "progress", "message": answer.notice});
+        return format!("{progress}\n{reply}");
     }
+    reply[agent.notice_key()] = answer.notice.as_str().into();
     reply.to_string()
 }
 

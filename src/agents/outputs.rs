@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::json::Json;
 use crate::rule::result::CallResult;
 use crate::rule::step::fingerprint;
+use crate::testing::Output;
 
 const READS_KEPT: usize = 64;
 
@@ -30,6 +31,16 @@ impl Reads {
         result.size = text.len() as u64;
         result
     }
+}
+
+/// The result of a shell command that has ended with an exit status.
+pub fn of_command(failed: bool, text: &str) -> CallResult {
+    with_output(CallResult::masked(failed, text), Output::new(text, Some(!failed)))
+}
+
+pub fn with_output(mut result: CallResult, output: Output) -> CallResult {
+    result.output = Some(output);
+    result
 }
 
 /// The result of a file tool of Gemini CLI or Qwen Code, from what it shows on the screen.

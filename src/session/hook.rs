@@ -1,10 +1,12 @@
 //! Takes one payload of an agent's hook through a session, the same way under either host.
 
+use super::receipt::TurnEnd;
 use super::steering::{self, Conversation};
 use super::turn::Turn;
 use super::{Session, findings, place};
-use crate::agents::{Agent, HookInput};
+use crate::agents::{Agent, Finishing, HookInput};
 use crate::rule::command::Command;
+use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Answer, Source};
 use crate::rule::record::Record;
 use crate::rule::step::{Phase, Verdict};
@@ -82,13 +84,20 @@ pub fn handle(
     let session = host.session()?;
     let (is_prompt, ends_turn) = (input.prompt().is_some(), input.ends_turn());
     let ending = (is_prompt || ends_turn).then(|| Turn::current(session)).flatten();
+    let was_open = session.state.turns.is_open();
     let subagent_in =
         input.actor.parent.as_ref().map(|_| place::workspace_at(session, input.folder.as_deref()));
-    let blocked = input.blocked.take();
-    let (answer, records) = judge(session, agent, input, &mut remarks);
+    follow_work(session, &input);
+    let (actor, blocked, finishing) =
+        (input.actor.clone(), input.blocked.take(), input.hold_back_end());
+    let (mut answer, records) = judge(session, agent, input, &mut remarks);
     Turn::follow_calls(host, &records, subagent_in.as_deref(), &mut remarks)?;
-    if let Some(turn) = ending {
-        turn.end(host, &mut remarks)?;
+    if let Some(finishing) = finishing {
+        let finishing = Some(finishing).filter(|_| answer.verdict == Verdict::Allowed);
+        let last = finish(host, &actor, finishing, &mut remarks)?;
+        answer = if last.verdict > answer.verdict { last } else { answer };
+    } else if let Some(turn) = ending {
+        turn.finish(host, &mut remarks, TurnEnd { shows_receipt: was_open, ..TurnEnd::default() })?;
         remarks.for_model.extend(is_prompt.then(|| turn.undo().note_for_model()).flatten());
     }
     if let Some(reason) = blocked {
@@ -101,18 +110,46 @@ pub fn handle(
     Ok(Answer { message, notice: remarks.notice(), ..answer })
 }
 
+/// Ends a turn that the model has finished, unless its verifying sends it back to work.
+fn finish(
+    host: &mut dyn Host,
+    actor: &Actor,
+    finishing: Option<Finishing>,
+    remarks: &mut Remarks,
+) -> anyhow::Result<Answer> {
+    let session = host.session()?;
+    let (state, turn) = (&session.state, Turn::current(session));
+    let may_work = !state.phase.is_read_only() && state.judge.halted.is_none();
+    let end = TurnEnd {
+        shows_receipt: state.turns.is_open(),
+        may_verify: finishing.is_some() && state.turns.is_open() && may_work,
+        may_send_back: finishing.is_some_and(|it| it.can_send_back),
+        time_limit: finishing.map(|it| it.time_limit),
+    };
+    let reason = turn.map(|turn| turn.finish(host, remarks, end)).transpose()?.flatten();
+    // The output of the verifying is news, as a report is.
+    let event = if reason.is_some() { Event::Report } else { Event::TurnEnd };
+    let (answer, _) = host.session()?.judge(Source::default(), actor, vec![event]);
+    let sent_back = |message| Answer { verdict: Verdict::Refused, message, ..Answer::default() };
+    Ok(reason.map_or(answer, sent_back))
+}
+
+/// Notes which conversation is in the middle of its calls.
+fn follow_work(session: &mut Session, input: &HookInput) {
+    if input.ends_turn() || input.ends_session {
+        session.working.take_if(|id| *id == input.actor.id);
+        keep_findings(session, input);
+    } else if input.has_call() && input.actor.parent.is_none() {
+        session.working.get_or_insert_with(|| input.actor.id.clone());
+    }
+}
+
 fn judge(
     session: &mut Session,
     agent: &'static dyn Agent,
     input: HookInput,
     remarks: &mut Remarks,
 ) -> (Answer, Vec<Record>) {
-    if input.ends_turn() || input.ends_session {
-        session.working.take_if(|id| *id == input.actor.id);
-        keep_findings(session, &input);
-    } else if input.has_call() && input.actor.parent.is_none() {
-        session.working.get_or_insert_with(|| input.actor.id.clone());
-    }
     let (info, transcript) = (agent.info(), input.transcript.as_deref());
     let source = Source { agent: Some(info.name), transcript, marks_replies: info.marks_replies };
     let (answer, records) = session.judge(source, &input.actor, input.events);

@@ -19,7 +19,8 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TurnEnd {
-    pub turn: u32,
+    /// The person has not had the turn's receipt, and gets it in no other way.
+    pub shows_receipt: bool,
     /// A conversation has stopped by itself, and is not read-only.
     pub may_verify: bool,
     pub may_send_back: bool,
@@ -37,15 +38,15 @@ pub struct Closing {
 
 /// It scans the workspace and may run a command, so call it with the conversation's lock released.
 /// `write` adds an entry to the ledger.
-pub fn end_turn(undo: &Undo<'_>, end: TurnEnd, write: &mut dyn FnMut(Entry)) -> Closing {
+pub fn end_turn(undo: &Undo<'_>, number: u32, end: TurnEnd, write: &mut dyn FnMut(Entry)) -> Closing {
     let limit = end.time_limit.map(|limit| limit.saturating_sub(TIME_TO_ANSWER).max(limit / 2));
     let deadline = limit.map(|limit| Instant::now() + limit);
     let ledger = Ledger::read(&undo.store.ledger_path(undo.session));
     let records = ledger.map(|ledger| ledger.records).unwrap_or_default();
-    let mut turn = Turn { undo, end, write, stored: records.len(), records, notices: Vec::new() };
+    let mut turn = Turn { undo, number, end, write, stored: records.len(), records, notices: Vec::new() };
     turn.record_diff();
     let send_back = if end.may_verify { turn.verify(deadline) } else { None };
-    if send_back.is_none() {
+    if end.shows_receipt && send_back.is_none() {
         turn.give_receipt();
     }
     Closing { notices: turn.notices, send_back }
@@ -53,6 +54,7 @@ pub fn end_turn(undo: &Undo<'_>, end: TurnEnd, write: &mut dyn FnMut(Entry)) -> 
 
 struct Turn<'a> {
     undo: &'a Undo<'a>,
+    number: u32,
     end: TurnEnd,
     write: &'a mut dyn FnMut(Entry),
     /// Those of the ledger, and from `stored` on the new ones.
@@ -74,20 +76,35 @@ impl Turn<'_> {
     /// The turn's diff as it was last recorded among `records`.
     fn diff_in<'r>(&self, records: &'r [Record]) -> Option<&'r Changes> {
         records.iter().rev().find_map(|record| match &record.entry {
-            Entry::Changes(changes) if changes.turn == self.end.turn => Some(changes),
+            Entry::Changes(changes) if changes.turn == self.number => Some(changes),
             _ => None,
         })
     }
 
+    /// Whether the turn has done anything since its diff was recorded.
+    fn may_have_changed(&self) -> bool {
+        let latest = self.records.iter().rev().find_map(|record| match &record.entry {
+            Entry::Changes(changes) if changes.turn == self.number => Some(false),
+            Entry::Step(step) if step.kind >= Kind::Run => Some(true),
+            Entry::Done(_) | Entry::Verified(_) | Entry::Phase { .. } => Some(true),
+            _ => None,
+        });
+        latest.unwrap_or(true)
+    }
+
     fn record_diff(&mut self) {
-        let (diff, notice) = self.undo.end_turn(self.end.turn);
+        let (diff, notice) = self.undo.end_turn(self.number);
         self.notices.extend(notice);
+        // What a person has done to the same files since is no part of it.
+        if !self.may_have_changed() {
+            return;
+        }
         let earlier = self.diff_in(&self.records);
         let changes = match diff {
             Some(diff) => diff::summarise(&diff, self.undo.workspace),
             // The turn has taken back all that it changed.
             None if earlier.is_some() || self.undo.settings.undo && self.files_changed() => {
-                Changes { turn: self.end.turn, ..Changes::default() }
+                Changes { turn: self.number, ..Changes::default() }
             }
             None => return,
         };
@@ -97,7 +114,7 @@ impl Turn<'_> {
     }
 
     fn files_changed(&self) -> bool {
-        Receipts::of(&self.records).turn(self.end.turn).files > 0
+        Receipts::of(&self.records).turn(self.number).files > 0
     }
 
     /// Returns the reason to send the agent back, if there is one.
@@ -143,7 +160,7 @@ impl Turn<'_> {
                 let command = command?;
                 // This stands if the hook is killed.
                 self.record(Entry::Verified(verify::unfinished(&command)));
-                self.notices.extend(self.undo.before_program(self.end.turn));
+                self.notices.extend(self.undo.before_program(self.number));
                 let ran = verify::run(&command, gov_dir, workspace, deadline);
                 self.undo.after_program();
                 // What the command itself wrote is then not taken for the agent's next change.
@@ -199,7 +216,7 @@ impl Turn<'_> {
     }
 
     fn give_receipt(&mut self) {
-        let receipt = Receipts::of(&self.records).turn(self.end.turn);
+        let receipt = Receipts::of(&self.records).turn(self.number);
         if self.undo.settings.receipt && receipt.files > 0 {
             let diff = self.diff_in(&self.records);
             let can_undo = diff.is_some_and(|diff| diff.not_undoable == 0);

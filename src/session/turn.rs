@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Session;
 use super::hook::{Host, Remarks};
+use super::receipt::{self, TurnEnd};
 use super::undo::Undo;
 use crate::config::Settings;
 use crate::kind::Kind;
@@ -77,9 +78,25 @@ impl Turn {
 
     /// For when the turn is known to be over. It may be called again, as after a late subagent.
     pub fn end(&self, host: &mut dyn Host, remarks: &mut Remarks) -> anyhow::Result<()> {
+        self.finish(host, remarks, TurnEnd::default()).map(drop)
+    }
+
+    /// As [`Self::end`], and it may verify the turn. Returns the reason for sending the agent back to work.
+    pub fn finish(
+        &self,
+        host: &mut dyn Host,
+        remarks: &mut Remarks,
+        end: TurnEnd,
+    ) -> anyhow::Result<Option<String>> {
         host.release()?;
-        let (_changes, notice) = self.undo().end_turn(self.number);
-        notice.into_iter().for_each(|notice| remarks.tell_person(notice));
-        Ok(())
+        let mut written = Ok(());
+        let mut write = |entry| {
+            if written.is_ok() {
+                written = host.session().map(|it| it.record(entry)).and_then(|()| host.release());
+            }
+        };
+        let closing = receipt::end_turn(&self.undo(), self.number, end, &mut write);
+        closing.notices.into_iter().for_each(|notice| remarks.tell_person(notice));
+        written.map(|()| closing.send_back)
     }
 }

@@ -12,14 +12,13 @@ use anyhow::Context;
 
 use crate::exit::Exit;
 use crate::process::table::{self, Pid};
+use crate::rule::messages::SENT_BACK;
 use crate::rule::record::Verified;
 use crate::testing::{Outcome, Output, TestCommand};
 use crate::{process, redact, storage};
 pub use capture::Capture;
 pub use setting::Setting;
 
-/// How the reason starts with which an agent is sent back. Some agents return it as a prompt.
-const REASON_START: &str = "gov verify: ";
 /// How often an agent is sent back for one prompt.
 pub const MOST_RETRIES: usize = 3;
 const POLL: Duration = Duration::from_millis(20);
@@ -47,7 +46,7 @@ pub fn unfinished(command: &str) -> Verified {
 /// What the agent is told when it is sent back.
 pub fn reason(command: &str, output: &str) -> String {
     format!(
-        "{REASON_START}the user's check of your work failed. Find the cause and fix it, without weakening \
+        "{SENT_BACK}the user's check of your work failed. Find the cause and fix it, without weakening \
          the check or its tests. If you cannot, or the failure is not from your work, change nothing: \
          you may stop and say what blocks you.\n\nThe command: {command}\n\nIts output:\n{}",
         output.trim_end()

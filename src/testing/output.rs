@@ -13,15 +13,20 @@ pub struct Output {
     /// Plain text, or JSON as it stands.
     text: Box<str>,
     /// Whether the exit status was 0, if the agent tells.
-    pub succeeded: Option<bool>,
+    pub(super) succeeded: Option<bool>,
     /// The agent shows only the start.
-    pub lacks_end: bool,
+    pub(super) lacks_end: bool,
 }
 
 impl Output {
     pub fn new(text: &str, succeeded: Option<bool>) -> Self {
         let start = text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES));
         Self { text: text[start..].into(), succeeded, lacks_end: false }
+    }
+
+    /// For the output of a command that was cut off, or of which the agent shows only the start.
+    pub fn lacking_end(self, lacks_end: bool) -> Self {
+        Self { lacks_end, ..self }
     }
 
     /// Whether something before the end may be left out.

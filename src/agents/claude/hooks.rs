@@ -8,7 +8,7 @@ use super::results::{self, Output, Results};
 use super::tools;
 use crate::agents::hook::prompts::Prompts;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::agents::{Finishing, HookInput, HookParser, ToolInput, hook};
 use crate::json::Json;
 use crate::rule::event::{Action, Call, Done, Event};
 use crate::rule::step::fingerprint;
@@ -47,13 +47,12 @@ impl HookParser for Hooks {
                 }
                 self.begun.push_front(fingerprint(id.word()));
                 self.begun.truncate(BEGUN_CALLS_KEPT);
-                events.extend(tools::polls_a_job(&call.action).then_some(Event::Report));
                 events.push(Event::Call(call));
             }
             "PostToolUse" => {
                 let (tool, fields) =
                     (payload.get("tool_name").text(), payload.get("tool_response"));
-                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").bytes()));
+                let call = fingerprint(payload.get("tool_input").bytes());
                 let output = Output { fields, ..Output::default() };
                 events.push(done(fields.exists().then(|| self.results.of(&tool, call, output))));
             }
@@ -73,10 +72,13 @@ impl HookParser for Hooks {
             "PostCompact" => events.push(Event::Compaction),
             "SessionStart" => parsed.takes_briefing = payload.get("source").is("compact"),
             "SubagentStart" => parsed.takes_briefing = true,
-            "Stop" | "StopFailure" | "SubagentStop" => {
+            name @ ("Stop" | "StopFailure" | "SubagentStop") => {
                 // These include the schedules from before a resume.
                 payload.get("session_crons").items().for_each(|it| self.prompts.note_schedule(it));
-                events.extend([Event::ReplyEnd, Event::TurnEnd]);
+                // A turn that a rate limit ends is no part of a stall.
+                let first = if name == "StopFailure" { Event::Report } else { Event::TurnStart };
+                events.extend([first, Event::ReplyEnd, Event::TurnEnd]);
+                parsed.finishing = (name == "Stop").then_some(Finishing::USUAL);
                 parsed.last_message = payload.get("last_assistant_message").string();
             }
             "Interrupt" => events.extend([Event::ReplyEnd, Event::Interrupt]),

@@ -4,16 +4,25 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::outputs::{Reads, without_reminders};
+use crate::agents::outputs::{Reads, of_command, with_output, without_reminders};
 use crate::agents::transcript::CallEnd;
 use crate::json::Json;
 use crate::rule::event::Action;
 use crate::rule::result::CallResult;
+use crate::testing;
 
 /// About how much the model is shown of an output that was saved to a file.
 const PREVIEW_BYTES: u64 = 2048;
 /// How the text starts that stands in for a file that the model has already read.
 const STUBS: [&str; 2] = ["File unchanged since last read", "Wasted call"];
+
+/// How the text starts that stands in for the output of a command that goes on.
+const BACKGROUND: [&str; 4] = [
+    "Command running in background",
+    "Command was manually backgrounded",
+    "Command did not complete",
+    "Command exceeded",
+];
 
 /// The two forms of a result. A hook is given the first, and a transcript has the second or both.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +41,7 @@ impl Results {
     pub fn of(&mut self, tool: &str, call: u64, output: Output<'_>) -> CallResult {
         let Output { fields, content } = output;
         let mut result = match tool {
+            "Bash" => command(output),
             "Read" => self.read(call, output),
             "Write" | "Edit" | "MultiEdit" if fields.get("structuredPatch").exists() => {
                 change(fields)
@@ -83,6 +93,22 @@ impl<'a> Output<'a> {
     }
 }
 
+fn command(output: Output<'_>) -> CallResult {
+    let (text, Output { fields, content }) = (output.text(), output);
+    let result = CallResult::masked(false, &text);
+    let says = |words: &str| content.word().starts_with(words.as_bytes());
+    let is_unfinished = fields.get("backgroundTaskId").exists()
+        || fields.get("interrupted").is_true()
+        || BACKGROUND.iter().any(|words| says(words));
+    if is_unfinished {
+        return result;
+    }
+    // It takes a status of 1 for no failure where the last program is `grep` or the like.
+    let succeeded = (!fields.get("returnCodeInterpretation").exists()).then_some(true);
+    let is_saved = fields.get("persistedOutputPath").exists() || says("<persisted-output>");
+    with_output(result, testing::Output::new(&text, succeeded).lacking_end(is_saved))
+}
+
 fn change(fields: Json<'_>) -> CallResult {
     let patch = fields.get("structuredPatch");
     let mut result = CallResult::exact(false, &patch.raw());
@@ -97,7 +123,11 @@ fn change(fields: Json<'_>) -> CallResult {
 }
 
 pub fn failure(error: Json<'_>) -> CallResult {
-    CallResult::masked(true, without_reminders(&error.raw()))
+    let raw = error.raw();
+    let text = without_reminders(&raw);
+    let has_exited = text.contains("Exit code ")
+        && !["Command timed out", "[Request interrupted"].iter().any(|it| text.contains(it));
+    if has_exited { of_command(true, text) } else { CallResult::masked(true, text) }
 }
 
 /// How a call ended, if Claude Code turned it away. Most such calls never reach `PreToolUse`.

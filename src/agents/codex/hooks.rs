@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::tail::Tail;
 use super::{results, tools};
-use crate::agents::{HookInput, HookParser};
+use crate::agents::{Finishing, HookInput, HookParser};
 use crate::json::Json;
 use crate::rule::event::{Action, Done, Event};
 
@@ -77,7 +77,12 @@ impl HookParser for Hooks {
                 let own = payload.get("agent_transcript_path").string();
                 parsed.transcript = own.map(Into::into).or(parsed.transcript);
                 self.follow(&mut parsed).end_reply(&mut parsed.events);
-                parsed.events.push(Event::TurnEnd);
+                parsed.events.extend([Event::TurnStart, Event::TurnEnd]);
+                parsed.finishing = Some(Finishing::USUAL);
+                // No hook has sent it back, so a goal may start the next turn, which only the model can end.
+                if !payload.get("stop_hook_active").is_true() && parsed.actor.parent.is_none() {
+                    parsed.hook = "FirstStop".into();
+                }
                 parsed.last_message = payload.get("last_assistant_message").string();
             }
             "Interrupt" => {

@@ -3,11 +3,13 @@
 use memchr::memmem;
 
 use super::tools::{self, BLOCKED};
+use crate::agents::outputs::{of_command, with_output};
 use crate::agents::transcript::CallEnd;
 use crate::json::{Document, Json};
 use crate::rule::event::{Event, Refusal};
 use crate::rule::messages::refusal_in;
 use crate::rule::result::CallResult;
+use crate::testing;
 
 /// How Codex starts the output of a call that ran. What follows may say anything.
 const HEADERS: [&str; 4] = ["Chunk ID", "Wall time", "Exit code", "Command: "];
@@ -32,8 +34,12 @@ pub fn recorded_end(payload: Json<'_>) -> Option<(String, CallEnd)> {
     let failed = item.get("status").is("failed");
     let result = match item.get("type").word() {
         b"CommandExecution" | b"exec_command_end" => {
-            let failed = failed || item.get("exit_code").number().is_some_and(|code| code != 0);
-            CallResult::masked(failed, &item.get("aggregated_output").raw())
+            let text = item.get("aggregated_output").raw();
+            match item.get("exit_code").number() {
+                Some(code) => of_command(failed || code != 0, &text),
+                // It was killed.
+                None => CallResult::masked(failed, &text),
+            }
         }
         b"FileChange" => {
             let is_same = |(_, change): (Json<'_>, Json<'_>)| {
@@ -60,6 +66,7 @@ pub fn recorded_end(payload: Json<'_>) -> Option<(String, CallEnd)> {
 pub fn output(output: Json<'_>) -> Output {
     let ran =
         |failed, text: &str| Output::Ended(CallEnd::Ran(Some(CallResult::masked(failed, text))));
+    let exited = |failed, text: &str| Output::Ended(CallEnd::Ran(Some(of_command(failed, text))));
     let (word, raw) = (output.word(), output.raw());
     if HEADERS.iter().any(|header| word.starts_with(header.as_bytes())) {
         let length = memmem::find(raw.as_bytes(), br"\nOutput:").unwrap_or(0);
@@ -68,7 +75,10 @@ pub fn output(output: Json<'_>) -> Output {
             return Output::Running;
         }
         let code = header.rsplit_once("exited with code ").or(header.rsplit_once("Exit code: "));
-        return ran(code.is_some_and(|(_, code)| !code.starts_with('0')), text);
+        return match code {
+            Some((_, code)) => exited(!code.starts_with('0'), text),
+            None => ran(false, text),
+        };
     } else if word.is_empty() {
         return ran(false, &raw);
     }
@@ -76,10 +86,12 @@ pub fn output(output: Json<'_>) -> Output {
     if word.starts_with(br#"{\"output\":"#) {
         let document = Document::parse(&text);
         let code = document.root().get("metadata").get("exit_code");
-        return ran(
-            code.exists() && code.number() != Some(0),
-            &document.root().get("output").raw(),
-        );
+        let text = document.root().get("output").raw();
+        return if code.exists() {
+            exited(code.number() != Some(0), &text)
+        } else {
+            ran(false, &text)
+        };
     }
     let is_blocked = text.lines().next().is_some_and(|first| first.contains(BLOCKED));
     match refusal(&text) {
@@ -98,7 +110,9 @@ pub fn refusal(output: &str) -> Option<Refusal> {
 
 /// The result as `PostToolUse` has it, which does not tell whether the call failed.
 pub fn response(response: Json<'_>) -> CallResult {
-    CallResult::masked(response.get("isError").is_true(), &response.raw())
+    let text = response.raw();
+    let result = CallResult::masked(response.get("isError").is_true(), &text);
+    with_output(result, testing::Output::new(&text, None))
 }
 
 /// Whether the payload of a `response_item` is a subagent's report.

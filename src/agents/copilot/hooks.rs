@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{home, results, tools};
 use crate::agents::hook::prompts::Prompts;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::agents::{Finishing, HookInput, HookParser, ToolInput, hook};
 use crate::json::Json;
 use crate::rule::event::{Actor, Event};
+use crate::rule::messages::is_sent_back;
 use crate::rule::step::{Time, fingerprint};
 
 /// Not `PermissionRequest`, which comes for every command, also where nobody is asked.
@@ -98,7 +99,10 @@ impl HookParser for Hooks {
             "UserPromptSubmit" if inherited.is_some() => parsed.takes_briefing = true,
             "UserPromptSubmit" => {
                 let prompt = state.prompt(&payload.get("prompt").text(), at);
-                parsed.events.extend(prompt.and_then(|text| self.prompts.event(text)));
+                parsed.takes_note = prompt.is_none();
+                parsed
+                    .events
+                    .extend(prompt.map_or(Some(Event::TurnStart), |it| self.prompts.event(it)));
                 parsed.takes_briefing = true;
             }
             "Notification" => match payload.get("notification_type").word() {
@@ -113,6 +117,7 @@ impl HookParser for Hooks {
             "Stop" => {
                 state.end_reply(&mut parsed.events);
                 parsed.events.push(Event::TurnEnd);
+                parsed.finishing = Some(Finishing::USUAL);
                 (state.reply, state.stopped_at) = (None, at);
             }
             "SessionStart" => state.stopped_at = None,
@@ -178,7 +183,7 @@ impl State {
         let is_hooks = pause.is_some_and(|it| it <= AT_ONCE) && !home::was_typed(text);
         if text.starts_with("<system_notification>") {
             return Some(text.into());
-        } else if is_hooks || text.starts_with(AUTOPILOT) {
+        } else if is_hooks || is_sent_back(text) || text.starts_with(AUTOPILOT) {
             return None;
         }
         self.plan_mode = planning.is_some();

@@ -1,8 +1,10 @@
 //! What came of a call of Copilot CLI's. Hooks and transcripts hold the same text.
 
+use crate::agents::outputs::with_output;
 use crate::agents::transcript::CallEnd;
 use crate::json::Json;
 use crate::rule::result::CallResult;
+use crate::testing::Output;
 
 /// In a transcript, what a hook added starts with `Tool "NAME" succeeded` and this.
 const NOTE: &str = ". Additional guidance from postToolUse hooks:";
@@ -23,7 +25,9 @@ pub fn ending(tool: &str, failed: bool, text: Json<'_>) -> CallEnd {
     let mut result = match (tool, exit_code(own)) {
         ("view" | "grep" | "rg" | "glob", _) => CallResult::exact(failed, own),
         ("bash" | "powershell", Some((output, code))) => {
-            CallResult::masked(failed || code != "0", output)
+            let failed = failed || code != "0";
+            let shown = Output::new(output, Some(!failed)).lacking_end(saved.is_some());
+            with_output(CallResult::masked(failed, output), shown)
         }
         _ => CallResult::masked(failed, own),
     };

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::home::HomeOverlay;
 use super::{plan_mode, prompts, results, settings, tools};
 use crate::agents::files::read_text;
-use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::agents::{Finishing, HookInput, HookParser, ToolInput, hook};
 use crate::json::Json;
 use crate::rule::event::{Action, Actor, Done, Event};
+use crate::rule::messages::is_sent_back;
 use crate::rule::step::fingerprint;
 
 pub const EVENTS: &str =
@@ -91,15 +92,22 @@ impl HookParser for Hooks {
             "BeforeAgent" => {
                 conversation.open.clear();
                 let log = parsed.transcript.as_deref().and_then(prompts::log_stamp);
-                if std::mem::replace(&mut conversation.log, log) != log || log.is_none() {
-                    parsed.events.push(Event::Prompt(payload.get("prompt").text()));
-                }
+                let is_typed =
+                    std::mem::replace(&mut conversation.log, log) != log || log.is_none();
+                let prompt = payload.get("prompt").text();
+                parsed.takes_note = !is_typed || is_sent_back(&prompt);
+                parsed.events.push(if parsed.takes_note {
+                    Event::TurnStart
+                } else {
+                    Event::Prompt(prompt)
+                });
                 parsed.takes_briefing = true;
             }
             "AfterAgent" => {
                 conversation.open.retain(|call| call.started.is_none());
                 conversation.next_reply(&mut parsed);
                 parsed.events.push(Event::TurnEnd);
+                parsed.finishing = Some(Finishing::USUAL);
                 parsed.last_message = payload.get("prompt_response").string();
             }
             _ => {}

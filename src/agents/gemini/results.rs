@@ -8,6 +8,13 @@ use crate::rule::result::CallResult;
 const TRAILER_BYTES: usize = 200;
 /// How the JSON string of a long output starts in a transcript.
 const CUT: &str = "\"Output too large.";
+/// What is said at the start of the result of a command that has not come to its end.
+const UNFINISHED: [&str; 4] = [
+    "Command is running in background",
+    "Command moved to background",
+    "Command was cancelled",
+    "Command was automatically cancelled",
+];
 
 /// `content` is what the model reads, and `display` is what the screen shows.
 pub fn of(tool: &str, failed: bool, content: Json<'_>, display: Json<'_>) -> CallResult {
@@ -25,17 +32,30 @@ pub fn of(tool: &str, failed: bool, content: Json<'_>, display: Json<'_>) -> Cal
         | "search_file_content" => CallResult::exact(failed, text),
         // Where a long output is cut depends on the length of the process id and of any note.
         "run_shell_command" if raw.starts_with(CUT) && !display.word().is_empty() => {
-            CallResult::masked(failed || has_failed(text), &display.raw())
+            command(failed, text, &display.raw())
         }
-        "run_shell_command" => CallResult::masked(failed || has_failed(text), text),
+        "run_shell_command" => command(failed, text, text),
         _ => CallResult::masked(failed, text),
     };
     result.size = raw.len() as u64;
     result
 }
 
-fn has_failed(output: &str) -> bool {
-    let trailer = &output[output.floor_char_boundary(output.len().saturating_sub(TRAILER_BYTES))..];
+/// `text` is what the model reads.
+fn command(failed: bool, text: &str, output: &str) -> CallResult {
+    let trailer = &text[text.floor_char_boundary(text.len().saturating_sub(TRAILER_BYTES))..];
+    let start = &text[..text.floor_char_boundary(TRAILER_BYTES)];
+    let is_unfinished = UNFINISHED.iter().any(|words| start.contains(words))
+        || trailer.contains("\\nSignal: ") && !trailer.contains("\\nSignal: (none)");
+    let failed = failed || has_failed(trailer);
+    if is_unfinished {
+        CallResult::masked(failed, output)
+    } else {
+        outputs::of_command(failed, output)
+    }
+}
+
+fn has_failed(trailer: &str) -> bool {
     let code = trailer.rsplit_once("\\nExit Code: ");
     code.is_some_and(|(_, code)| !code.starts_with(['0', '(']))
 }

@@ -7,6 +7,7 @@ pub(super) mod prompts;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
@@ -80,6 +81,21 @@ pub struct HookInput {
     pub blocked: Option<String>,
     /// What the model said as its turn ended.
     pub last_message: Option<String>,
+    /// The turn ends because the model is done, and not by an error or a stop.
+    pub finishing: Option<Finishing>,
+}
+
+/// What the hook at a turn's end can do.
+#[derive(Clone, Copy, Debug)]
+pub struct Finishing {
+    /// Its reply can send the agent back to work.
+    pub can_send_back: bool,
+    pub time_limit: Duration,
+}
+
+impl Finishing {
+    pub(super) const USUAL: Self =
+        Self { can_send_back: true, time_limit: Duration::from_secs(600) };
 }
 
 impl HookInput {
@@ -108,6 +124,12 @@ impl HookInput {
     pub fn ends_turn(&self) -> bool {
         let ends = |event: &Event| matches!(event, Event::TurnEnd | Event::Interrupt);
         self.actor.parent.is_none() && self.events.iter().any(ends)
+    }
+
+    /// Takes out the end of a turn that may yet be sent back to work.
+    pub fn hold_back_end(&mut self) -> Option<Finishing> {
+        let is_last = self.actor.parent.is_none() && self.events.last() == Some(&Event::TurnEnd);
+        self.finishing.filter(|_| is_last).inspect(|_| drop(self.events.pop()))
     }
 
     pub(super) fn new(actor: Actor) -> Self {

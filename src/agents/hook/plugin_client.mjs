@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, readdirSync } from "node:fs";
 import { createConnection } from "node:net";
 import { fileURLToPath } from "node:url";
 
-/** @typedef {{ refuse?: string, stop?: boolean, briefing?: string, note?: string, notice?: string }} Reply */
+/** @typedef {{ refuse?: string, stop?: boolean, briefing?: string, note?: string, notice?: string, reason?: string }} Reply */
 
 /** gov fills this in. An installed copy has the hook's command. @type {{ agent: string, command?: string[], fallback?: string }} */
 const SETTINGS = { agent: "" };

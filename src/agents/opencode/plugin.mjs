@@ -7,10 +7,14 @@ import { ask } from "../hook/plugin_client.mjs";
 /** @typedef {{ tool: string, sessionID: string, callID: string }} ToolCall */
 /** @typedef {{ output?: string, content?: unknown, metadata?: { exit?: number, outputPath?: string } }} ToolResult */
 /** @typedef {{ parent?: string, mode?: string, said?: string, briefing?: string, lastCall?: string, heard?: boolean,
- *   busy?: boolean, aborted?: boolean, stopped?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string>,
+ *   busy?: boolean, aborted?: boolean, failed?: boolean, stalled?: boolean, prompts?: number, model?: object,
+ *   stopped?: boolean, swallowed?: string, pluginText?: string, notes: Map<string | undefined, string>,
  *   begun: Set<string | undefined> }} Session */
 /** @typedef {(request: { path?: { id: string }, body?: Record<string, any> }) => Promise<unknown>} Method */
 /** @typedef {{ session: Record<string, Method>, tui: Record<string, Method> }} Client */
+
+/** `opencode run` shows no toast, and exits when its turn ends. */
+const IS_HEADLESS = process.argv.slice(2).includes("run");
 
 /** @param {{ client: Client, directory: string }} context */
 export const gov = async ({ client, directory }) => {
@@ -45,6 +49,8 @@ export const gov = async ({ client, directory }) => {
     if (!original) continue;
     client.session[name] = (request, ...rest) => {
       const text = request?.body?.parts?.find?.((/** @type {Part} */ part) => part?.type === "text")?.text;
+      // Or a plugin that answers each idle with a prompt would spin.
+      if (request?.path?.id && session(request.path.id).stalled) return Promise.resolve({});
       if (request?.path?.id) session(request.path.id).pluginText = text;
       return original.call(client.session, request, ...rest);
     };
@@ -64,7 +70,8 @@ export const gov = async ({ client, directory }) => {
       const reply = await ask(payload);
       known.briefing = reply.briefing ?? (event === "message" ? undefined : known.briefing);
       if (reply.note) known.notes.set(lastCall, reply.note);
-      if (reply.notice) toast(reply.notice);
+      if (reply.notice && IS_HEADLESS && event === "idle") console.error(reply.notice);
+      else if (reply.notice) toast(reply.notice);
       return reply;
     });
     return queue;
@@ -93,10 +100,23 @@ export const gov = async ({ client, directory }) => {
     }
   };
 
+  /** @param {string} id */
+  const idle = async (id) => {
+    const known = Object.assign(session(id), { busy: false });
+    const { said, aborted, stopped, failed, prompts } = known;
+    const reply = await send("idle", id, { text: said, aborted: aborted && !stopped, failed: failed || stopped, listens: !IS_HEADLESS });
+    known.stalled ||= reply.stop;
+    // A person who has typed meanwhile comes first.
+    if (reply.reason && known.prompts === prompts) {
+      const body = { agent: known.mode, model: known.model, parts: [{ type: "text", text: reply.reason }] };
+      await client.session.promptAsync({ path: { id }, body }).catch(() => {});
+    }
+  };
+
   return {
     /**
      * @param {{ sessionID: string }} input
-     * @param {{ message?: { id: string, agent?: string }, parts?: Part[] }} output
+     * @param {{ message?: { id: string, agent?: string, model?: object }, parts?: Part[] }} output
      */
     "chat.message": async ({ sessionID }, { message, parts = [] }) => {
       const known = session(sessionID);
@@ -105,8 +125,10 @@ export const gov = async ({ client, directory }) => {
         // The mark is stored with the part, so a replay knows it too.
         for (const part of texts) part.metadata = { ...part.metadata, sentByPlugin: true };
         known.pluginText = undefined;
+      } else {
+        Object.assign(known, { stalled: false, prompts: (known.prompts ?? 0) + 1 });
       }
-      Object.assign(known, { mode: message?.agent, said: undefined, aborted: false, stopped: false });
+      Object.assign(known, { mode: message?.agent, model: message?.model, said: undefined, aborted: false, failed: false, stopped: false });
       const { refuse, notice } = await send("message", sessionID, { parts: texts });
       if (refuse) {
         for (const part of texts) part.ignored = true;
@@ -171,11 +193,11 @@ export const gov = async ({ client, directory }) => {
       if (part && type === "message.part.updated") await partChanged(part);
       if (sessionID && type === "permission.asked") await send("asking", sessionID);
       if (sessionID && type === "session.compacted") await send("compacted", sessionID);
-      if (sessionID && type === "session.error") session(sessionID).aborted = error?.name === "MessageAbortedError";
-      if (sessionID && type === "session.idle") {
-        const known = Object.assign(session(sessionID), { busy: false });
-        await send("idle", sessionID, { text: known.said, aborted: known.aborted && !known.stopped });
+      if (sessionID && type === "session.error") {
+        const aborted = error?.name === "MessageAbortedError";
+        Object.assign(session(sessionID), { aborted, failed: !aborted });
       }
+      if (sessionID && type === "session.idle") await idle(sessionID);
     },
 
     // opencode does not wait for its event handlers before it exits.

@@ -1,7 +1,7 @@
 //! What each of opencode's tools does, those of earlier versions included.
 
-use crate::agents::ToolInput;
 use crate::agents::transcript::CallEnd;
+use crate::agents::{ToolInput, outputs};
 use crate::json::Json;
 use crate::kind::Kind;
 use crate::rule::event::{Action, Call};
@@ -34,6 +34,9 @@ pub fn end(tool: &str, state: Json<'_>) -> CallEnd {
         text = text.replace(&path, "").into();
     }
     let failed = metadata.get("exit").exists() && metadata.get("exit").number() != Some(0);
+    if tool == "bash" && output.exists() && metadata.get("exit").number().is_some() {
+        return CallEnd::Ran(Some(outputs::of_command(failed, &text)));
+    }
     let hash = if EXACT.contains(&tool) { CallResult::exact } else { CallResult::masked };
     CallEnd::Ran(output.exists().then(|| hash(failed, &text)))
 }

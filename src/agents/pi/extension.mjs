@@ -2,8 +2,8 @@
 import { ask } from "../hook/plugin_client.mjs";
 
 /** @typedef {{ type: string, text?: string }} Part */
-/** @typedef {{ role: string, content: Part[], toolCallId?: string }} Message */
-/** @typedef {{ cwd: string, hasUI: boolean, ui: { notify: (text: string) => void },
+/** @typedef {{ role: string, content: Part[], toolCallId?: string, stopReason?: string }} Message */
+/** @typedef {{ cwd: string, hasUI: boolean, abort: () => void, ui: { notify: (text: string) => void },
  *   sessionManager: { getSessionId: () => string, getSessionFile: () => string | undefined } }} Context */
 /** @typedef {{ on: (name: string, handler: (event: any, context: Context) => unknown) => void,
  *   appendEntry: (type: string) => void }} Pi */
@@ -15,6 +15,8 @@ export default function gov(pi) {
   /** Each note, by the call whose result it follows. @type {Map<string, string>} */
   const notes = new Map();
   let [briefing, said, lastCall] = ["", "", ""];
+  /** The model's latest reply made no call; it was an error; gov has heard that the turn is over. */
+  let [finished, failed, isIdle] = [false, false, false];
   /** @type {ReturnType<typeof ask>} */
   let queue = Promise.resolve({});
 
@@ -24,12 +26,14 @@ export default function gov(pi) {
    * @param {Context} context
    * @param {object} [more]
    */
-  const send = (event, { cwd, sessionManager }, more) => {
+  const send = (event, { cwd, sessionManager, hasUI, ui }, more) => {
     const payload = { event, session: sessionManager.getSessionId(), transcript: sessionManager.getSessionFile(), folder: cwd, ...more };
     queue = queue.then(async () => {
       const reply = await ask(payload);
       briefing = reply.briefing ?? (event === "message" ? "" : briefing);
       if (reply.note) notes.set(lastCall, reply.note);
+      if (reply.notice && hasUI) ui.notify(reply.notice);
+      else if (reply.notice && event !== "before") console.error(reply.notice);
       return reply;
     });
     return queue;
@@ -38,9 +42,8 @@ export default function gov(pi) {
   pi.on("input", async ({ text, source }, context) => {
     // The mark is stored before the prompt, so a replay knows it too.
     if (source === "extension") pi.appendEntry("gov-next-prompt-is-automatic");
-    const { refuse, notice } = await send("message", context, source === "extension" ? {} : { text });
-    if (notice && context.hasUI) context.ui.notify(notice);
-    else if (notice) console.error(notice);
+    else [finished, isIdle] = [false, false];
+    const { refuse } = await send("message", context, source === "extension" ? {} : { text });
     return { action: refuse ? "handled" : "continue" };
   });
 
@@ -66,8 +69,19 @@ export default function gov(pi) {
     await send("after", context, { tool, call, content: result?.content, details, isError, denied: isError && durationMs === undefined });
   });
 
+  // A follow-up, or an extension that says to continue, starts another turn before pi has settled.
+  pi.on("turn_start", async (_event, context) => {
+    const [isNew, isKnown] = [finished, isIdle];
+    [finished, isIdle] = [false, false];
+    if (!isNew) return;
+    if (!isKnown) await send("idle", context, { text: said });
+    const { stop } = await send("message", context);
+    if (stop) context.abort();
+  });
+
   pi.on("turn_end", async (/** @type {{ message: Message }} */ { message }, context) => {
     said = message.content?.map?.((part) => part.text ?? "").join("") ?? "";
+    [finished, failed] = [message.stopReason === "stop", message.stopReason === "error"];
     await send("reply", context);
   });
 
@@ -79,6 +93,19 @@ export default function gov(pi) {
   });
 
   pi.on("session_compact", async (_event, context) => void (await send("compacted", context)));
-  pi.on("agent_settled", async ({ aborted }, context) => void (await send("idle", context, { text: said, aborted })));
+
+  pi.on("agent_before_settle", async ({ entries }, context) => {
+    if (!finished) return undefined;
+    const { reason } = await send("idle", context, { text: said, listens: true });
+    [finished, isIdle] = [!reason, !reason];
+    const message = { type: "custom_message", customType: "gov", content: reason, display: true };
+    return reason ? { entries: [...entries, message], continue: true } : undefined;
+  });
+
+  pi.on("agent_settled", async ({ aborted }, context) => {
+    if (!isIdle) await send("idle", context, { text: said, aborted, failed: failed || !finished });
+    [finished, isIdle] = [false, true];
+  });
+
   pi.on("session_shutdown", async (_event, context) => void (await send("end", context)));
 }

@@ -1,7 +1,7 @@
 //! What each of pi's tools does, and how a call ended.
 
-use crate::agents::ToolInput;
 use crate::agents::transcript::CallEnd;
+use crate::agents::{ToolInput, outputs};
 use crate::json::Json;
 use crate::rule::event::{Action, Call};
 use crate::rule::messages::refusal_in;
@@ -47,6 +47,9 @@ pub fn end(tool: &str, result: Json<'_>) -> CallEnd {
         Some(refusal) => CallEnd::Refused(refusal),
         None if failed && is_invalid => CallEnd::Invalid(CallResult::masked(true, &text)),
         None if result.get("denied").is_true() => CallEnd::Denied,
+        None if tool == "bash" && (!failed || text.contains("Command exited with code")) => {
+            CallEnd::Ran(Some(outputs::of_command(failed, &text)))
+        }
         None if EXACT.contains(&tool) => CallEnd::Ran(Some(CallResult::exact(failed, &text))),
         None => CallEnd::Ran(Some(CallResult::masked(failed, &text))),
     }

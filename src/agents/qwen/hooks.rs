@@ -4,6 +4,7 @@
 //! reply's end. Subagents and ACP have no such prompt, and one batch for each reply.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use super::{results, tools};
 use crate::agents::hook::prompts::Prompts;
 use crate::agents::outputs::Reads;
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, ToolInput, hook};
+use crate::agents::{Finishing, HookInput, HookParser, ToolInput, hook};
 use crate::json::Json;
 use crate::rule::event::{Call, Done, Event};
 use crate::rule::messages;
@@ -20,6 +21,8 @@ use crate::rule::step::fingerprint;
 pub const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse \
     PostToolUseFailure PostToolBatch PostCompact SubagentStart SubagentStop Stop StopFailure SessionEnd";
 
+/// It waits no longer for a `Stop` hook, whatever is set, and a headless run then fails.
+const STOP_TIME_LIMIT: Duration = Duration::from_secs(60);
 const BEGUN_CALLS_KEPT: usize = 256;
 /// Past this many, those whose turn has ended are forgotten.
 const CONVERSATIONS_KEPT: usize = 256;
@@ -78,7 +81,7 @@ impl HookParser for Hooks {
             "PostToolUse" => {
                 let (tool, response) =
                     (payload.get("tool_name").text(), payload.get("tool_response"));
-                let call = fingerprint((&parsed.actor.id, payload.get("tool_input").bytes()));
+                let call = fingerprint(payload.get("tool_input").bytes());
                 let (content, display) =
                     (response.get("llmContent"), response.get("returnDisplay"));
                 let result = || results::success(&mut self.reads, (&tool, call), content, display);
@@ -107,8 +110,11 @@ impl HookParser for Hooks {
             "SessionStart" if payload.get("source").is("compact") => parsed.takes_briefing = true,
             "SessionStart" => *conversation = Conversation::default(),
             "SubagentStart" => parsed.takes_briefing = true,
-            "Stop" | "StopFailure" | "SubagentStop" => {
+            name @ ("Stop" | "StopFailure" | "SubagentStop") => {
+                events.extend((name == "StopFailure").then_some(Event::Report));
                 events.extend([Event::ReplyEnd, Event::TurnEnd]);
+                parsed.finishing = (name == "Stop")
+                    .then_some(Finishing { time_limit: STOP_TIME_LIMIT, ..Finishing::USUAL });
                 (conversation.is_idle, conversation.after_batch) = (true, false);
                 parsed.last_message = payload.get("last_assistant_message").string();
             }
@@ -139,7 +145,7 @@ impl Conversation {
         let is_same = std::mem::replace(&mut self.prompt, id) == id && id.is_some();
         let (after_batch, stop) = (std::mem::take(&mut self.after_batch), self.stop.take());
         self.is_idle = false;
-        if typed.exists() || !is_same && !text.trim().is_empty() {
+        if typed.exists() || !is_same && !text.trim().is_empty() && !messages::is_sent_back(&text) {
             parsed.takes_briefing = true;
             return Some(text);
         }
@@ -148,6 +154,9 @@ impl Conversation {
             parsed.events.push(Event::ReplyEnd);
             parsed.events.extend(stop.is_some().then_some(Event::TurnEnd));
             (parsed.takes_note, parsed.blocked) = (true, stop);
+        } else {
+            parsed.events.push(Event::TurnStart);
+            parsed.takes_note = true;
         }
         None
     }

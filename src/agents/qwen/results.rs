@@ -6,6 +6,7 @@ use crate::json::Json;
 use crate::rule::event::Action;
 use crate::rule::messages::{NO_PROGRESS, refusal_in};
 use crate::rule::result::CallResult;
+use crate::testing::Output;
 
 /// What follows this in a long output is the same each time. The name of the file before it is not.
 const CUT: &str = "Truncated part of the output:";
@@ -32,6 +33,7 @@ pub fn success(
             reads.result(call, text.as_bytes(), is_stub)
         }
         "list_directory" | "grep_search" | "glob" => CallResult::exact(false, text),
+        "run_shell_command" => command(false, text),
         _ => CallResult::masked(false, text),
     };
     result.size = raw.len() as u64;
@@ -39,7 +41,19 @@ pub fn success(
 }
 
 pub fn failure(error: Json<'_>) -> CallResult {
-    CallResult::masked(true, without_additions(&error.raw()))
+    command(true, without_additions(&error.raw()))
+}
+
+/// Only a command that has ended has an exit code.
+fn command(failed: bool, text: &str) -> CallResult {
+    let result = CallResult::masked(failed, text);
+    match text.rsplit_once("\\nExit Code: ").filter(|(_, code)| !code.starts_with('(')) {
+        Some((_, code)) => {
+            let succeeded = !failed && code.starts_with('0');
+            outputs::with_output(result, Output::new(text, Some(succeeded)))
+        }
+        None => result,
+    }
 }
 
 /// How a call that never started ended, by the type of its error.
