@@ -160,6 +160,7 @@ pub const RUNNERS: [Runner; 15] = [
         summary: &[&[
             "{word} - {counts}, Duration: {any}",
             "Test summary: {counts}, duration: {any}",
+            "Test summary: {counts}; duration: {any}",
         ]],
         failure: &["Test Run Failed.", "Test Run Aborted{any}"],
         empty: &["No test is available in {any}", "No test matches the given testcase filter{any}"],
