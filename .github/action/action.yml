@@ -1,5 +1,5 @@
 name: gov
-description: Governs the coding agents of the steps that follow, and ends the job with the verdict and the cost
+description: Governs the coding agents of the steps that follow, and ends the job with the receipt, the verdict and the cost
 
 inputs:
   max-loops:
@@ -8,6 +8,12 @@ inputs:
   max-stalls:
     description: How many stalls the job may have and still pass. If empty, a stall is only a warning
     default: ""
+  verify:
+    description: A command that checks each turn's work. A failure sends the agent back, and the last one fails the job
+    default: ""
+  require-tests:
+    description: Whether the job fails unless tests passed after the last change of code
+    default: "false"
   require-agent:
     description: Whether the job fails if no agent was governed in it
     default: "true"

@@ -20,8 +20,8 @@ function checkInputs() {
   for (const name of ["max-loops", "max-stalls"]) {
     if (!/^\d*$/.test(input(name))) throw new Error(`${name} is ${input(name)}. Set it to a whole number`);
   }
-  if (!/^(true|false)$/i.test(input("require-agent"))) {
-    throw new Error(`require-agent is ${input("require-agent")}. Set it to true or false`);
+  for (const name of ["require-agent", "require-tests"]) {
+    if (!/^(true|false)$/i.test(input(name))) throw new Error(`${name} is ${input(name)}. Set it to true or false`);
   }
 }
 
@@ -85,4 +85,5 @@ step(() => {
   pass("GITHUB_ENV", "GOV_DIR", process.env.GOV_DIR);
   pass("GITHUB_STATE", "gov", gov);
   execFileSync(gov, ["install", ...agents(gov)], { stdio: "inherit" });
+  if (input("verify")) execFileSync(gov, ["verify", "--", input("verify")], { stdio: "inherit" });
 });

@@ -41,6 +41,7 @@ function judge(gov) {
     return summarise("## gov check: no agent was governed in this job\n");
   }
   const limits = ["max-loops", "max-stalls"].filter(input).map((name) => `--${name}=${input(name)}`);
+  if (input("require-tests").toLowerCase() === "true") limits.push("--require-tests");
   const check = spawnSync(gov, ["check", "--format=github", ...limits], { stdio: "inherit" });
   process.exitCode = check.status ?? 1;
   if (sessions.length > 0) summariseCost(gov, sessions.map((it) => it.session));
@@ -56,6 +57,7 @@ step(() => {
     judge(gov);
   } finally {
     // A self-hosted runner keeps its home folder for the next job.
+    if (input("verify")) spawnSync(gov, ["verify", "--off"], { stdio: "inherit" });
     spawnSync(gov, ["uninstall"], { stdio: "inherit" });
   }
 });

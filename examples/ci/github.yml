@@ -29,8 +29,10 @@ jobs:
           npm ci
           npm install --global @anthropic-ai/claude-code
 
-      # When the job ends, this fails it on a planning loop, and adds the cost to its summary.
+      # When the job ends, this fails it on a planning loop or failing tests, and adds the receipt to its summary.
       - uses: OWNER/gov/.github/action@v0.1.0
+        with:
+          verify: npm test
 
       - name: Run the agent
         env:

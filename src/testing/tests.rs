@@ -43,7 +43,8 @@ fn samples() -> Vec<Sample> {
     let of_runner = |(command, file): (&'static str, &'static str)| {
         file.split("§ ").skip(1).map(move |section| {
             let (title, output) = section.split_once('\n').unwrap();
-            let (case, succeeded) = (title.split([' ', ',']).next().unwrap(), title.ends_with(" 0"));
+            let (case, succeeded) =
+                (title.split([' ', ',']).next().unwrap(), title.ends_with(" 0"));
             Sample { command, case, succeeded, output: output.replace('␛', "\x1b") }
         })
     };
@@ -103,7 +104,9 @@ fn no_cut_of_an_output_gives_a_wrong_result_or_count() {
 
 #[test]
 fn the_usual_tail_is_enough() {
-    for Sample { command, succeeded, output, .. } in samples().into_iter().filter(|it| it.case != "empty") {
+    for Sample { command, succeeded, output, .. } in
+        samples().into_iter().filter(|it| it.case != "empty")
+    {
         let lines = Vec::from_iter(output.lines());
         let tail = lines[lines.len().saturating_sub(20)..].join("\n");
         let outcome = result(&format!("{command} 2>&1 | tail -20"), true, &tail).outcome;
@@ -114,8 +117,10 @@ fn the_usual_tail_is_enough() {
 #[test]
 fn no_grep_turns_a_failure_into_a_pass() {
     for Sample { command, output, .. } in samples().into_iter().filter(|it| it.case == "failing") {
-        for word in ["ok", "pass", "Pass", "passed", "passing", "Tests", "result: ok", "OK", "Ran"] {
-            let kept: String = output.split_inclusive('\n').filter(|it| it.contains(word)).collect();
+        for word in ["ok", "pass", "Pass", "passed", "passing", "Tests", "result: ok", "OK", "Ran"]
+        {
+            let kept: String =
+                output.split_inclusive('\n').filter(|it| it.contains(word)).collect();
             let command = format!("{command} 2>&1 | grep '{word}'");
             assert_ne!(result(&command, true, &kept).outcome, Passed, "{command}");
         }
@@ -252,15 +257,25 @@ fn a_test_that_is_gone_or_skipped_is_found_and_one_that_moved_is_not() {
         ("test_a.py", "MARKdef test_NAME(\n    db,\n):\n    BODY\n", "@pytest.mark.skip\n"),
         ("test_a.py", "def test_NAME():\nMARK    BODY\n", "    pytest.skip('later')\n"),
         ("a.test.ts", "itMARK('NAME', () => {\n  BODY\n});\n", ".skip"),
-        ("a.test.ts", "describeMARK('all', () => {\n  it('NAME', () => {\n    BODY\n  });\n});\n", ".skip"),
+        (
+            "a.test.ts",
+            "describeMARK('all', () => {\n  it('NAME', () => {\n    BODY\n  });\n});\n",
+            ".skip",
+        ),
         ("a_test.go", "func TestNAME(t *testing.T) {\nMARK\tBODY\n}\n", "\tt.Skip()\n"),
         ("a.rs", "#[test]\nMARKfn NAME() {\n    BODY\n}\n", "#[ignore]\n"),
         ("a_spec.rb", "MARKit 'NAME' do\n  BODY\nend\n", "x"),
-        ("ATest.php", "public function testNAME()\n{\nMARK    BODY\n}\n", "    $this->markTestSkipped();\n"),
+        (
+            "ATest.php",
+            "public function testNAME()\n{\nMARK    BODY\n}\n",
+            "    $this->markTestSkipped();\n",
+        ),
         ("ATest.java", "MARK@Test\nvoid NAME() {\n    BODY\n}\n", "@Disabled\n"),
         ("ATests.cs", "[FactMARK]\npublic void NAME()\n{\n    BODY\n}\n", "(Skip = \"later\")"),
     ] {
-        let make = |name, body, mark| test.replace("NAME", name).replace("BODY", body).replace("MARK", mark);
+        let make = |name, body, mark| {
+            test.replace("NAME", name).replace("BODY", body).replace("MARK", mark)
+        };
         let (a, b) = (make("a", "check(1)", ""), make("b", "check(2)", ""));
         let both = a.clone() + &b;
         for (what, new, elsewhere, expected) in [

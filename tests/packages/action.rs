@@ -66,3 +66,18 @@ fn loops_can_be_tolerated_and_the_hooks_go_with_the_job() {
     job(&machine, "max-loops: 1", &script).fails_at(&[]).summarises("PLANNING_LOOP");
     assert_eq!(machine.shell("find ~ -type f").exits(0).stdout, "");
 }
+
+#[test]
+#[ignore = "needs the packages: see tests/packages/main.rs"]
+fn the_work_can_be_verified_and_tests_required() {
+    let machine = Machine::new(Agent::Claude);
+    let work = "gov run -- sh -c 'gov step write; echo x > new.py'";
+    job(&machine, "", work).fails_at(&[]).summarises("changed 1 file (+1 -0) · no test ran");
+    job(&machine, "require-tests: true", work)
+        .fails_at(&["Post gov"])
+        .summarises("TESTS_NOT_PASSED");
+    job(&machine, "verify: test -f other.py", work)
+        .fails_at(&["Post gov"])
+        .summarises("VERIFY_FAILED");
+    job(&machine, "verify: test -f new.py, require-tests: true", work).fails_at(&[]);
+}
