@@ -119,7 +119,7 @@ pub(super) fn findings(session: &SessionCheck) -> impl Iterator<Item = Finding> 
         Finding::new(Refusal::PlanningLoop, what, it.took, ["update", "plan"], calls)
     });
     let stalls = session.stalls.iter().map(|it| {
-        let calls = count(it.found.repeats.into(), "call");
+        let calls = count(it.found.repeats.into(), if it.found.of_turns { "turn" } else { "call" });
         let what =
             format!("a stall of {calls} that brought nothing new, from step {}", it.found.step);
         let calls = (1..it.found.repeats + 1).zip(&it.steps);
@@ -176,6 +176,9 @@ impl Finding {
     }
 
     fn table(&self, out: &mut dyn Write, indent: &str) -> io::Result<()> {
+        if self.rows.is_empty() {
+            return Ok(());
+        }
         let mut table = Table::new(">><>><<", &self.headers);
         self.rows.iter().for_each(|row| table.row(row.clone()));
         table.write(out, indent)?;
@@ -188,6 +191,6 @@ impl Finding {
         // Writing to memory cannot fail.
         let _ = self.table(&mut table, "");
         let table = String::from_utf8_lossy(&table);
-        format!("{}\n{}", self.headline, anstream::adapter::strip_str(table.trim_end()))
+        format!("{}\n{}", self.headline, anstream::adapter::strip_str(&table)).trim_end().into()
     }
 }

@@ -69,6 +69,9 @@ pub fn job_summary(check: &Check) -> String {
         lines.extend(remarks.map(|it| format!("- `{}`: {}\n", it.code, escaped(&it.message))));
         for found in check::findings(session) {
             lines.push(format!("**`{}`**: {}\n", found.code(), found.headline));
+            if found.rows.is_empty() {
+                continue;
+            }
             let headers = found.headers.join(" | ");
             lines.push(format!("| {headers} |\n|--:|--:|---|--:|--:|---|---|"));
             let row = |[figures @ .., what]: &[String; 7]| {

@@ -31,6 +31,7 @@ use crate::rule::step::Phase;
 use crate::run_dir::RunDir;
 use crate::session::hook::Remarks;
 use crate::session::phase::Asker;
+use crate::session::receipt::TurnEnd;
 use crate::session::turn::Turn;
 use crate::session::{Recorder, Session, State};
 use crate::{clock, text};
@@ -265,9 +266,15 @@ impl Run {
     }
 
     /// Ends the current turn, of whose end no hook may have told.
-    pub fn end_turn(&self) {
-        let mut remarks = Remarks::default();
-        let ended = self.turn().map(|turn| turn.end(&mut self.handler.host(), &mut remarks));
+    fn end_turn(&self, has_succeeded: bool) {
+        let shared = self.handler.lock();
+        let state = &shared.session.state;
+        // An agent's turn was verified at its hook. A program's has no other end than this.
+        let is_unended = state.turns.is_open() || !state.turns.has_prompts;
+        let may_verify = has_succeeded && is_unended && !state.phase.is_read_only();
+        drop(shared);
+        let (end, mut remarks) = (TurnEnd { may_verify, ..TurnEnd::default() }, Remarks::default());
+        let ended = self.turn().map(|turn| turn.end(&mut self.handler.host(), &mut remarks, end));
         remarks.for_person.iter().for_each(text::tell);
         ended.and_then(Result::err).iter().for_each(text::tell);
     }
@@ -289,7 +296,7 @@ impl Run {
         // A second Ctrl-C must not tear the ledger.
         let _held = Signals::catch();
         let missed = environment::missed_hooks(self.run_dir());
-        self.end_turn();
+        self.end_turn(outcome == Outcome::Finished && exit_status == Some(0));
         self.handler.lock().closed = true;
         let unhooked = self.resources.monitor.take().map(Monitor::finish).unwrap_or_default();
         // Before the tokens are read, since this may bring a transcript to its place.

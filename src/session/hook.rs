@@ -97,7 +97,7 @@ pub fn handle(
         let last = finish(host, &actor, finishing, &mut remarks)?;
         answer = if last.verdict > answer.verdict { last } else { answer };
     } else if let Some(turn) = ending {
-        turn.finish(host, &mut remarks, TurnEnd { shows_receipt: was_open, ..TurnEnd::default() })?;
+        turn.end(host, &mut remarks, TurnEnd { shows_receipt: was_open, ..TurnEnd::default() })?;
         remarks.for_model.extend(is_prompt.then(|| turn.undo().note_for_model()).flatten());
     }
     if let Some(reason) = blocked {
@@ -126,7 +126,7 @@ fn finish(
         may_send_back: finishing.is_some_and(|it| it.can_send_back),
         time_limit: finishing.map(|it| it.time_limit),
     };
-    let reason = turn.map(|turn| turn.finish(host, remarks, end)).transpose()?.flatten();
+    let reason = turn.map(|turn| turn.end(host, remarks, end)).transpose()?.flatten();
     // The output of the verifying is news, as a report is.
     let event = if reason.is_some() { Event::Report } else { Event::TurnEnd };
     let (answer, _) = host.session()?.judge(Source::default(), actor, vec![event]);

@@ -38,12 +38,18 @@ pub struct Closing {
 
 /// It scans the workspace and may run a command, so call it with the conversation's lock released.
 /// `write` adds an entry to the ledger.
-pub fn end_turn(undo: &Undo<'_>, number: u32, end: TurnEnd, write: &mut dyn FnMut(Entry)) -> Closing {
+pub fn end_turn(
+    undo: &Undo<'_>,
+    number: u32,
+    end: TurnEnd,
+    write: &mut dyn FnMut(Entry),
+) -> Closing {
     let limit = end.time_limit.map(|limit| limit.saturating_sub(TIME_TO_ANSWER).max(limit / 2));
     let deadline = limit.map(|limit| Instant::now() + limit);
     let ledger = Ledger::read(&undo.store.ledger_path(undo.session));
     let records = ledger.map(|ledger| ledger.records).unwrap_or_default();
-    let mut turn = Turn { undo, number, end, write, stored: records.len(), records, notices: Vec::new() };
+    let mut turn =
+        Turn { undo, number, end, write, stored: records.len(), records, notices: Vec::new() };
     turn.record_diff();
     let send_back = if end.may_verify { turn.verify(deadline) } else { None };
     if end.shows_receipt && send_back.is_none() {

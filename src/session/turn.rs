@@ -76,13 +76,9 @@ impl Turn {
         Ok(())
     }
 
-    /// For when the turn is known to be over. It may be called again, as after a late subagent.
-    pub fn end(&self, host: &mut dyn Host, remarks: &mut Remarks) -> anyhow::Result<()> {
-        self.finish(host, remarks, TurnEnd::default()).map(drop)
-    }
-
-    /// As [`Self::end`], and it may verify the turn. Returns the reason for sending the agent back to work.
-    pub fn finish(
+    /// For when the turn is about to end, or is known to be over. It may be called again, as after a late
+    /// subagent. Returns the reason for sending the agent back to work.
+    pub fn end(
         &self,
         host: &mut dyn Host,
         remarks: &mut Remarks,

@@ -10,9 +10,9 @@ use crate::sandbox::Ran;
 
 on_each_agent!(test_runs_are_read_live_and_from_the_transcript);
 on_agents!(a_failed_verifying_sends_it_back_in_the_same_turn: claude, codex, gemini, copilot, qwen, pi);
-on_agents!(a_failure_is_recorded_and_shown_where_it_cannot_be_sent_back: opencode, kilo);
+on_agents!(a_failure_is_recorded_and_shown_where_it_cannot_be_sent_back: opencode; kilo);
 // These three would wait for a minute at most.
-on_agents!(a_slow_command_neither_crashes_it_nor_passes: qwen, copilot, gemini);
+on_agents!(a_slow_command_neither_crashes_it_nor_passes: qwen; copilot, gemini);
 
 const TESTS: &str = "import unittest, app\n\nclass Login(unittest.TestCase):\n    def test_name(self):\n        pass\n\n    def test_fixed(self):\n        app.FIXED\n";
 const UNITTEST: &str = "python3 -B -m unittest";
