@@ -54,6 +54,11 @@ impl<'a> Branches<'a> {
         self.at(None, Time::MAX_UTC)
     }
 
+    pub fn pull_requests_of(&self, branch: Option<&str>) -> impl Iterator<Item = &'a str> {
+        let named = self.pull_requests.iter().find(|(of, _)| **of == branch);
+        named.into_iter().flat_map(|(_, named)| named).map(|(_, name)| *name)
+    }
+
     /// The next pull request that was named on the branch, or else its last: work comes before its pull
     /// request, and answers to a review after it.
     pub fn pull_request(&self, actor: Option<ActorNumber>, at: Time) -> Option<&'a str> {

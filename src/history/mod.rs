@@ -41,7 +41,7 @@ pub use files::{ConversationSources, Inputs};
 pub use interrupt::interrupted_at;
 use replay::Replay;
 use runs::Run;
-pub use titles::Titles;
+pub use titles::{Titles, of_ledger as titles_of};
 pub use usage::{finished_usage, missing_usage};
 pub use window::Window;
 

@@ -54,15 +54,15 @@ impl Breakdown<'_> {
     }
 
     /// The branches on which it took a step, the latest last.
-    pub fn branch_names(&self) -> Vec<&str> {
+    pub fn branch_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for name in self.steps.iter().rev().filter_map(|timed| self.branch_of(timed)) {
             if !names.contains(&name) {
                 names.push(name);
             }
         }
-        names.reverse();
-        if names.is_empty() { Vec::from_iter(self.first_branch()) } else { names }
+        names.extend(self.first_branch().filter(|_| names.is_empty()));
+        names.into_iter().rev().map(String::from).collect()
     }
 
     /// Without the title and the command, which no ledger holds.
@@ -90,7 +90,7 @@ impl Breakdown<'_> {
             stalls: sums.stalls,
             workspace: header.workspace.clone(),
             branch: self.first_branch().map(String::from),
-            branches: self.branch_names().into_iter().map(String::from).collect(),
+            branches: self.branch_names(),
             files_changed: receipt.files,
             tests: receipt.tests,
             flags: receipt.flags,

@@ -200,6 +200,8 @@ impl Reader<'_> {
         self.command = None;
         // Claude Code records its own errors as replies, which cost no tokens.
         if line.message.get("model").is("<synthetic>") {
+            // A request that failed is no stall.
+            self.out.add(at, actor, key, EntryKind::Event(Event::Report));
             return;
         }
         let before = self.out.entries.len();
@@ -220,9 +222,6 @@ impl Reader<'_> {
                 ..self.options.input(block.get("input")).call(id.string(), tool, tools::action)
             };
             self.stream.has_side_work |= matches!(call.action, Action::Spawn(_));
-            if tools::polls_a_job(&call.action) {
-                self.out.add(at, actor, key, EntryKind::Event(Event::Report));
-            }
             let index = self.out.add(at, actor, key, EntryKind::Event(Event::Call(call)));
             self.calls
                 .extend([(fingerprint(id.word()), index), (fingerprint((key, id.word())), index)]);
@@ -266,13 +265,17 @@ impl Reader<'_> {
 
     fn user_text(&mut self, at: Time, line: Line<'_>, text: String) {
         let opens = |marks: &[&str]| marks.iter().any(|mark| text.trim_start().starts_with(mark));
-        if line.reports || line.generated || self.out.actors[0].parent.is_some() {
+        if line.reports
+            || line.generated
+            || opens(&["Stop hook feedback"])
+            || self.out.actors[0].parent.is_some()
+        {
             self.prompt(at, line, text, false);
         } else if opens(&["<local-command-std"]) {
             self.forget_command();
         } else if opens(&["[Request interrupted"]) {
             self.out.interrupt(at, line.key());
-        } else if !opens(&["<bash-", "<local-command-caveat", "Stop hook feedback", CLEAR]) {
+        } else if !opens(&["<bash-", "<local-command-caveat", CLEAR]) {
             self.out.end_turn();
             self.command = opens(&["<command-"]).then_some(self.out.entries.len());
             self.prompt(at, line, text, true);
@@ -291,6 +294,7 @@ impl Reader<'_> {
                 self.out.title = self.out.title.take().or_else(|| title_from(&text));
                 self.out.event(at, line.key(), Event::Prompt(text));
             }
+            Some(Event::TurnStart) => self.out.go_on(at, line.key(), ""),
             Some(Event::Report) => {
                 if line.kind.is("user") {
                     self.out.end_turn();

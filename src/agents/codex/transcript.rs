@@ -133,6 +133,9 @@ impl Reader {
                 self.output(payload);
             }
             (b"response_item", _) if results::is_report(payload) => self.event(Event::Report),
+            (b"response_item", b"message") if payload.get("role").is("user") => {
+                self.automatic_prompt(payload.get("content"))
+            }
             _ => {}
         }
     }
@@ -224,6 +227,16 @@ impl Reader {
         let is_own = self.out.actors[0].parent.is_none() && !is_repeat;
         if let Some(event) = results::prompt(text).filter(|_| is_own) {
             self.uncounted = 1 + self.out.event(self.now, self.own_key(), event);
+        }
+    }
+
+    /// Only the model's own input shows the prompt of a goal or a hook.
+    fn automatic_prompt(&mut self, content: Json<'_>) {
+        const TAGS: [&str; 3] =
+            [r#"<codex_internal_context source=\"goal"#, "<goal_context", "<hook_prompt"];
+        let first = content.items().next().unwrap_or_default().get("text");
+        if TAGS.iter().any(|tag| first.word().starts_with(tag.as_bytes())) {
+            self.out.go_on(self.now, self.own_key(), &first.text());
         }
     }
 

@@ -203,7 +203,9 @@ impl Reader<'_> {
     fn prompt(&mut self, data: Json<'_>, key: u64) {
         let is_hooks = std::mem::take(&mut self.is_sent_on);
         match data.get("source").word() {
-            _ if is_hooks || data.get("isAutopilotContinuation").is_true() => {}
+            _ if is_hooks || data.get("isAutopilotContinuation").is_true() => {
+                self.out.go_on(self.at, key, &data.get("content").text());
+            }
             b"" | b"user" => {
                 self.out.end_turn();
                 self.out.event(self.at, key, Event::Prompt(data.get("content").text()));

@@ -93,6 +93,7 @@ enum Role {
     #[default]
     Reply,
     Prompt(String),
+    HooksPrompt(String),
     /// The conversation was replaced by a summary.
     Compaction,
     /// The notice that a hook makes the agent go on.
@@ -150,17 +151,17 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         }
         is_pair
     });
-    drop_prompts_of_hooks(&mut messages, &source.path, out.folder.is_some());
+    mark_prompts_of_hooks(&mut messages, &source.path, out.folder.is_some());
     messages.into_iter().for_each(|message| add(&mut out, message, &source.path));
     out.end_turn();
     Ok(out)
 }
 
 /// `is_in_place` is whether the transcript is where Gemini put it, beside the log of what people typed.
-fn drop_prompts_of_hooks(messages: &mut Vec<Message>, path: &Path, is_in_place: bool) {
+fn mark_prompts_of_hooks(messages: &mut [Message], path: &Path, is_in_place: bool) {
     let typed = std::cell::LazyCell::new(|| prompts::typed_at(path));
     let (mut ended_at, mut is_blocked) = (None, false);
-    messages.retain(|message| {
+    for message in messages {
         let is_near = |other: Time| (message.at - other).abs() <= AT_ONCE;
         let is_hooks = matches!(message.role, Role::Prompt(_))
             && (is_blocked
@@ -170,8 +171,10 @@ fn drop_prompts_of_hooks(messages: &mut Vec<Message>, path: &Path, is_in_place: 
         // The same notice follows a prompt that a hook turned away, which comes after no reply.
         is_blocked = message.role == Role::Blocked && ended_at.is_some();
         ended_at = (message.role == Role::Reply && message.calls.is_empty()).then_some(message.at);
-        !is_hooks
-    });
+        if let (true, Role::Prompt(prompt)) = (is_hooks, &mut message.role) {
+            message.role = Role::HooksPrompt(std::mem::take(prompt));
+        }
+    }
 }
 
 fn add(out: &mut Transcript, message: Message, path: &Path) {
@@ -184,6 +187,7 @@ fn add(out: &mut Transcript, message: Message, path: &Path) {
             out.title = out.title.take().or_else(|| title_from(&prompt));
             out.event(at, key, Event::Prompt(prompt));
         }
+        Role::HooksPrompt(prompt) => out.go_on(at, key, &prompt),
         Role::Cancelled => out.interrupt(at, key),
         Role::Compaction => _ = out.event(at, key, Event::Compaction),
         _ => {}

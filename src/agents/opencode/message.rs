@@ -15,6 +15,8 @@ const PLUGIN_MARKS: [&str; 2] = ["[SYSTEM DIRECTIVE: ", "<!-- OMO_INTERNAL_INITI
 #[derive(Default)]
 struct Prompt {
     typed: Option<String>,
+    /// The first text that a plugin or opencode itself sent.
+    automatic: Option<String>,
     reports: bool,
 }
 
@@ -31,6 +33,7 @@ impl Prompt {
             let start = text[..text.floor_char_boundary(200)].to_lowercase();
             self.reports |= part.get("metadata").get("background").is_true();
             self.reports |= start.starts_with("<task") || start.contains("background task");
+            self.automatic.get_or_insert(text);
         } else {
             let typed = self.typed.get_or_insert_default();
             typed.extend([if typed.is_empty() { "" } else { "\n" }, &text]);
@@ -139,13 +142,24 @@ impl<'a> Message<'a> {
             out.interrupt(self.info.get("time").get("completed").time().unwrap_or(last), key);
         }
         let is_subagent = out.actors[0].parent.is_some();
+        let automatic = self.prompt.automatic.take();
         if let Some(event) = self.prompt.event(is_subagent) {
             if event != Event::Report {
                 out.end_turn();
             }
             out.event(self.at, key, event);
+        } else if let Some(text) = automatic.filter(|_| has_stopped(out)) {
+            out.go_on(self.at, key, &text);
         }
     }
+}
+
+/// Whether the last thing that happened is a reply with no call: a call would have ended after it.
+fn has_stopped(out: &Transcript) -> bool {
+    let mut latest = out.entries.iter().rev().map(|entry| &entry.kind);
+    let is_compaction = |kind: &EntryKind| matches!(kind, EntryKind::Event(Event::Compaction));
+    // opencode itself goes on after the reply that sums a conversation up.
+    matches!(latest.next(), Some(EntryKind::Reply(_))) && !latest.next().is_some_and(is_compaction)
 }
 
 /// `input` leaves out the cache. `output` leaves out `reasoning`, though earlier versions had it in.

@@ -16,7 +16,7 @@ use crate::agents::transcript::{
 };
 use crate::json::Json;
 use crate::rule::event::{Actor, Event};
-use crate::rule::messages::refusal_in;
+use crate::rule::messages::{is_sent_back, refusal_in};
 use crate::rule::record::Usage;
 use crate::rule::step::Time;
 
@@ -63,11 +63,18 @@ struct Reader<'a> {
     open: HashMap<String, usize>,
     /// How many of the prompts to come were sent by an extension.
     automatic: u32,
+    /// The model has ended its turn, and no person has spoken since.
+    has_stopped: bool,
 }
 
 fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Transcript> {
-    let mut reader =
-        Reader { out: Transcript::of(source), options, open: HashMap::default(), automatic: 0 };
+    let mut reader = Reader {
+        out: Transcript::of(source),
+        options,
+        open: HashMap::default(),
+        automatic: 0,
+        has_stopped: false,
+    };
     let damage = scan(&source.path, None, |entry| {
         reader.entry(entry, entry.get("timestamp").time().unwrap_or(source.changed_at));
         ControlFlow::Continue(())
@@ -81,6 +88,11 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
 impl Reader<'_> {
     fn entry(&mut self, entry: Json<'_>, at: Time) {
         let (key, message) = (key_of((entry.get("id").word(), at)), entry.get("message"));
+        if message.get("role").is("assistant")
+            && std::mem::replace(&mut self.has_stopped, message.get("stopReason").is("stop"))
+        {
+            self.out.go_on(at, key, "");
+        }
         // Beside a reply, a compaction, a tool or an extension may have spent tokens.
         let spender = message.or(entry);
         if let Some(usage) = usage(spender) {
@@ -97,12 +109,18 @@ impl Reader<'_> {
             b"custom" if entry.get("customType").is("gov-next-prompt-is-automatic") => {
                 self.automatic += 1
             }
-            b"user" if self.automatic > 0 => self.automatic -= 1,
+            role @ (b"user" | b"custom" | b"custom_message")
+                if self.automatic > 0 || role != b"user" =>
+            {
+                self.automatic -= u32::from(role == b"user");
+                self.has_stopped &= !is_sent_back(&spender.get("content").text());
+            }
             b"user" => {
                 let content = message.get("content");
                 let text = content
                     .string()
                     .unwrap_or_else(|| content.items().map(|it| it.get("text").text()).collect());
+                self.has_stopped = false;
                 self.out.end_turn();
                 self.out.event(at, key, Event::Prompt(text));
             }
@@ -114,11 +132,11 @@ impl Reader<'_> {
 
     fn reply(&mut self, message: Json<'_>, at: Time, key: u64) {
         // The calls of a reply that broke off are not run.
-        if matches!(message.get("stopReason").word(), b"error" | b"aborted") {
-            if message.get("stopReason").is("aborted") {
-                self.out.interrupt(at, key);
-            }
-            return;
+        match message.get("stopReason").word() {
+            b"aborted" => return self.out.interrupt(at, key),
+            // A request that failed is no stall.
+            b"error" => return drop(self.out.event(at, key, Event::Report)),
+            _ => {}
         }
         for block in message.get("content").items().filter(|it| it.get("type").is("toolCall")) {
             let index = self.call(block, at, key);

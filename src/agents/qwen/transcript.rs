@@ -89,6 +89,8 @@ struct Reader<'a> {
     /// The key of the current reply, and whether one is under way. A subagent's takes several records.
     reply: (u64, bool),
     replied_at: Time,
+    /// The latest reply made no call, and nothing has prompted another. A hook's prompt is not recorded.
+    has_stopped: bool,
     /// That of a subagent, whose records name none.
     model: Option<String>,
     /// The entries of the latest requests that telemetry has told of. Most come again with a reply.
@@ -106,6 +108,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         at: source.head.started_at.unwrap_or(source.changed_at),
         reply: (0, false),
         replied_at: Time::MIN_UTC,
+        has_stopped: false,
         model: about.and_then(|it| it["persistedCliFlags"]["model"].as_str().map(String::from)),
         requests: Vec::new(),
         open: HashMap::default(),
@@ -133,6 +136,7 @@ impl Reader<'_> {
             self.out.folder = record.get("cwd").string();
         }
         self.out.on_branch(at, 0, record.get("gitBranch"));
+        self.has_stopped &= !record.get("type").is("user");
         match (record.get("type").word(), record.get("subtype").word()) {
             (b"assistant", _) => self.reply(record, parts, key),
             (b"tool_result", _) => self.results(record.get("toolCallResult"), parts),
@@ -174,6 +178,10 @@ impl Reader<'_> {
     }
 
     fn reply(&mut self, record: Json<'_>, parts: Json<'_>, key: u64) {
+        let is_last = parts.items().all(|part| !part.get("functionCall").exists());
+        if std::mem::replace(&mut self.has_stopped, is_last) {
+            self.out.go_on(self.at, key, "");
+        }
         let model = record.get("model").string().or_else(|| self.model.clone());
         let usage = usage(record.get("usageMetadata"), IN_REPLY, model);
         if usage.is_some() || !self.reply.1 {

@@ -12,10 +12,12 @@ use std::path::{Path, PathBuf};
 use crate::agents::tool_input::{ToolInput, title_from};
 use crate::json::Json;
 use crate::ledger::Damage;
-use crate::rule::event::{Actor, Call, Done, Event, Refusal};
+use crate::rule::event::{Action, Actor, Call, Done, Event, Refusal};
+use crate::rule::messages::is_sent_back;
 use crate::rule::record::{Entry, Record, Usage};
 use crate::rule::result::CallResult;
 use crate::rule::step::Time;
+use crate::testing;
 
 #[derive(Debug)]
 pub struct Format {
@@ -244,6 +246,14 @@ impl Transcript {
         }
     }
 
+    /// A hook, goal or plugin has sent this prompt, which starts a turn unless it is that of `gov verify`.
+    pub fn go_on(&mut self, at: Time, key: u64, prompt: &str) {
+        if self.actors[0].parent.is_none() && !is_sent_back(prompt) {
+            self.end_turn();
+            self.event(at, key, Event::TurnStart);
+        }
+    }
+
     /// Ends the turn of the transcript's own actor, as a person did with Esc.
     pub fn interrupt(&mut self, at: Time, key: u64) {
         let is_subagent = self.actors[0].parent.is_some();
@@ -264,7 +274,11 @@ impl Transcript {
         call.invalid = matches!(end, CallEnd::Invalid(_));
         if let CallEnd::Refused(refusal) = end {
             call.recorded = Some(refusal);
-        } else if let Some(done) = end.done(call.id.clone()) {
+        } else if let Some(mut done) = end.done(call.id.clone()) {
+            // A scan holds no output but that of tests.
+            if let (Some(result), Action::Shell(command)) = (&mut done.result, &call.action) {
+                result.output.take_if(|_| !testing::may_run_tests(command));
+            }
             self.add(at, actor, key, EntryKind::Event(Event::Done(done)));
         }
     }

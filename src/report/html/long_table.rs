@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use maud::{Markup, PreEscaped, html};
 
 /// Rows that are shown at once.
-const PAGE: usize = 100;
+pub const PAGE: usize = 100;
 
 /// Each filter is a word to find in a row's `data-is`, and a label. No row may hold a line feed.
 pub fn long_table(

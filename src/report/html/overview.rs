@@ -6,8 +6,10 @@ use super::long_table::long_table;
 use super::money::{self, Context};
 use super::page::page;
 use super::parts;
-use super::trend::trend;
+use super::{attention, branches, trend};
+use crate::receipt::TestState;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, word};
+use crate::report::sessions;
 use crate::stats::Breakdown;
 use crate::stats::context::Reply;
 use crate::stats::findings::Took;
@@ -17,7 +19,6 @@ use crate::stats::session::Stats;
 use crate::stats::sums::PLANNING_GUIDE;
 use crate::stats::why::Why;
 
-const WORST_SHOWN: usize = 10;
 const GROUPS_SHOWN: usize = 20;
 const CONTEXT_COLUMNS: usize = 40;
 
@@ -28,13 +29,15 @@ pub struct SessionSummary {
     pub title: Option<String>,
     pub(super) why: Why,
     context: Context,
-    stats: Stats,
+    pub(super) stats: Stats,
     loops: Vec<Took>,
     stalls: Vec<Took>,
     /// `gov` did not see all of it.
-    incomplete: bool,
+    pub(super) incomplete: bool,
     /// By day, agent, model and repository.
     parts: [Vec<Part>; 4],
+    pub(super) branches: Vec<branches::OnBranch>,
+    branch_names: Vec<String>,
 }
 
 impl SessionSummary {
@@ -49,12 +52,26 @@ impl SessionSummary {
             stalls: breakdown.stall_details().iter().map(|it| it.took).collect(),
             incomplete: !breakdown.problems(&stats).is_empty(),
             parts: [By::Day, By::Agent, By::Model, By::Repo].map(|by| breakdown.parts(by)),
+            branches: branches::of(breakdown),
+            branch_names: breakdown.branch_names(),
             stats,
         }
     }
 
-    fn findings(&self) -> usize {
-        self.loops.len() + self.stalls.len()
+    pub(super) fn name_cell(&self) -> Markup {
+        let about =
+            [self.stats.agent_or_program(), self.stats.repo.as_deref()].into_iter().flatten();
+        let about: Vec<_> = about.map(|name| format::short(name, 32)).collect();
+        html! {
+            td .name {
+                @if let Some(title) = &self.title { b .title title=(format::plain(title)) { (format::short(title, 80)) } " " }
+                code title=(format::plain(&self.stats.session)) { (format::id(&self.stats.session)) } " "
+                small {
+                    (about.join(" · "))
+                    @if !self.branch_names.is_empty() { span .wide { " · " (sessions::branches(&self.branch_names)) } }
+                }
+            }
+        }
     }
 
     /// Seconds of planning beyond the guide.
@@ -65,6 +82,13 @@ impl SessionSummary {
 
 /// `unread` counts the files and lines that could not be read.
 pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
+    // A session has one part by repository.
+    let mut repos: Vec<Part> =
+        sessions.iter().flat_map(|it| it.parts[3].first().cloned()).collect();
+    groups::add_owners(&mut repos);
+    let by_branch = branches::section(
+        repos.iter().zip(&sessions).map(|(repo, it)| (repo.key(), &it.branches[..])),
+    );
     let [days, agents, models, repos] = std::array::from_fn(|by| {
         groups::merge(
             sessions.iter_mut().flat_map(|it| std::mem::take(&mut it.parts[by])).collect(),
@@ -84,19 +108,10 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
     let ends = [days.first(), days.last()].map(|day| day.and_then(|day| day.key.clone()));
     let mut ends = Vec::from_iter(ends.into_iter().flatten());
     ends.dedup();
-    let looping = sessions.iter().filter(|it| !it.stats.loops.is_empty()).count() as u64;
-    let stalled = sessions.iter().filter(|it| !it.stalls.is_empty()).count() as u64;
-    let facts = [
-        ends.join(" to "),
-        format!("{} with a planning loop", number(looping)),
-        format!("{} with a stall", number(stalled)),
-    ];
-
-    let mut worst: Vec<_> =
-        sessions.iter().filter(|it| it.findings() > 0 || it.excess() > 0.0).collect();
-    worst.sort_by(|a, b| b.findings().cmp(&a.findings()).then(b.excess().total_cmp(&a.excess())));
+    let facts = [ends.join(" to ")];
     let filters = [
         ("", "All sessions"),
+        ("flagged", "That need a look"),
         ("looped", "With a loop"),
         ("stalled", "With a stall"),
         ("heavy", "Above the guide"),
@@ -105,9 +120,13 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
     let body = html! {
         (parts::heading(&title, &facts))
         (parts::notices(&problems, &totals, unread))
-        (parts::cards(&totals, &loops, &stalls, incomplete == 0))
+        (parts::leading_cards(&totals.figures, cards(&sessions)))
+        (attention::section(&sessions))
+        (by_branch)
         (money::causes(&Why::total(sessions.iter().map(|it| &it.why)), true))
-        (trend(&days))
+        (trend::cost(&days))
+        (parts::planning_cards(&totals, &loops, &stalls, incomplete == 0))
+        (trend::planning(&days))
         section {
             h2 { "Agents and models" }
             p .legend {
@@ -118,15 +137,6 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
             (compared("Model", models))
             @if repos.len() > 1 { (compared("Repository", repos)) }
         }
-        section {
-            h2 { "Worst sessions" }
-            @if worst.is_empty() {
-                p .note { "No session had a loop, a stall, or more planning than the guide." }
-            } @else {
-                p .note { "Most loops and stalls first, then most planning time beyond the guide." }
-                table { thead { tr { (headers()) } } tbody { @for it in worst.into_iter().take(WORST_SHOWN) { (row(it)) } } }
-            }
-        }
         (parts::activities(&totals))
         section {
             h2 { "All sessions" }
@@ -135,6 +145,22 @@ pub fn overview(mut sessions: Vec<SessionSummary>, unread: u64) -> String {
         }
     };
     page(&title, body)
+}
+
+fn cards(sessions: &[SessionSummary]) -> Markup {
+    let flagged = sessions.iter().filter(|it| !attention::reasons(it).is_empty()).count() as u64;
+    let states = sessions.iter().filter_map(|it| Some(it.stats.tests.as_ref()?.state));
+    let (passed, all) = (
+        states.clone().filter(|it| *it == TestState::Passed).count() as u64,
+        states.count() as u64,
+    );
+    let of_all = format!("of {}", count(sessions.len() as u64, "session"));
+    html! {
+        (parts::card("Need a look", if flagged > 0 { "bad" } else { "" }, number(flagged), of_all))
+        @if all > 0 {
+            (parts::card("Ended with tests passed", "", number(passed), format!("of {} that changed or tested code", number(all))))
+        }
+    }
 }
 
 /// The busiest groups.
@@ -155,29 +181,23 @@ fn compared(what: &str, mut groups: Vec<Group>) -> Markup {
 
 fn headers() -> Markup {
     html! {
-        th { "Session" } th .widest { "Started" } th .n.widest { "Steps" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
+        th { "Session" } th .widest { "Started" } th .wide { "Tests" } th .n { "Loops" } th .n.wide { "Stalls" } th .n.wide { "Working time" }
         th .grow.widest {} th .n { "Planning" } th .n.wide { "Context" } th .n { "Cost" }
     }
 }
 
 fn row(summary: &SessionSummary) -> Markup {
     let (stats, figures) = (&summary.stats, &summary.stats.figures);
-    let about = [stats.agent_or_program(), stats.repo.as_deref()].into_iter().flatten();
-    let about: Vec<_> = about.map(|name| format::short(name, 32)).collect();
     let (looped, stalled) = (!stats.loops.is_empty(), !stats.stalls.is_empty());
     html! {
-        tr data-is={ @if looped { "looped " } @if stalled { "stalled " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
-            td .name {
-                @if let Some(title) = &summary.title { b .title title=(format::plain(title)) { (format::short(title, 80)) } " " }
-                code title=(format::plain(&stats.session)) { (format::id(&stats.session)) } " "
-                @if summary.incomplete { em { "not fully seen" } " " }
-                small {
-                    (about.join(" · "))
-                    @if let Some(branch) = &stats.branch { span .wide { " · " (format::short(branch, 32)) } }
-                }
-            }
+        tr data-is={ @if !attention::reasons(summary).is_empty() { "flagged " } @if looped { "looped " } @if stalled { "stalled " } @if summary.excess() > 0.0 { "heavy " } @if summary.incomplete { "blind" } } {
+            (summary.name_cell())
             td .widest.quiet { (format::day_and_time(stats.started_at)) }
-            td .n.widest { (number(figures.steps.total())) }
+            td .wide {
+                @if let Some(tests) = &stats.tests { span class=(parts::tests_class(tests.state)) { (tests.state.name()) } }
+                @for flag in &stats.flags { " " small .warn { (flag.name()) } }
+                @if summary.incomplete { " " small .bad { "not fully seen" } }
+            }
             td .n.bad[looped] { (stats.loops.len()) }
             td .n.wide.bad[stalled] { (stats.stalls.len()) }
             td .n.wide { (duration(parts::working(figures))) }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use crate::receipt::TestState;
 use crate::report::format::{self, ACTIVITIES, count, duration, number, percent, word};
 use crate::report::stats::omissions;
 use crate::stats::findings::Took;
@@ -66,13 +67,44 @@ pub fn sentence(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
+pub fn card(name: &str, class: &str, value: String, note: String) -> Markup {
+    html! { div .card { dt { (name) } dd class=(class) { (value) } dd .note { (note) } } }
+}
+
+/// The cards that open a page: the cost, then `middle`, and the working time.
+pub fn leading_cards(figures: &Figures, middle: Markup) -> Markup {
+    let spent = figures.tokens.map_or("tokens unknown".into(), |_| tokens(figures) + " tokens");
+    let wall = format!("of {} in all", duration(figures.seconds.wall));
+    html! {
+        dl .cards {
+            (card("Cost", "", format::cost(figures), spent))
+            (middle)
+            (card("Working time", "", duration(working(figures)), wall))
+        }
+    }
+}
+
+pub fn tests_class(state: TestState) -> &'static str {
+    match state {
+        TestState::Passed => "good",
+        TestState::Failed => "bad",
+        TestState::Unknown | TestState::Stale | TestState::None => "quiet",
+    }
+}
+
+/// For ordering and drawing, where an unknown cost is as little as none.
+pub fn cost(figures: &Figures) -> f64 {
+    figures.cost_usd.unwrap_or(0.0)
+}
+
+pub fn cost_bar(figures: &Figures, most: f64) -> Markup {
+    html! { @if most > 0.0 { i .bar.money style=(format!("width:{:.1}%", cost(figures) / most * 100.0)) {} } }
+}
+
 /// `complete` is whether every step was recorded. If not, a count of 0 is shown with a caveat.
-pub fn cards(totals: &Totals, loops: &[Took], stalls: &[Took], complete: bool) -> Markup {
+pub fn planning_cards(totals: &Totals, loops: &[Took], stalls: &[Took], complete: bool) -> Markup {
     let figures = &totals.figures;
     let heavy = figures.planning_share > Some(PLANNING_GUIDE);
-    let card = |name: &str, class: &str, value: String, note: String| {
-        html! { div .card { dt { (name) } dd class=(class) { (value) } dd .note { (note) } } }
-    };
     let found = |name: &str, took: &[Took], among: String| match took.len() as u64 {
         0 if !complete => card(name, "", number(0), "in what gov could see".into()),
         0 => card(name, "", number(0), format!("in {among}")),
@@ -84,15 +116,13 @@ pub fn cards(totals: &Totals, loops: &[Took], stalls: &[Took], complete: bool) -
     });
     let steps =
         format!("{} refused, {}", number(figures.steps.refused), count(figures.cycles, "cycle"));
-    let spent = figures.tokens.map_or("tokens unknown".into(), |_| tokens(figures) + " tokens");
     html! {
+        h2 .part { "Planning and time" }
         dl .cards {
             (found("Planning loops", loops, count(totals.sums.updates, "plan update")))
             (found("Stalls", stalls, count(figures.steps.total(), "step")))
             (card("Planning share", if heavy { "warn" } else { "" }, percent(figures.planning_share), guide))
-            (card("Working time", "", duration(working(figures)), format!("of {} in all", duration(figures.seconds.wall))))
             (card("Steps", "", number(figures.steps.total()), steps))
-            (card("Cost", "", format::cost(figures), spent))
         }
     }
 }

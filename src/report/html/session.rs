@@ -6,8 +6,9 @@ use super::long_table::long_table;
 use super::money::{self, Context};
 use super::overview::SessionSummary;
 use super::page::page;
-use super::parts;
 use super::timeline::Timeline;
+use super::{attention, branches, parts, turns};
+use crate::receipt::Receipt;
 use crate::report::format::{self, plain, word};
 use crate::report::{check, stats};
 use crate::rule::event::Refusal;
@@ -41,14 +42,19 @@ pub fn session(
     let phases = stats.phases.iter().map(|it| (word(it.phase), [it.loops, it.stalls], &it.figures));
     let loops: Vec<_> = checked.loops.iter().map(|it| it.took).collect();
     let stalls: Vec<_> = checked.stalls.iter().map(|it| it.took).collect();
+    let reasons = attention::reasons(summary);
     let body = html! {
         (parts::heading(&title, &facts))
         (parts::notices(&checked.problems, &totals, unread))
-        (parts::cards(&totals, &loops, &stalls, checked.problems.is_empty()))
-        @if !breakdown.steps.is_empty() { (timeline.lanes()) (timeline.shares()) }
-        (findings(&checked))
+        (parts::leading_cards(&stats.figures, cards(&breakdown.receipts().session())))
+        @if !reasons.is_empty() { p .notice.reasons { "Needs a look: " @for reason in reasons { em { (reason) } " " } } }
+        (turns::section(breakdown))
+        @if summary.branches.len() > 1 { (branches::section([(stats.repo.as_deref(), &summary.branches[..])].into_iter())) }
         (money::causes(&summary.why, false))
         (Context::of(contexts, CONTEXT_COLUMNS).section())
+        (parts::planning_cards(&totals, &loops, &stalls, checked.problems.is_empty()))
+        @if !breakdown.steps.is_empty() { (timeline.lanes()) (timeline.shares()) }
+        (findings(&checked))
         (parts::activities(&totals))
         @if !stats.phases.is_empty() {
             section { h2 { "Phases" } (parts::comparison("Phase", phases)) }
@@ -56,6 +62,20 @@ pub fn session(
         @if !breakdown.steps.is_empty() { (steps(breakdown)) }
     };
     page(&title, body)
+}
+
+fn cards(receipt: &Receipt) -> Markup {
+    let lines = match receipt.lines {
+        Some((added, removed)) => format!("+{added} -{removed} lines"),
+        None => "that its calls name".into(),
+    };
+    let tests = receipt.tests.as_ref().zip(receipt.facts().into_iter().next());
+    html! {
+        (parts::card("Files changed", "", format::number(receipt.files.into()), lines))
+        @if let Some((tests, words)) = tests {
+            (parts::card("Tests", parts::tests_class(tests.state), tests.state.name().into(), plain(&words)))
+        }
+    }
 }
 
 fn findings(checked: &SessionCheck) -> Markup {
@@ -68,7 +88,7 @@ fn findings(checked: &SessionCheck) -> Markup {
             section {
                 h2 { span .bad { (mark) } (name) }
                 p .note { (parts::sentence(&found.headline)) }
-                table {
+                @if !found.rows.is_empty() { table {
                     thead { tr {
                         th .n { (number) } th .n.wide { "Step" } th .wide { "At" } th .grow { (what) }
                         th { "Verdict" } th .n { "Took" } th .n.wide { "Tokens" }
@@ -79,7 +99,7 @@ fn findings(checked: &SessionCheck) -> Markup {
                             td .bad[verdict != word(Verdict::Allowed)] { (verdict) } td .n { (took) } td .n.wide { (tokens) }
                         }
                     } }
-                }
+                } }
                 @if let Some(more) = found.more { p .note { (more) } }
             }
         }

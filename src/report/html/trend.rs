@@ -15,13 +15,20 @@ const FEW_DAYS: usize = 45;
 
 type Day<'a> = (NaiveDate, Option<&'a Group>);
 
-pub fn trend(groups: &[Group]) -> Markup {
+/// Nothing where no day has a cost.
+pub fn cost(groups: &[Group]) -> Markup {
     let days = calendar(groups);
-    let middle = |index: usize| (index as f64 + 0.5) / days.len() as f64;
-    let labelled = days.iter().enumerate().step_by(days.len().div_ceil(4).max(1));
-    let shape = if days.len() > 365 { "%b %Y" } else { "%b %-d" };
-    let xs: Vec<Label> =
-        labelled.map(|(index, (day, _))| (middle(index), day.format(shape).to_string())).collect();
+    let top = round_up(groups.iter().map(|it| parts::cost(&it.figures)).fold(0.0, f64::max));
+    let plot = bars(&days, |group| bar("money", parts::cost(&group.figures) / top));
+    let ys = scale(top, |cost| format::dollars(Some(cost)));
+    html! { @if groups.iter().any(|group| group.figures.cost_usd.is_some()) {
+        section { h2 { "Cost by day" } (chart::frame("days", "Cost by day", &ys, &labels(&days), plot)) }
+    } }
+}
+
+pub fn planning(groups: &[Group]) -> Markup {
+    let days = calendar(groups);
+    let xs = labels(&days);
     let most =
         |figure: fn(&Group) -> Option<f64>| groups.iter().filter_map(figure).fold(0.0, f64::max);
 
@@ -40,7 +47,7 @@ pub fn trend(groups: &[Group]) -> Markup {
         chart::frame("days", "Working time by day and activity", &scale(top, duration), &xs, time);
 
     let share = |(index, (_, group)): (usize, &Day<'_>)| {
-        Some((days[index].0, (middle(index), (*group)?.figures.planning_share?)))
+        Some((days[index].0, (middle(&days, index), (*group)?.figures.planning_share?)))
     };
     let points: Vec<_> = days.iter().enumerate().filter_map(share).collect();
     // A day with no data breaks the line.
@@ -50,11 +57,6 @@ pub fn trend(groups: &[Group]) -> Markup {
     let shares =
         chart::shares("The share of planning by day", top, &xs, &line, days.len() <= FEW_DAYS);
 
-    let top = round_up(most(|group| group.figures.cost_usd));
-    let cost = bars(&days, |group| bar("money", group.figures.cost_usd.unwrap_or_default() / top));
-    let ys = scale(top, |cost| format::dollars(Some(cost)));
-    let cost = chart::frame("days", "Cost by day", &ys, &xs, cost);
-    let priced = groups.iter().any(|group| group.figures.cost_usd.is_some());
     html! {
         section {
             h2 { "Working time by day" }
@@ -65,11 +67,18 @@ pub fn trend(groups: &[Group]) -> Markup {
             }
             (time)
         }
-        div .pair {
-            section { h2 { "Planning share by day" } (shares) }
-            @if priced { section { h2 { "Cost by day" } p .legend { "In US dollars." } (cost) } }
-        }
+        section { h2 { "Planning share by day" } (shares) }
     }
+}
+
+fn middle(days: &[Day<'_>], index: usize) -> f64 {
+    (index as f64 + 0.5) / days.len() as f64
+}
+
+fn labels(days: &[Day<'_>]) -> Vec<Label> {
+    let labelled = days.iter().enumerate().step_by(days.len().div_ceil(4).max(1));
+    let shape = if days.len() > 365 { "%b %Y" } else { "%b %-d" };
+    labelled.map(|(index, (day, _))| (middle(days, index), day.format(shape).to_string())).collect()
 }
 
 fn calendar(groups: &[Group]) -> Vec<Day<'_>> {

@@ -27,14 +27,17 @@ fn one_session_has_its_timeline_loop_and_steps() {
 }
 
 #[test]
-fn of_many_sessions_the_one_with_a_loop_is_the_worst() {
-    let heavy = Ledger::claude("heavy").step(500, "plan").end(500, "finished");
-    let fine = Ledger::claude("fine").step(5, "run").end(9, "finished");
-    let page = page(&[heavy, fine, Ledger::recovering("looping", "plan")]).stdout;
-    let worst = page.split("Worst sessions").nth(1).unwrap().split("</section>").next().unwrap();
-    let [looping, heavy, fine] =
-        ["looping", "heavy", "fine"].map(|id| worst.find(&format!(">{id}<")));
-    assert!(looping.is_some() && looping < heavy && fine.is_none(), "{worst}");
+fn many_sessions_open_with_the_cost_those_that_need_a_look_and_the_branches() {
+    let on_main = |repo| json!({"repo": repo, "branch": "main"});
+    let fine = Ledger::claude("fine").header(on_main("acme/app")).step(5, "run").end(9, "finished");
+    let looping = Ledger::recovering("looping", "plan").header(on_main("acme/shop"));
+    let page = page(&[fine, looping]).stdout;
+    let places = [">Cost<", ">Sessions that need a look<", ">Branches<", ">Planning loops<"]
+        .map(|it| page.find(it).unwrap());
+    assert!(places.is_sorted(), "{places:?}");
+    let section = |index: usize| page[places[index]..].split("</section>").next().unwrap();
+    assert!(section(1).contains(">looping<") && !section(1).contains(">fine<"), "{}", section(1));
+    assert_eq!(section(2).matches(">main<").count(), 2);
 }
 
 #[test]
