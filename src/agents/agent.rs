@@ -52,20 +52,20 @@ pub trait Agent: Sync {
     fn info(&self) -> &'static Info;
 
     /// Writes the hooks for one run under `run_dir`, and returns the variables that point the agent at them.
-    fn install(&self, _run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn write_run_hooks(&self, _run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         Ok(Vec::new())
     }
 
     /// Copies whatever the agent wrote under `run_dir` back to its own folders.
-    fn uninstall(&self, _run_dir: &RunDir) -> io::Result<()> {
+    fn copy_back(&self, _run_dir: &RunDir) -> io::Result<()> {
         Ok(())
     }
 
     /// The folder of its settings.
     fn home(&self) -> Option<PathBuf>;
 
-    /// Adds or removes the hooks of `gov install`.
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()>;
+    /// Adds or removes the hooks of `gov install`, and notes what would keep them from running.
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()>;
 
     /// What a prompt's hook prints to keep the prompt from the model, and show the person this.
     fn block_prompt(&self, notice: &str) -> serde_json::Value {
@@ -95,7 +95,7 @@ pub trait Agent: Sync {
     /// Changes the arguments where variables alone do not switch the hooks on. A second call changes nothing.
     fn add_flags(&self, _args: &mut Vec<OsString>, _run_dir: &RunDir) {}
 
-    /// Why the hooks would not run, and how to fix that.
+    /// Why the hooks of a run would not run, and how to fix that.
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String>;
 
     /// Globs for the folders in which it keeps its own plans.

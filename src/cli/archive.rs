@@ -1,20 +1,25 @@
 //! `gov archive`.
 
+use std::fs::File;
+use std::path::PathBuf;
+
 use anyhow::Context as _;
 
 use super::context::Context;
 use super::date::{self, Date};
 use super::output;
-use super::which::{Needs, Which};
+use super::which::{Needs, Selection, Which};
 use crate::exit::{BadInput, Exit};
 use crate::history::Archiver;
-use crate::history::archive::{Archive, Error, Saved};
+use crate::history::archive::{Archive, Archived, Error, Saved};
+use crate::ledger::Ledger;
 use crate::rule::step::Time;
 use crate::{report, text};
 
-/// Keep the figures of every transcript, for when the agent deletes it
+/// Keep the figures of every transcript now, for when the agent deletes it
 ///
 /// Claude Code deletes a transcript after 30 days. Once it is archived, --history counts it either way.
+/// This also happens by itself: at `gov install`, about daily after that, and before `gov prune`.
 /// The archive holds what a ledger does, and no prompt, title or result.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -33,24 +38,54 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let archive = Archive::of(context.store()?);
-    // Files of a later release may hold the same conversations, which would then count twice.
-    if let Some(error) = archive.list().1.into_iter().find(|it| matches!(it, Error::TooNew(..))) {
-        return Err(BadInput::wrap(error));
-    }
     match args.drop_before {
         Some(date) => drop_before(&archive, date.start, args.yes),
         None => add(context, &archive),
     }
 }
 
+/// What an update did. No other begins while this is kept.
+pub struct Update {
+    saved: Vec<Saved>,
+    selection: Selection<()>,
+    _lock: File,
+}
+
+/// Adds what is new in every transcript of the machine.
+pub fn update(context: &Context) -> anyhow::Result<Update> {
+    let archive = Archive::of(context.store()?);
+    let unwritable = || format!("cannot write to {}", archive.folder.display());
+    let lock = lock(&archive)?;
+    lock.set_modified(context.now.into()).with_context(unwritable)?;
+    Archiver::new(&archive).migrate().with_context(unwritable)?;
+    let scan = || -> anyhow::Result<(Vec<Saved>, Selection<()>)> {
+        let (archiver, mut which) = (Archiver::new(&archive), Which::default());
+        which.widen_to_history();
+        let needs = Needs { summaries: true, archiver: Some(&archiver), ..Needs::default() };
+        let selection = which.select(context, needs, drop)?;
+        let saved = archiver.results().into_iter().collect::<Result<_, _>>();
+        Ok((saved.with_context(unwritable)?, selection))
+    };
+    let (mut saved, mut selection) = scan()?;
+    if saved.contains(&Saved::PutOff) {
+        (saved, selection) = scan()?;
+    }
+    Ok(Update { saved, selection, _lock: lock })
+}
+
+fn lock(archive: &Archive) -> anyhow::Result<File> {
+    let lock = archive.lock_file().and_then(|file| file.lock().map(|()| file));
+    let lock = lock.with_context(|| format!("cannot write to {}", archive.folder.display()))?;
+    // Files of a later release may hold the same conversations, which would then count twice.
+    match archive.list().1.into_iter().find(|it| matches!(it, Error::TooNew(..))) {
+        Some(error) => Err(BadInput::wrap(error)),
+        None => Ok(lock),
+    }
+}
+
 fn add(context: &Context, archive: &Archive) -> anyhow::Result<Exit> {
-    let (archiver, mut which) = (Archiver::new(archive), Which::default());
-    which.widen_to_history();
-    let needs = Needs { summaries: true, archiver: Some(&archiver), ..Needs::default() };
-    let exit = which.select(context, needs, drop)?.tell_problems();
-    let folder = archive.folder.display();
-    let saved = archiver.results().into_iter().collect::<Result<Vec<_>, _>>();
-    let saved = saved.with_context(|| format!("cannot write to {folder}"))?;
+    let Update { saved, selection, .. } = update(context)?;
+    let (exit, folder) = (selection.tell_problems(), archive.folder.display());
     let [added, updated, unchanged] = [Saved::Added, Saved::Updated, Saved::Unchanged]
         .map(|sort| saved.iter().filter(|it| **it == sort).count());
     output::print(|out| {
@@ -63,16 +98,45 @@ fn add(context: &Context, archive: &Archive) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn drop_before(archive: &Archive, date: Time, deletes: bool) -> anyhow::Result<Exit> {
-    let (mut old, errors) = archive.list();
+/// A file of the archive, as `--drop-before` lists it.
+struct Kept {
+    ended_at: Time,
+    agent: Option<String>,
+    id: String,
+    path: PathBuf,
+}
+
+/// Its files, oldest first. Those that cannot be read are named.
+fn contents(archive: &Archive) -> Vec<Kept> {
+    let (files, errors) = archive.list();
     errors.iter().for_each(|error| text::tell(format_args!("{error}. It is kept")));
-    old.retain(|it| it.head.ended_at < date);
+    let mut kept = Vec::new();
+    for Archived { path, head, .. } in files {
+        kept.push(Kept { ended_at: head.ended_at, agent: head.agent, id: head.id, path });
+    }
+    for path in archive.ledgers() {
+        match Ledger::read(&path) {
+            Ok(Ledger { header, records, .. }) => {
+                let ended_at = records.iter().map(|it| it.at).fold(header.started_at, Time::max);
+                kept.push(Kept { ended_at, agent: header.agent, id: header.session, path });
+            }
+            Err(error) => text::tell(format_args!("{error}. It is kept")),
+        }
+    }
+    kept.sort_by_key(|it| it.ended_at);
+    kept
+}
+
+fn drop_before(archive: &Archive, date: Time, deletes: bool) -> anyhow::Result<Exit> {
+    let _lock = lock(archive)?;
+    let mut old = contents(archive);
+    old.retain(|it| it.ended_at < date);
     let count = text::count(old.len(), "archived conversation");
     output::print(|out| {
-        for head in old.iter().map(|it| &it.head) {
-            let day = head.ended_at.with_timezone(&chrono::Local).format("%Y-%m-%d");
-            let agent = head.agent.as_deref().unwrap_or("gov");
-            writeln!(out, "{}", report::plain(&format!("{day}  {agent}  {}", head.id)))?;
+        for Kept { ended_at, agent, id, .. } in &old {
+            let day = ended_at.with_timezone(&chrono::Local).format("%Y-%m-%d");
+            let agent = agent.as_deref().unwrap_or("gov");
+            writeln!(out, "{}", report::plain(&format!("{day}  {agent}  {id}")))?;
         }
         let (verb, hint) =
             if deletes { ("Dropping", "") } else { ("Would drop", " --yes drops them.") };

@@ -13,10 +13,12 @@ use super::output;
 use crate::agents::{self, Agent};
 use crate::config::Settings;
 use crate::exit::Exit;
-use crate::install::{self, Action};
+use crate::history::archive::Archive;
+use crate::install::{self, Action, Report, Request};
+use crate::ledger::Store;
 use crate::process::lookup;
-use crate::sandbox::{self, Confinement, Method};
-use crate::{report, text};
+use crate::rule::step::Time;
+use crate::{report, sandbox, text};
 
 /// Show which agents can be governed here, and why not
 #[derive(Debug, clap::Args)]
@@ -114,9 +116,11 @@ fn examine(context: &Context, agent: &dyn Agent, workspace: &Path) -> Finding {
         program.display()
     );
     let found = match agent.hooks_off(&agents::Args::default(), workspace) {
-        Some(reason) => {
-            finding(info.name, State::Problem, format!("{found}\nIt cannot be governed: {reason}"))
-        }
+        Some(reason) => finding(
+            info.name,
+            State::Problem,
+            format!("{found}\n`gov run` cannot govern it: {reason}"),
+        ),
         None => finding(
             info.name,
             state,
@@ -127,45 +131,69 @@ fn examine(context: &Context, agent: &dyn Agent, workspace: &Path) -> Finding {
         "No hook can end its turn: only a headless `gov run` stops it, and elsewhere it is refused",
     );
     let limits = endless.into_iter().chain(agent.limits().iter().copied()).map(String::from);
-    let lines =
-        [found.detail].into_iter().chain(limits).chain([installation(context, agent, workspace)]);
-    Finding { version, detail: Vec::from_iter(lines).join("\n"), ..found }
+    let (installed, is_hindered) = match context.store() {
+        Ok(store) => installation(store, agent, workspace),
+        Err(error) => (error.to_string(), true),
+    };
+    let lines = [found.detail].into_iter().chain(limits).chain([installed]);
+    let state = if is_hindered { State::Problem } else { found.state };
+    Finding { version, state, detail: Vec::from_iter(lines).join("\n"), ..found }
 }
 
-/// Whether `gov install` has added hooks, and when one was last heard.
-fn installation(context: &Context, agent: &dyn Agent, workspace: &Path) -> String {
+/// What `gov install` has done, and whether something keeps installed hooks from running.
+fn installation(store: &Store, agent: &dyn Agent, workspace: &Path) -> (String, bool) {
     let name = agent.info().name;
-    let would_change = |project, action| {
-        install::apply(agent, project, action, true).map(|it| !it.changes.is_empty())
+    let try_out = |action, for_project| {
+        install::apply(store, agent, Request { action, workspace, for_project, dry_run: true })
     };
-    let mut places =
-        [(None, "for you", ""), (Some(workspace), "for this project", " --project")].into_iter();
-    let Some((project, place, flag)) =
-        places.find(|it| would_change(it.0, Action::Uninstall).unwrap_or(false))
-    else {
-        return format!(
-            "Not installed, so only `gov run` governs it. To change that: gov install {name}"
-        );
+    let has_hooks = |for_project| {
+        let can_remove =
+            try_out(Action::Uninstall, for_project).is_ok_and(|it| !it.changes.is_empty());
+        can_remove || try_out(Action::Install, for_project).is_ok_and(|it| it.had_hooks)
     };
-    if would_change(project, Action::Install).unwrap_or(true) {
-        return format!(
-            "Installed {place}, but not as this gov would. To mend that: gov install {name}{flag}"
+    let found = [false, true].into_iter().find(|for_project| has_hooks(*for_project));
+    let for_project = found == Some(true);
+    let (place, flag) =
+        if for_project { ("for this project", " --project") } else { ("for you", "") };
+    let state = if found.is_some() { format!("Installed {place}") } else { "Not installed".into() };
+    let Report { changes, remarks, obstacles, .. } = match try_out(Action::Install, for_project) {
+        Ok(report) => report,
+        Err(error) => return (format!("{state}, and `gov install` would fail: {error:#}"), true),
+    };
+    if !obstacles.is_empty() {
+        return (
+            format!("{state}, and installed hooks cannot run: {}", obstacles.join("\n")),
+            true,
         );
     }
-    let sessions =
-        context.store().and_then(|store| store.list()).map(|it| it.0).unwrap_or_default();
-    let own = sessions
-        .iter()
-        .filter(|it| it.header.installed && it.header.agent.as_deref() == Some(name));
-    match own.filter_map(|it| it.path.metadata().and_then(|file| file.modified()).ok()).max() {
-        Some(at) => format!(
-            "Installed {place}, and last heard {}",
-            chrono::DateTime::<chrono::Local>::from(at).format("%Y-%m-%d %H:%M")
-        ),
-        None => format!(
-            "Installed {place}, and not heard yet. Start a new conversation, and send a prompt"
-        ),
-    }
+    let summary = match (found, last_heard(store, name)) {
+        (None, _) => {
+            format!("{state}, so only `gov run` governs it. To change that: gov install {name}")
+        }
+        _ if !changes.is_empty() => {
+            format!("{state}, but not as this gov would. To mend that: gov install {name}{flag}")
+        }
+        (_, Some(at)) => format!("{state}, and last heard {}", local_time(at)),
+        (_, None) => {
+            format!("{state}, and not heard yet. Start a new conversation, and send a prompt")
+        }
+    };
+    let lead = if changes.is_empty() { "Note" } else { "After an install" };
+    let remarks = remarks.iter().map(|remark| format!("\n{lead}: {remark}"));
+    (summary + &remarks.collect::<String>(), found.is_some() && !changes.is_empty())
+}
+
+fn last_heard(store: &Store, agent: &str) -> Option<Time> {
+    let sessions = store.list().ok()?.0.into_iter();
+    let own =
+        sessions.filter(|it| it.header.installed && it.header.agent.as_deref() == Some(agent));
+    own.filter_map(|it| it.path.metadata().and_then(|file| file.modified()).ok())
+        .max()
+        .map(Time::from)
+}
+
+fn local_time(at: Time) -> String {
+    at.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M").to_string()
 }
 
 fn numbers(version: &str) -> Vec<u64> {
@@ -199,32 +227,11 @@ fn version_of(program: &Path) -> Option<String> {
 }
 
 fn confinement(workspace: &Path) -> Finding {
-    let (state, detail) = match Confinement::find(workspace, &[], |_| None) {
-        Ok(Ok(found)) if found.method() == Method::Overlay => {
-            (State::Ok, "overlay sends writes to a throwaway layer while gathering".to_owned())
-        }
-        Ok(Ok(found)) => {
-            let name = found.method().name();
-            let limit = "There is no throwaway layer, so a test that writes there fails";
-            let detail = format!("{name} keeps the workspace read-only while gathering\n{limit}");
-            match found.passed_over.as_str() {
-                "" => (State::Ok, detail),
-                why => (State::Warning, format!("{detail} ({why})")),
-            }
-        }
-        Ok(Err(why)) => (
-            State::Warning,
-            format!(
-                "none ({why})\nWhile gathering, hooks and a comparison still guard the workspace, but tests cannot run\nOn Linux, allow user namespaces, install bubblewrap or use a kernel with Landlock, and unset GOV_CONFINE"
-            ),
-        ),
-        Err(error) => (State::Problem, format!("{error:#}")),
-    };
-    let sealing = match sandbox::try_works(workspace, None) {
-        true => "`gov try` works",
-        false => "`gov try` does not work here: `gov try -- true` says why",
-    };
-    finding("confinement", state, format!("{detail}\n{sealing}"))
+    match sandbox::describe(workspace) {
+        Ok((true, detail)) => finding("confinement", State::Ok, detail),
+        Ok((false, detail)) => finding("confinement", State::Warning, detail),
+        Err(error) => finding("confinement", State::Problem, format!("{error:#}")),
+    }
 }
 
 fn settings(workspace: &Path) -> Finding {
@@ -247,7 +254,13 @@ fn sessions(context: &Context) -> Finding {
     let (root, nearest) =
         (store.root().display(), store.root().ancestors().find(|folder| folder.exists()));
     match tempfile::tempfile_in(nearest.unwrap_or(store.root())) {
-        Ok(_) => finding("sessions", State::Ok, format!("kept in {root}")),
+        Ok(_) => {
+            let archived = match Archive::of(store).last_begun() {
+                Some(at) => format!("Transcripts were last archived {}", local_time(at)),
+                None => "No transcript is archived. `gov install` starts that".into(),
+            };
+            finding("sessions", State::Ok, format!("kept in {root}\n{archived}"))
+        }
         Err(error) => finding(
             "sessions",
             State::Problem,

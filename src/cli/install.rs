@@ -3,13 +3,13 @@
 use clap::builder::PossibleValuesParser;
 
 use super::context::Context;
-use super::output;
+use super::{archive, output};
 use crate::agents::{self, Agent};
 use crate::exit::{self, Exit};
-use crate::install::{self, Action};
+use crate::install::{self, Action, Report, Request};
 use crate::text;
 
-/// Add gov's hooks to your agents for good, so that they are governed without `gov run`
+/// Add gov's hooks to your agents, so that they are governed without `gov run`
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  gov install\n  gov install claude --project --dry-run")]
 pub struct Install {
@@ -60,46 +60,68 @@ fn run(context: &Context, args: &Args, action: Action) -> anyhow::Result<Exit> {
         "no agent was found. Install one, or name it: gov install AGENT, where AGENT is {}",
         agents::listed(|info| info.name, "or")
     );
-    let project = args.project.then(|| context.workspace()).transpose()?;
-    let (mut lines, mut status) = (Vec::new(), exit::OK);
+    let (store, workspace) = (context.store()?, &context.workspace()?);
+    let request = Request { action, workspace, for_project: args.project, dry_run: args.dry_run };
+    let (mut governed, mut has_failed, mut is_quiet) = (Vec::new(), false, true);
     for agent in chosen {
         let title = agent.info().title;
-        match install::apply(agent, project.as_deref(), action, args.dry_run) {
+        let report = match install::apply(store, agent, request) {
+            Ok(report) => report,
             Err(error) => {
                 text::tell(format_args!("{title}: {error:#}"));
-                status = exit::FAILED;
+                has_failed = true;
+                continue;
             }
-            Ok(report) => {
-                if report.changes.is_empty() && action == Action::Install {
-                    lines.push(format!("{title}: already installed"));
-                }
-                for (path, is_removed) in report.changes {
-                    let verb = [["wrote", "removed"], ["would write", "would remove"]]
-                        [usize::from(args.dry_run)];
-                    lines.push(format!(
-                        "{title}: {} {}",
-                        verb[usize::from(is_removed)],
-                        path.display()
-                    ));
-                }
-                report
-                    .remarks
-                    .iter()
-                    .for_each(|remark| text::tell(format_args!("{title}: {remark}")));
-            }
-        }
+        };
+        print(title, &report, request)?;
+        is_quiet &= report.changes.is_empty() && report.remarks.is_empty();
+        has_failed |= !report.obstacles.is_empty();
+        governed.extend(report.obstacles.is_empty().then_some(title));
     }
-    match action {
-        Action::Uninstall if lines.is_empty() && status == exit::OK => {
-            lines.push("Nothing is installed".into())
+    let closing = match action {
+        Action::Uninstall => (is_quiet && !has_failed).then(|| "Nothing is installed".into()),
+        Action::Install if args.dry_run || governed.is_empty() => None,
+        Action::Install => {
+            let whose =
+                if has_failed { format!(" of {}", governed.join(", ")) } else { String::new() };
+            Some(format!(
+                "New conversations{whose} are now governed. Type `gov: status` in one to see that."
+            ))
         }
-        Action::Install if !args.dry_run && !lines.is_empty() => {
-            lines.push(
-                "New conversations are now governed. Type `gov: status` in one to see that.".into(),
-            );
-        }
-        _ => {}
+    };
+    if action == Action::Install
+        && !args.dry_run
+        && let Err(error) = archive::update(context)
+    {
+        text::tell(format_args!("the history is not archived: {error:#}"));
     }
-    output::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", text::line(line))))?;
-    Ok(Exit::Status(status))
+    output::print(|out| closing.iter().try_for_each(|line| writeln!(out, "{line}")))?;
+    Ok(Exit::Status(if has_failed { exit::FAILED } else { exit::OK }))
+}
+
+fn print(title: &str, report: &Report, request: Request<'_>) -> anyhow::Result<()> {
+    let mut lines = Vec::new();
+    if report.changes.is_empty() && request.action == Action::Install {
+        lines.push("already installed".to_owned());
+    }
+    for (path, is_removed) in &report.changes {
+        let verb = match (request.dry_run, is_removed) {
+            (false, false) => "wrote",
+            (false, true) => "removed",
+            (true, false) => "would write",
+            (true, true) => "would remove",
+        };
+        lines.push(format!("{verb} {}", path.display()));
+    }
+    lines.extend(report.backups.iter().map(|copy| format!("kept a copy in {}", copy.display())));
+    output::print(|out| {
+        lines.iter().try_for_each(|line| writeln!(out, "{title}: {}", text::line(line)))
+    })?;
+    for remark in &report.remarks {
+        text::tell(format_args!("{title}: {remark}"));
+    }
+    for obstacle in &report.obstacles {
+        text::tell(format_args!("{title} is not governed: {obstacle}"));
+    }
+    Ok(())
 }

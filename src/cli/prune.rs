@@ -7,17 +7,18 @@ use anyhow::Context as _;
 
 use super::context::Context;
 use super::date::{self, Date};
-use super::output;
+use super::{archive, output};
 use crate::exit::{self, Exit};
+use crate::history::archive::Archive;
 use crate::ledger::{Ledger, Store};
 use crate::run::find::{self, Progress};
 use crate::text;
-use crate::workspace::{self, Checkpoint};
+use crate::workspace;
 
 /// Delete old sessions, with their findings and checkpoints
 ///
-/// It covers every workspace. It keeps a session that is running or waits for approval, the figures
-/// that `gov archive` saved, and the agents' own transcripts.
+/// It covers every workspace. It keeps a session that is running or waits for approval, and the agents' own
+/// transcripts. The figures of the others move to the archive, so --history shows what it did before.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -39,6 +40,9 @@ Examples:
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let (store, mut exit) = (context.store()?, Exit::OK);
+    let update = (!args.dry_run).then(|| archive::update(context)).transpose();
+    let _update =
+        update.context("nothing is deleted, since the figures cannot be archived first")?;
     let (sessions, unreadable) = store.list()?;
     let mut keep = |error: anyhow::Error| {
         text::tell(format_args!("{error:#}. It is kept"));
@@ -48,7 +52,7 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let (mut old, mut paused) = (Vec::new(), Vec::new());
     for listed in sessions.into_iter().filter(|listed| listed.header.started_at < args.before.start)
     {
-        match prune(&listed.path, &args) {
+        match prune(&listed.path, &Archive::of(store), &args) {
             Ok(Fate::Deleted) => old.push(listed.header),
             Ok(Fate::Paused) => paused.push(listed.header.session),
             Ok(Fate::Recent) => {}
@@ -61,11 +65,7 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
             text::short_list(paused, 10)
         ));
     }
-    if store.root().join("archive").exists() {
-        text::tell("the figures that `gov archive` saved are kept");
-    }
     if !args.dry_run {
-        close_checkpoints(store)?;
         workspace::prune_stores(store.root(), || folders(store))?;
     }
     output::print(|out| {
@@ -79,7 +79,9 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
             writeln!(out, "{}", text::line(&line))?;
         }
         let verb = if args.dry_run { "Would delete" } else { "Deleted" };
-        writeln!(out, "{verb} {}.", text::count(old.len(), "session"))
+        let kept =
+            if old.is_empty() { "" } else { " The archive keeps the figures for --history." };
+        writeln!(out, "{verb} {}.{kept}", text::count(old.len(), "session"))
     })?;
     Ok(exit)
 }
@@ -91,7 +93,7 @@ enum Fate {
     Recent,
 }
 
-fn prune(path: &Path, args: &Args) -> anyhow::Result<Fate> {
+fn prune(path: &Path, archive: &Archive, args: &Args) -> anyhow::Result<Fate> {
     let ledger = Ledger::read(path)?;
     if ledger.live || ledger.records.iter().any(|record| record.at >= args.before.start) {
         return Ok(Fate::Recent);
@@ -102,6 +104,7 @@ fn prune(path: &Path, args: &Args) -> anyhow::Result<Fate> {
         return Ok(Fate::Paused);
     }
     if !args.dry_run {
+        archive.keep_ledger(path, &ledger.header)?;
         // The ledger goes last, so that a prune which is cut short finds the session again.
         match fs::remove_dir_all(Store::folder_beside(path)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
@@ -110,20 +113,6 @@ fn prune(path: &Path, args: &Args) -> anyhow::Result<Fate> {
         .with_context(|| format!("cannot delete {}", path.display()))?;
     }
     Ok(Fate::Deleted)
-}
-
-/// The phase of a run that has ended cannot be extended, unlike that of a conversation.
-fn close_checkpoints(store: &Store) -> anyhow::Result<()> {
-    for path in store.paths()? {
-        let folder = Store::folder_beside(&path);
-        if find::progress(&folder).is_ok_and(|progress| progress != Progress::NoPhases)
-            && let Some(checkpoint) = Checkpoint::open(store.root(), &folder)?
-            && Ledger::read(&path).is_ok_and(|ledger| !ledger.live)
-        {
-            checkpoint.close();
-        }
-    }
-    Ok(())
 }
 
 fn folders(store: &Store) -> anyhow::Result<Vec<PathBuf>> {

@@ -1,27 +1,36 @@
-//! Writes an agent's lasting hooks to its files, and takes them out again.
+//! Writes the hooks of `gov install` to an agent's files, and takes them out again.
 
+mod binary;
 mod conversation;
+pub mod guests;
 pub mod host;
+mod manifest;
+pub mod upkeep;
+mod write;
 
-use std::collections::BTreeSet;
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
 
 use crate::agents::Agent;
-use crate::agents::install::{Edit, Edits, Target};
-use crate::ledger::Store;
+use crate::agents::install::{Edits, Invocation, Target, fallback_script};
+use crate::ledger::{Store, origin};
 use crate::process::lookup;
 use crate::{config, storage};
 
-const FORMAT: u32 = 1;
-/// Folders of `npx`, `pnpm dlx`, `bunx`, `uvx`, `pipx run` and `gov run`, which do not last.
-const TEMPORARY_FOLDERS: [&str; 6] =
-    ["/_npx/", "/dlx/", "/bunx-", "/archive-v", "/pipx/.cache/", "/gov-run-"];
+/// Goes once the hook calls [`hooks_run`].
+pub struct Manifest {
+    pub agents: std::collections::BTreeSet<&'static str>,
+}
+
+impl Manifest {
+    pub fn load(_: &Store) -> anyhow::Result<Self> {
+        let yielding = crate::agents::ALL.into_iter().filter(|it| hooks_run(*it, false));
+        Ok(Self { agents: yielding.map(|it| it.info().name).collect() })
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -29,29 +38,26 @@ pub enum Action {
     Uninstall,
 }
 
-/// `installed.json` in `GOV_DIR`. This is a stored format.
-#[derive(Default, PartialEq, Clone, Serialize, Deserialize)]
-pub struct Manifest {
-    /// The agents that have hooks for the user, beside which a project's keep silent.
-    pub agents: BTreeSet<String>,
-    /// See [`Edits::created`].
-    created: BTreeSet<String>,
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub action: Action,
+    pub workspace: &'a Path,
+    /// In the workspace's settings, and not the user's own.
+    pub for_project: bool,
+    pub dry_run: bool,
 }
 
-impl Manifest {
-    pub fn load(store: &Store) -> anyhow::Result<Self> {
-        Ok(storage::load(&store.root().join("installed.json"), FORMAT)?.unwrap_or_default())
-    }
-
-    fn save(&self, store: &Store) -> anyhow::Result<()> {
-        storage::save(&store.root().join("installed.json"), FORMAT, self)
-    }
-}
-
+#[derive(Default)]
 pub struct Report {
     /// Each file, and whether it is removed.
     pub changes: Vec<(PathBuf, bool)>,
+    /// The copies that were made of the user's files.
+    pub backups: Vec<PathBuf>,
     pub remarks: Vec<String>,
+    /// Why the hooks do not run, each with its cure.
+    pub obstacles: Vec<String>,
+    /// Hooks of `gov`'s were there before.
+    pub had_hooks: bool,
 }
 
 /// An editor's extension has a folder of settings, and no program on `PATH`.
@@ -60,106 +66,73 @@ pub fn is_found(agent: &dyn Agent) -> bool {
         || agent.home().is_some_and(|it| it.is_dir())
 }
 
-/// If any of the agent's files cannot be read or parsed, none is changed.
-pub fn apply(
-    agent: &dyn Agent,
-    project: Option<&Path>,
-    action: Action,
-    dry_run: bool,
-) -> anyhow::Result<Report> {
-    let store = Store::locate()?;
-    let mut manifest = Manifest::load(&store)?;
-    let gov = (action == Action::Install).then(|| lasting_binary(dry_run)).transpose()?;
-    let text = |path: &Path| {
-        path.to_str().map(String::from).with_context(|| {
-            format!("{} is not UTF-8, so no settings file can name it", path.display())
-        })
-    };
-    let mut flags = Vec::from_iter(project.map(|_| "--project".to_owned()));
-    // An editor or a daemon may start the hook with other variables than this terminal's.
-    if ["GOV_DIR", "XDG_STATE_HOME"].iter().any(|name| config::path_variable(name).is_some()) {
-        flags.extend(["--dir".to_owned(), text(store.root())?]);
-    }
-    let gov = gov.as_deref().map(text).transpose()?;
+/// Whether the agent runs hooks of `gov`'s from the user's settings, or from this project's.
+pub fn hooks_run(agent: &dyn Agent, for_project: bool) -> bool {
+    let (workspace, mut edits) = (origin::workspace().unwrap_or_default(), Edits::default());
+    // An uninstall that is worked out and not made. It has seen the hooks even if it cannot remove them.
+    let target = Target { workspace: &workspace, for_project, gov: None };
+    let _ = agent.edit_installed_hooks(&mut edits, &target);
+    edits.found.iter().any(|(_, gov)| gov.for_project == for_project && gov.can_start())
+}
+
+/// If any of the agent's files cannot be read, parsed or written, none is changed.
+pub fn apply(store: &Store, agent: &dyn Agent, request: Request<'_>) -> anyhow::Result<Report> {
+    let Request { action, workspace, for_project, dry_run } = request;
+    let _lock = (!dry_run).then(|| lock(store)).transpose()?;
+    let manifest = manifest::Manifest::load(store)?;
+    let gov = (action == Action::Install).then(|| invocation(store, agent, request)).transpose()?;
     let mut edits = Edits { created: manifest.created.clone(), ..Edits::default() };
-    agent.edit_lasting_hooks(&mut edits, &Target { project, gov: gov.as_deref(), flags })?;
+    agent
+        .edit_installed_hooks(&mut edits, &Target { workspace, for_project, gov: gov.as_ref() })?;
     edits.files.retain(|_, edit| edit.before != edit.after);
-    let changes =
-        edits.files.iter().map(|(path, edit)| (path.clone(), edit.after.is_none())).collect();
-    let report = Report { changes, remarks: std::mem::take(&mut edits.remarks) };
-    if dry_run {
+    let mut report = Report {
+        changes: edits
+            .files
+            .iter()
+            .map(|(path, edit)| (path.clone(), edit.after.is_none()))
+            .collect(),
+        backups: Vec::new(),
+        remarks: std::mem::take(&mut edits.remarks),
+        obstacles: edits.obstacles.drain(..).filter(|_| action == Action::Install).collect(),
+        had_hooks: !edits.found.is_empty(),
+    };
+    if dry_run || action == Action::Uninstall && report.changes.is_empty() {
         return Ok(report);
     }
-
-    // What is about to be created is noted first, so that an uninstall also cleans up after a kill.
-    let folders =
-        edits.files.keys().flat_map(|path| path.ancestors().skip(1)).filter(|it| !it.exists());
-    edits.created.extend(folders.map(|folder| folder.display().to_string()));
-    let stored = manifest.clone();
-    manifest.created.extend(edits.created.iter().cloned());
-    if manifest != stored {
-        manifest.save(&store)?;
+    // An uninstall leaves it, since the hooks of other projects may name it.
+    if let Some(path) = gov.and_then(|gov| gov.fallback) {
+        let script = fallback_script(agent, &store.root().join("read-only"));
+        storage::replace(Path::new(&path), script.as_bytes())?;
     }
-    let stored = manifest.clone();
-    for (path, edit) in &edits.files {
-        write(path, edit).with_context(|| format!("cannot write {}", path.display()))?;
-        for folder in path.ancestors().skip(1).filter(|_| edit.after.is_none()) {
-            let name = folder.display().to_string();
-            if edits.created.contains(&name) && fs::remove_dir(folder).is_ok() {
-                edits.created.remove(&name);
-            }
-        }
-    }
-    manifest.created = edits.created;
-    match (project, action) {
-        (None, Action::Install) => _ = manifest.agents.insert(agent.info().name.into()),
-        (None, Action::Uninstall) => _ = manifest.agents.remove(agent.info().name),
-        (Some(_), _) => {}
-    }
-    if manifest != stored {
-        manifest.save(&store)?;
-    }
+    report.backups = write::commit(store, manifest, edits)?;
     Ok(report)
 }
 
-/// Replaces a file at once, so that a kill leaves it whole. A link stays a link, and the mode stays.
-fn write(path: &Path, edit: &Edit) -> io::Result<()> {
-    let follow = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
-    let real =
-        std::iter::successors(Some(path.to_owned()), follow).take(40).last().unwrap_or_default();
-    let Some(text) = &edit.after else { return fs::remove_file(real) };
-    let folder = real.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new()
-        .permissions(fs::Permissions::from_mode(0o644))
-        .tempfile_in(folder)?;
-    if let Ok(old) = real.metadata() {
-        rustix::fs::access(&real, rustix::fs::Access::WRITE_OK)?;
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_data()?;
-    file.persist(real).map(drop).map_err(Into::into)
+/// Installs take turns, since each reads files that another may write.
+fn lock(store: &Store) -> anyhow::Result<File> {
+    storage::create_folder(store.root())?;
+    let path = store.root().join("installed.lock");
+    let file = File::options().append(true).create(true).mode(0o600).open(&path);
+    let locked = file.and_then(|file| file.lock().map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", path.display()))
 }
 
-/// The path by which hooks start this binary.
-fn lasting_binary(dry_run: bool) -> anyhow::Result<PathBuf> {
-    let own = env::current_exe()?.canonicalize()?;
-    if !TEMPORARY_FOLDERS.iter().any(|folder| own.to_string_lossy().contains(folder)) {
-        // A link on PATH outlives an upgrade, where a package manager's folder for one version does not.
-        let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-        let link = lookup::programs("gov".as_ref())
-            .find(|it| it.is_absolute() && identity(it) == identity(&own));
-        return Ok(link.unwrap_or(own));
-    }
-    let folder =
-        config::xdg_folder("XDG_DATA_HOME", ".local/share").context("there is no home folder")?;
-    let (copy, bytes) = (folder.join("gov/bin/gov"), fs::read(&own)?);
-    if !dry_run && storage::read(&copy)?.is_none_or(|old| old != bytes) {
-        storage::replace(&copy, &bytes)?;
-    }
-    if !dry_run {
-        fs::set_permissions(&copy, fs::Permissions::from_mode(0o700))?;
-    }
-    Ok(copy)
+fn invocation(
+    store: &Store,
+    agent: &dyn Agent,
+    request: Request<'_>,
+) -> anyhow::Result<Invocation> {
+    let text = |path: &Path| {
+        let cause = || format!("{} is not UTF-8, so no settings file can name it", path.display());
+        path.to_str().map(String::from).with_context(cause)
+    };
+    // An editor or a daemon may start the hook with other variables than this terminal's.
+    let is_moved =
+        ["GOV_DIR", "XDG_STATE_HOME"].iter().any(|name| config::path_variable(name).is_some());
+    Ok(Invocation {
+        gov: text(&binary::path(request.dry_run)?)?,
+        for_project: request.for_project,
+        dir: is_moved.then(|| text(store.root())).transpose()?,
+        fallback: Some(text(&store.root().join(format!("fallback/{}.sh", agent.info().name)))?),
+    })
 }

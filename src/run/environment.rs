@@ -64,7 +64,7 @@ fn fill(run_dir: &RunDir, for_script: bool) -> io::Result<Vec<(&'static str, OsS
         (crate::run::socket::client::SOCKET_VARIABLE, run_dir.socket().into()),
     ];
     for agent in agents::ALL {
-        variables.extend(agent.install(run_dir)?);
+        variables.extend(agent.write_run_hooks(run_dir)?);
     }
     Ok(variables)
 }
@@ -94,7 +94,7 @@ pub fn missed_hooks(run_dir: &RunDir) -> Vec<String> {
 
 pub fn remove(run_dir: &RunDir) {
     for agent in agents::ALL {
-        if let Err(error) = agent.uninstall(run_dir) {
+        if let Err(error) = agent.copy_back(run_dir) {
             let (title, folder) = (agent.info().title, run_dir.folder.display());
             return text::tell(format_args!(
                 "cannot put back the files that {title} wrote: {error}. They are kept in {folder}"

@@ -87,7 +87,7 @@ fn prune_spares_a_paused_session_unless_told_and_never_the_archive() {
     prune(&["--include-paused"])
         .exits(0)
         .says("Deleted 1 session.")
-        .says("`gov archive` saved are kept");
+        .says("The archive keeps the figures");
     assert!(archived.exists());
 }
 

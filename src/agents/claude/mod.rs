@@ -3,6 +3,7 @@
 mod args;
 mod hooks;
 mod install;
+mod policy;
 mod results;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use super::files::{entries_in, read_text};
+use serde_json::json;
+
+use super::files::read_text;
 use super::hook;
-use super::hook::off::{self, settings_source, switched_on_in};
-use super::install::{Edits, Target};
+use super::install::{Edits, HookFormat, PLUGIN_MANIFEST, Target};
 use super::{Agent, Args, HookParser, Info};
 use crate::config;
 use crate::json::Document;
@@ -26,34 +28,9 @@ use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 
 const PLUGINS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
-const NO_PLUGINS: &str = "disableSideloadFlags";
-const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+const HOOKS: HookFormat = HookFormat::new("claude", || hooks::EVENTS.split_whitespace().collect());
 
 pub struct Claude;
-
-/// An administrator's settings files, in order of precedence.
-fn managed_files() -> Vec<PathBuf> {
-    let in_folder = |folder: &Path| {
-        let mut files = entries_in(&folder.join("managed-settings.d"), |it| it.ends_with(".json"));
-        files.sort_by(|a, b| b.cmp(a));
-        files.into_iter().chain([folder.join("managed-settings.json")])
-    };
-    MANAGED_FOLDERS.map(Path::new).into_iter().flat_map(in_folder).collect()
-}
-
-fn managed_switch(key: &str) -> Option<String> {
-    switched_on_in(managed_files().into_iter().map(settings_source), key)
-}
-
-/// The user's settings files, in order of precedence.
-fn settings_files(workspace: &Path) -> Vec<PathBuf> {
-    let project =
-        [".claude/settings.local.json", ".claude/settings.json"].map(|file| workspace.join(file));
-    project
-        .into_iter()
-        .chain(args::config_folder().map(|folder| folder.join("settings.json")))
-        .collect()
-}
 
 impl Agent for Claude {
     fn info(&self) -> &'static Info {
@@ -73,13 +50,17 @@ impl Agent for Claude {
         }
     }
 
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn limits(&self) -> &'static [&'static str] {
+        &["Cursor and VS Code's own agent may run its hooks too, and are not governed"]
+    }
+
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         // Claude Code would refuse to start. `hooks_off` says that the run is not governed.
-        if managed_switch(NO_PLUGINS).is_some() {
+        if policy::sideloading_barred().is_some() {
             return Ok(Vec::new());
         }
         let plugin = run_dir.folder.join("claude");
-        hook::write_plugin(&plugin, &run_dir.hook_command("claude"), hooks::EVENTS)?;
+        HOOKS.write_package(&plugin, PLUGIN_MANIFEST, &run_dir.hook_command("claude"))?;
         let theirs = env::var_os(PLUGINS).unwrap_or_default();
         let all = env::split_paths(&theirs)
             .filter(|folder| !folder.as_os_str().is_empty())
@@ -88,8 +69,7 @@ impl Agent for Claude {
     }
 
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
-        let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
-        if let Some(reason) = off::switched_off(args, &["--bare", "--safe-mode"], &variables) {
+        if let Some(reason) = policy::all_hooks_off(args, workspace) {
             return Some(reason);
         }
         if let Some(flag) = ["--bg", "--background"].into_iter().find(|flag| args.has(flag)) {
@@ -97,26 +77,14 @@ impl Agent for Claude {
                 "{flag} hands the session to a service that outlives the run. Run it without {flag}, or use `gov install`"
             ));
         }
-        for key in ["allowManagedHooksOnly", NO_PLUGINS] {
-            if let Some(path) = managed_switch(key) {
-                return Some(format!(
-                    "{key} in {path} keeps gov's hooks out. Ask its administrator"
-                ));
-            }
-        }
-        let flag = args.values("--settings").last().map(|value| match value.trim_start() {
-            inline if inline.starts_with('{') => ("--settings".to_owned(), inline.to_owned()),
-            _ => settings_source(value.into()),
-        });
-        let own = settings_files(workspace).into_iter().map(settings_source);
-        let sources = managed_files().into_iter().map(settings_source).chain(flag).chain(own);
-        off::disabled_in(sources)
+        let cure = "Use `gov install` and start it bare, or ask its administrator";
+        Some(format!("{} keeps a run's hooks out. {cure}", policy::sideloading_barred()?))
     }
 
     fn plan_folders(&self) -> Vec<String> {
         let workspace = crate::ledger::origin::workspace().unwrap_or_default();
-        let chosen = settings_files(&workspace).iter().find_map(|path| {
-            Document::parse(&read_text(path)).root().get("plansDirectory").string()
+        let chosen = policy::settings_files(&workspace).find_map(|path| {
+            Document::parse(&read_text(&path)).root().get("plansDirectory").string()
         });
         let moved = config::path_variable("CLAUDE_CONFIG_DIR")
             .map(|folder| format!("{}/plans", folder.display()));
@@ -130,7 +98,7 @@ impl Agent for Claude {
         args::config_folder()
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
         install::edit(edits, target)
     }
 
@@ -146,6 +114,7 @@ impl Agent for Claude {
         let message = &answer.message;
         let told = hook::refusal_or_context(answer.verdict, hook, message);
         match answer.verdict {
+            Verdict::Stopped if hook != "PreToolUse" => hook::ending_the_turn(json!({}), message),
             // Without the refusal, the tool would run before the turn ends.
             Verdict::Stopped => hook::ending_the_turn(told, message),
             Verdict::Refused | Verdict::Allowed => told,

@@ -2,18 +2,18 @@
 
 use std::ffi::OsString;
 
-use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
 use super::args::GRAMMAR;
 use super::hooks::EVENTS;
+use super::trust;
+use crate::agents::install::time_limit;
 
-/// In seconds. A prompt and the end of a turn may take a checkpoint, and Codex allows `SessionEnd` no more than 3.
-pub fn timeout(event: &str) -> i64 {
+/// In seconds. Codex lowers a longer one for these two events, and then no longer trusts the hook.
+pub fn timeout(event: &str) -> u32 {
     match event {
         "SessionEnd" | "Interrupt" => 3,
-        "UserPromptSubmit" | "Stop" => 120,
-        _ => 10,
+        _ => time_limit(event),
     }
 }
 
@@ -35,7 +35,8 @@ pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
         let mut groups: Vec<Value> =
             hooks.remove(*event).and_then(|groups| groups.try_into().ok()).unwrap_or_default();
         let place = format!("/<session-flags>/config.toml:{key}:{}:0", groups.len());
-        trusted.insert(place, table([("trusted_hash", trust_hash(event, key, command).into())]));
+        let hash = trust::hash(event, None, command, timeout(event).into());
+        trusted.insert(place, table([("trusted_hash", hash.into())]));
         groups.push(table([("hooks", vec![handler(event, command)].into())]));
         hooks.insert((*event).into(), groups.into());
     }
@@ -53,7 +54,9 @@ pub fn add_hooks(args: &mut Vec<OsString>, command: &str) {
 pub fn command_for(event: &str, command: &str) -> String {
     const REFUSE: &str = concat!(
         "read -r reply; case $reply in *permissionDecisionReason*) ",
-        r#"reason=${reply#*permissionDecisionReason???}; printf %b "${reason%\"\}[,\}]*}" >&2; exit 2;; "#,
+        r#"reason=${reply#*permissionDecisionReason???}; reason=${reason%\"\}[,\}]*}; "#,
+        // `%b` undoes every escape of JSON's that a message has, but for that of a quote.
+        r#"printf %b "$(printf %s "$reason" | sed "s/[\]\"/\"/g")" >&2; exit 2;; "#,
         r#"esac; printf %s "$reply""#,
     );
     match event {
@@ -72,18 +75,6 @@ fn handler(event: &str, command: &str) -> Value {
         ("command", command.into()),
         ("timeout", timeout(event).into()),
     ])
-}
-
-/// Codex hashes this JSON with its keys sorted and no spaces.
-pub fn trust_hash(event: &str, key: &str, command: &str) -> String {
-    let timeout = timeout(event);
-    let command = serde_json::Value::from(command);
-    let identity = format!(
-        r#"{{"event_name":"{key}","hooks":[{{"async":false,"command":{command},"timeout":{timeout},"type":"command"}}]}}"#
-    );
-    Sha256::digest(identity)
-        .iter()
-        .fold("sha256:".to_owned(), |hex, byte| format!("{hex}{byte:02x}"))
 }
 
 /// Removes the flags that set `hooks` or one of its keys, and returns what they set.

@@ -10,12 +10,16 @@ mod script;
 mod tail;
 mod tools;
 mod transcript;
+mod trust;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::files::read_text;
+use super::hook::off;
 use super::install::{Edits, Target};
 use super::{Agent, Args, HookParser, Info, hook};
 use crate::config;
@@ -44,7 +48,7 @@ impl Agent for Codex {
     }
 
     /// `codex-acp` starts the Codex that this variable names, and otherwise its own, past every shim.
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         let shim = run_dir.bin().join("codex");
         let redirects = shim.exists() && config::path_variable("CODEX_PATH").is_none();
         Ok(Vec::from_iter(redirects.then(|| ("CODEX_PATH", shim.into()))))
@@ -64,6 +68,20 @@ impl Agent for Codex {
             let features = settings.get("features")?;
             features.get("hooks").or(features.get("codex_hooks"))?.as_bool()
         };
+        let policy = off::system_path("/etc/codex/requirements.toml");
+        let requirements = read_text(&policy);
+        let is_on = |key| requirements.parse::<toml::Table>().ok()?.get(key)?.as_bool();
+        for (setting, bars) in [
+            ("allow_managed_hooks_only", is_on("allow_managed_hooks_only") == Some(true)),
+            ("features.hooks = false", switch(&requirements) == Some(false)),
+        ] {
+            if bars {
+                let policy = policy.display();
+                return Some(format!(
+                    "{setting} in {policy} keeps gov's hooks out. Ask its administrator"
+                ));
+            }
+        }
         if args.values("--disable").any(|feature| ["hooks", "codex_hooks"].contains(&feature)) {
             return Some("--disable hooks turns hooks off. Run it without that flag".into());
         }
@@ -79,7 +97,7 @@ impl Agent for Codex {
             || args.values("--enable").any(|feature| feature == "hooks");
         let file = home::home()?.join("config.toml");
         let is_off = !overridden && switch(&read_text(&file)) == Some(false);
-        let (file, fix) = (file.display(), "Pass --enable hooks");
+        let (file, fix) = (file.display(), "Pass --enable hooks, or set it to true");
         is_off.then(|| format!("features.hooks = false in {file} turns hooks off. {fix}"))
     }
 
@@ -87,7 +105,8 @@ impl Agent for Codex {
         home::home()
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        edits.obstacles.extend(self.hooks_off(&Args::default(), target.workspace));
         install::edit(edits, target)
     }
 
@@ -102,6 +121,11 @@ impl Agent for Codex {
     fn render(&self, answer: &Answer, hook: &str) -> serde_json::Value {
         let message = &answer.message;
         match answer.verdict {
+            // Only the model can end a goal, so it is sent back once to do that.
+            Verdict::Stopped if hook == "FirstStop" => {
+                json!({"decision": "block", "reason": message})
+            }
+            Verdict::Stopped if hook != "PreToolUse" => hook::ending_the_turn(json!({}), message),
             // With `continue: false` Codex would take the hook to have failed, and run the call.
             Verdict::Refused | Verdict::Stopped => hook::permission_denied(message),
             Verdict::Allowed => hook::additional_context(hook, message),

@@ -1,24 +1,23 @@
-//! Copilot CLI's lasting hooks: a file of `gov`'s own for a user, and local settings for a project.
+//! Copilot CLI's installed hooks: a file of `gov`'s own for a user, and local settings for a project.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use anyhow::Context;
-
-use super::home;
-use super::hooks::{self, EVENTS};
-use crate::agents::hook;
+use super::{HOOKS, home, hooks};
 use crate::agents::install::{Edits, Target};
 use crate::json::Json;
 
 pub fn edit(edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
-    let command = target.hook_command("copilot");
-    if let Some(project) = target.project {
-        let local = project.join(".github/copilot/settings.local.json");
-        return edits.hooks(&local, &hook::groups(command.as_deref(), EVENTS)).map(drop);
+    let folder = target.folder(".github/copilot", home::folder())?;
+    if !target.for_project {
+        return edits.own_hooks(&folder.join("hooks/gov.json"), &HOOKS, target);
     }
-    let file = home::folder().context("there is no home folder")?.join("hooks/gov.json");
-    edits.own(vec![(file, command.map(|it| hook::hooks_file(&it, EVENTS)))])
+    if target.gov.is_some() && !home::trusts(target.workspace) {
+        edits
+            .remarks
+            .push("Copilot CLI runs a project's hooks only once you trust the folder in it".into());
+    }
+    edits.hooks(&folder.join("settings.local.json"), &HOOKS, target)
 }
 
 /// The top-level conversation of a payload.

@@ -19,14 +19,16 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::hook::off;
-use super::install::{Edits, Target};
+use super::install::{Edits, HookFormat, PLUGIN_MANIFEST, Target};
 use super::{Agent, Args, HookParser, Info, hook};
 use crate::config;
 use crate::json::Json;
 use crate::rule::judge::Answer;
-use crate::rule::plan_files;
 use crate::rule::step::Verdict;
+use crate::rule::{messages, plan_files};
 use crate::run_dir::RunDir;
+
+const HOOKS: HookFormat = HookFormat::new("copilot", || hooks::EVENTS.split_whitespace().collect());
 
 pub struct Copilot;
 
@@ -55,13 +57,14 @@ impl Agent for Copilot {
     fn limits(&self) -> &'static [&'static str] {
         &[
             "A prompt that the user's own Stop hook sends after more than 3 seconds is taken for a person's",
+            "VS Code's own agent may run its hooks too, and is not governed",
         ]
     }
 
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         // A hook that cannot start would block every call.
         let command = format!("{} || true", run_dir.hook_command("copilot"));
-        hook::write_plugin(&plugin(run_dir), &command, hooks::EVENTS)?;
+        HOOKS.write_package(&plugin(run_dir), PLUGIN_MANIFEST, &command)?;
         Ok(Vec::new())
     }
 
@@ -97,7 +100,8 @@ impl Agent for Copilot {
         home::folder()
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        edits.obstacles.extend(self.hooks_off(&Args::default(), target.workspace));
         install::edit(edits, target)
     }
 
@@ -120,8 +124,13 @@ impl Agent for Copilot {
         Box::new(hooks)
     }
 
-    fn render(&self, answer: &Answer, _hook: &str) -> Value {
+    fn render(&self, answer: &Answer, hook: &str) -> Value {
         match answer.verdict {
+            // Only the prompt that a `Stop` hook sends can be held back.
+            Verdict::Stopped if hook == "Stop" => json!({}),
+            Verdict::Stopped if hook == "UserPromptSubmit" => {
+                self.block_prompt(messages::stop_reason(&answer.message))
+            }
             Verdict::Refused | Verdict::Stopped => hook::permission_denied(&answer.message),
             Verdict::Allowed => json!({"additionalContext": answer.message}),
         }

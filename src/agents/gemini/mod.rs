@@ -7,6 +7,7 @@ mod hooks;
 mod imports;
 mod install;
 mod plan_mode;
+mod policy;
 mod prompts;
 mod results;
 mod settings;
@@ -19,14 +20,18 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use super::hook::off;
-use super::install::{Edits, Target};
+use super::install::{Edits, HookFormat, Target, time_limit_in_ms};
 use super::{Agent, Args, HookParser, Info, hook};
 use crate::rule::judge::Answer;
 use crate::rule::plan_files;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
 use home::HomeOverlay;
+
+const HOOKS: HookFormat = HookFormat {
+    timeout: time_limit_in_ms,
+    ..HookFormat::new("gemini", || hooks::EVENTS.split_whitespace().collect())
+};
 
 pub struct Gemini;
 
@@ -48,15 +53,14 @@ impl Agent for Gemini {
         }
     }
 
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         let home = HomeOverlay::new(run_dir);
         let extension = home.build()?;
-        hook::write_hooks(&extension, &run_dir.hook_command("gemini"), hooks::EVENTS)?;
-        fs::write(extension.join("gemini-extension.json"), install::MANIFEST)?;
+        HOOKS.write_package(&extension, install::MANIFEST, &run_dir.hook_command("gemini"))?;
         Ok(vec![(folders::HOME, home.folder.into())])
     }
 
-    fn uninstall(&self, run_dir: &RunDir) -> io::Result<()> {
+    fn copy_back(&self, run_dir: &RunDir) -> io::Result<()> {
         HomeOverlay::new(run_dir).copy_back()
     }
 
@@ -74,15 +78,11 @@ impl Agent for Gemini {
     }
 
     fn hooks_off(&self, args: &Args, workspace: &Path) -> Option<String> {
-        if let Some(flag) = ["--acp", "--experimental-acp"].into_iter().find(|it| args.has(it)) {
-            return Some(format!("{flag} runs tools without their hooks. Run it without {flag}"));
-        }
-        if let Some(reason) = off::in_container(args, "GEMINI_SANDBOX") {
-            return Some(reason);
-        }
-        let (enabled, file) = settings::find(workspace, &["hooksConfig", "enabled"])?;
-        let (file, fix) = (file.display(), "which turns hooks off. Set it to true");
-        (enabled == false).then(|| format!("hooksConfig.enabled is false in {file}, {fix}"))
+        let cure = "Use `gov install` and start it bare";
+        let barred = || Some(format!("{}. {cure}", policy::extension_barred(workspace)?));
+        policy::all_hooks_off(args, workspace)
+            .or_else(barred)
+            .or_else(|| policy::extension_disabled(workspace))
     }
 
     fn plan_folders(&self) -> Vec<String> {
@@ -96,7 +96,7 @@ impl Agent for Gemini {
         Some(folders::home()?.join(".gemini"))
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
         install::edit(edits, target)
     }
 
@@ -117,6 +117,7 @@ impl Agent for Gemini {
         let message = &answer.message;
         match answer.verdict {
             Verdict::Refused => denied(message),
+            Verdict::Stopped if hook != "BeforeTool" => hook::ending_the_turn(json!({}), message),
             Verdict::Stopped => hook::ending_the_turn(denied(message), message),
             Verdict::Allowed => hook::additional_context(hook, message),
         }

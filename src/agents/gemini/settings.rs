@@ -6,11 +6,25 @@ use serde_json::Value;
 
 use super::folders;
 use crate::agents::files::read_settings;
+use crate::agents::hook::off::system_path;
+use crate::config::path_variable;
 
-/// The value at `keys`, and the file that sets it. The project's settings beat the user's.
+/// In order of precedence.
+fn files(project: &Path) -> impl Iterator<Item = PathBuf> {
+    let usual = match cfg!(target_os = "macos") {
+        true => "/Library/Application Support/GeminiCli/settings.json",
+        false => "/etc/gemini-cli/settings.json",
+    };
+    let system = path_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(system_path(usual));
+    let defaults = path_variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+        .unwrap_or(system.with_file_name("system-defaults.json"));
+    let own = [Some(project.to_owned()), folders::home()].into_iter().flatten();
+    [system].into_iter().chain(own.map(|it| it.join(".gemini/settings.json"))).chain([defaults])
+}
+
+/// The value at `keys`, and the file that sets it.
 pub fn find(project: &Path, keys: &[&str]) -> Option<(Value, PathBuf)> {
-    [Some(project.to_owned()), folders::home()].into_iter().flatten().find_map(|folder| {
-        let file = folder.join(".gemini/settings.json");
+    files(project).find_map(|file| {
         let settings = read_settings(&file);
         let value = keys.iter().fold(&settings, |value, key| &value[key]);
         (!value.is_null()).then(|| (value.clone(), file))

@@ -32,13 +32,19 @@ pub fn disabled_in(sources: impl Iterator<Item = (String, String)>) -> Option<St
 }
 
 /// The first of these sources, each a name and a text, that sets `key`, if it sets it to true.
-pub fn switched_on_in(
+fn switched_on_in(
     mut sources: impl Iterator<Item = (String, String)>,
     key: &str,
 ) -> Option<String> {
     let value = |text: &str| parse_settings(text)[key].as_bool();
     let (is_on, source) = sources.find_map(|(source, text)| Some((value(&text)?, source)))?;
     is_on.then_some(source)
+}
+
+/// A file of the machine's administrator. Tests put those under `GOV_TEST_ROOT`.
+pub fn system_path(path: &str) -> PathBuf {
+    let root = crate::config::path_variable("GOV_TEST_ROOT").unwrap_or("/".into());
+    root.join(path.trim_start_matches('/'))
 }
 
 pub fn settings_source(path: PathBuf) -> (String, String) {

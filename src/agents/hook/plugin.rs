@@ -1,10 +1,7 @@
 //! What agents whose hooks are a JavaScript plugin have in common. The plugin asks through `plugin_client.mjs`.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
-use crate::agents::install::{Edits, Target};
 use crate::agents::transcript::CallEnd;
 use crate::agents::{HookInput, HookParser, ToolInput};
 use crate::json::Json;
@@ -15,23 +12,11 @@ use crate::rule::step::Verdict;
 const CLIENT: &str = include_str!("plugin_client.mjs");
 const IMPORT: &str = r#"import { ask } from "../hook/plugin_client.mjs";"#;
 
-/// A plugin and the client as one file. With no `command` it asks the run in whose folder it lies.
-pub fn source(plugin: &str, agent: &str, command: Option<Vec<&str>>) -> String {
+/// A plugin and the client as one file. With no `command` in its settings, it asks the run in whose folder it lies.
+pub fn source(plugin: &str, settings: &Value) -> String {
     // opencode takes each export for a plugin.
     let client = CLIENT.replace("export async", "async");
-    let settings = json!({"agent": agent, "command": command}).to_string();
-    plugin.replacen(IMPORT, &client.replacen(r#"{ agent: "" }"#, &settings, 1), 1)
-}
-
-pub fn edit_lasting(
-    edits: &mut Edits,
-    target: &Target<'_>,
-    path: PathBuf,
-    plugin: &str,
-    agent: &str,
-) -> anyhow::Result<()> {
-    edits
-        .own(vec![(path, target.hook_words(agent).map(|words| source(plugin, agent, Some(words))))])
+    plugin.replacen(IMPORT, &client.replacen(r#"{ agent: "" }"#, &settings.to_string(), 1), 1)
 }
 
 pub fn conversation(payload: Json<'_>) -> Option<String> {
@@ -82,7 +67,7 @@ impl HookParser for Hooks {
                 events.extend(end.done(call).map(Event::Done));
             }
             "message" => {
-                events.extend((self.prompt)(payload));
+                events.push((self.prompt)(payload).unwrap_or(Event::TurnStart));
                 events.push(Event::ReplyEnd);
                 parsed.takes_briefing = true;
             }
@@ -97,6 +82,7 @@ impl HookParser for Hooks {
             "end" => parsed.ends_session = true,
             "asking" => events.push(Event::Asking),
             "idle" => {
+                events.extend(payload.get("failed").is_true().then_some(Event::Report));
                 let is_aborted = payload.get("aborted").is_true();
                 events.push(if is_aborted { Event::Interrupt } else { Event::TurnEnd });
                 parsed.last_message = payload.get("text").string();

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
@@ -13,19 +13,45 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 /// An object or an array in a text.
 pub struct Container {
     text: String,
-    start: usize,
+    /// From its opening bracket to its closing one.
+    place: Range<usize>,
     depth: usize,
     pub is_array: bool,
-    /// The key, if any, and the place of each member.
-    members: Vec<(Option<String>, Range<usize>)>,
+    members: Vec<Member>,
     commas: Vec<usize>,
 }
 
+struct Member {
+    key: Option<String>,
+    /// With its key.
+    place: Range<usize>,
+    value_start: usize,
+}
+
 impl Container {
-    /// The one under these keys. An error if the text is no JSON object, or a key holds a plain value.
+    /// The one under these keys, of which a number is a position in an array.
+    /// An error if the text is no JSON object, or a key holds a plain value.
     pub fn find(text: &str, keys: &[&str]) -> anyhow::Result<Option<Self>> {
-        let json = text.trim_start_matches('\u{feff}');
-        let offset = text.len() - json.len();
+        let start = text.len() - text.trim_start_matches('\u{feff}').len();
+        let Some(mut found) = Self::parse(text, start..text.len(), 0)? else { return Ok(None) };
+        ensure!(!found.is_array, "an object is expected, and is not there");
+        for key in keys {
+            if found.position(key).is_none() {
+                return Ok(None);
+            }
+            let inner = found.child(key);
+            found =
+                inner.with_context(|| format!("an object or a list is expected at \"{key}\""))?;
+        }
+        Ok(Some(found))
+    }
+
+    /// The one that is the value of a member.
+    pub fn child(&self, key: &str) -> Option<Self> {
+        Self::parse(&self.text, self.value_place(self.position(key)?), self.depth + 1).ok()?
+    }
+
+    fn parse(text: &str, within: Range<usize>, depth: usize) -> anyhow::Result<Option<Self>> {
         let collect = CollectOptions { tokens: true, ..CollectOptions::default() };
         let options = ParseOptions {
             allow_loose_object_property_names: false,
@@ -33,40 +59,32 @@ impl Container {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let parsed = jsonc_parser::parse_to_ast(json, &collect, &options)?;
-        let Some(mut value) = parsed.value.as_ref() else { return Ok(None) };
-        for key in keys {
-            let object = value.as_object().context("an object is expected, and is not there")?;
-            let Some(member) = object.properties.iter().rfind(|it| it.name.as_str() == *key) else {
-                return Ok(None);
-            };
-            value = &member.value;
-        }
+        let offset = within.start;
+        let parsed = jsonc_parser::parse_to_ast(&text[within], &collect, &options)?;
+        let Some(value) = &parsed.value else { return Ok(None) };
         let place = |node: &dyn Ranged| node.start() + offset..node.end() + offset;
+        let member = |key: Option<&str>, whole: &dyn Ranged, value: &Value<'_>| Member {
+            key: key.map(String::from),
+            place: place(whole),
+            value_start: place(value).start,
+        };
         let members = match value {
             Value::Object(object) => object
                 .properties
                 .iter()
-                .map(|it| (Some(it.name.as_str().to_owned()), place(it)))
+                .map(|it| member(Some(it.name.as_str()), it, &it.value))
                 .collect(),
-            Value::Array(array) if !keys.is_empty() => {
-                array.elements.iter().map(|it| (None, place(it))).collect()
-            }
-            _ => {
-                bail!("an object or a list is expected at \"{}\", and is not there", keys.join("."))
-            }
+            Value::Array(array) => array.elements.iter().map(|it| member(None, it, it)).collect(),
+            _ => bail!("an object or a list is expected, and is not there"),
         };
-        let tokens = parsed.tokens.iter().flatten();
+        let commas = parsed.tokens.iter().flatten().filter(|it| it.token == Token::Comma);
         Ok(Some(Self {
             text: text.to_owned(),
-            start: place(value).start,
-            depth: keys.len(),
+            place: place(value),
+            depth,
             is_array: value.as_array().is_some(),
             members,
-            commas: tokens
-                .filter(|it| it.token == Token::Comma)
-                .map(|it| it.range.start + offset)
-                .collect(),
+            commas: commas.map(|it| it.range.start + offset).collect(),
         }))
     }
 
@@ -74,17 +92,36 @@ impl Container {
         self.members.len()
     }
 
+    /// Whether it holds nothing, not even a comment.
+    pub fn is_empty(&self) -> bool {
+        self.text[self.place.start + 1..self.place.end - 1].trim().is_empty()
+    }
+
+    /// Of two equal keys, only the later counts.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.members.iter().filter_map(|(key, _)| key.as_deref())
+        let keys =
+            self.members.iter().enumerate().filter_map(|(at, it)| Some((at, it.key.as_deref()?)));
+        keys.filter(|(at, key)| self.position(key) == Some(*at)).map(|(_, key)| key)
     }
 
-    /// A member's text, with its key.
-    pub fn member(&self, index: usize) -> &str {
-        &self.text[self.members[index].1.clone()]
+    pub fn position(&self, key: &str) -> Option<usize> {
+        match self.is_array {
+            true => key.parse().ok().filter(|at| *at < self.len()),
+            false => self.members.iter().rposition(|member| member.key.as_deref() == Some(key)),
+        }
     }
 
-    pub fn replace(mut self, index: usize, member: &str) -> String {
-        self.text.replace_range(self.members[index].1.clone(), member);
+    fn value_place(&self, index: usize) -> Range<usize> {
+        self.members[index].value_start..self.members[index].place.end
+    }
+
+    /// A member's text, without its key.
+    pub fn value(&self, index: usize) -> &str {
+        &self.text[self.value_place(index)]
+    }
+
+    pub fn replace_value(mut self, index: usize, value: &str) -> String {
+        self.text.replace_range(self.value_place(index), value);
         self.text
     }
 
@@ -93,28 +130,30 @@ impl Container {
         let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         let member = member.replace('\n', newline);
         let (at, added) = match self.members.last() {
-            Some((_, last)) => {
+            Some(Member { place: last, .. }) => {
                 let before = &self.text[..last.start];
                 (last.end, format!(",{}{member}", &before[before.trim_end().len()..]))
             }
-            None => (self.start + 1, format!("{newline}{}{member}", "  ".repeat(self.depth + 1))),
+            None => {
+                (self.place.start + 1, format!("{newline}{}{member}", "  ".repeat(self.depth + 1)))
+            }
         };
         self.text.insert_str(at, &added);
         self.text
     }
 
     pub fn remove(mut self, index: usize) -> String {
-        let own = self.members[index].1.clone();
+        let own = self.members[index].place.clone();
         let comma_in = |gap: Range<usize>| self.commas.iter().copied().find(|at| gap.contains(at));
         let earlier =
-            index.checked_sub(1).and_then(|it| comma_in(self.members[it].1.end..own.start));
+            index.checked_sub(1).and_then(|it| comma_in(self.members[it].place.end..own.start));
         let follows_directly = |at: &usize| self.text[own.end..*at].trim().is_empty();
         let later = match self.members.get(index + 1) {
-            Some((_, next)) => comma_in(own.end..next.start),
+            Some(next) => comma_in(own.end..next.place.start),
             None => comma_in(own.end..self.text.len()).filter(follows_directly),
         };
         // After a comment the line break must stay, or the comment would swallow what follows.
-        let opening = earlier.unwrap_or(self.start) + 1;
+        let opening = earlier.unwrap_or(self.place.start) + 1;
         let start =
             if self.text[opening..own.start].trim().is_empty() { opening } else { own.start };
         if let (None, Some(comma)) = (earlier, later) {

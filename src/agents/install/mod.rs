@@ -1,68 +1,72 @@
 //! What `gov install` and `gov uninstall` change in an agent's files, worked out in memory.
+//!
+//! They change or remove only what a release of `gov` wrote, and know that by its exact form: see [`Entry`].
 
+mod command;
+mod entry;
+mod fallback;
+mod format;
+mod hooks_file;
+mod json_file;
 mod jsonc;
+mod plugin;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, anyhow, ensure};
-use serde_json::{Value, json};
+use rustix::fs::{Access, access};
 
-use jsonc::Container;
-
-/// The flag of every installed hook. It is also how `gov`'s entries are told from the user's.
-pub const INSTALLED: &str = "--installed";
+pub use command::{INSTALLED, Invocation};
+pub use entry::Entry;
+pub use fallback::fallback_script;
+pub use format::{HookFormat, PLUGIN_MANIFEST, time_limit, time_limit_in_ms};
+pub use hooks_file::Hook;
+pub use json_file::JsonFile;
 
 /// Where hooks are installed, and what they run.
+#[derive(Clone, Copy)]
 pub struct Target<'a> {
-    /// `None` for the user's own settings.
-    pub project: Option<&'a Path>,
-    /// The binary, or `None` to uninstall.
-    pub gov: Option<&'a str>,
-    /// What each command is given after its own arguments.
-    pub flags: Vec<String>,
+    pub workspace: &'a Path,
+    /// In the workspace's settings, and not the user's own.
+    pub for_project: bool,
+    /// `None` to uninstall.
+    pub gov: Option<&'a Invocation>,
 }
 
 impl Target<'_> {
-    /// The program and arguments of a hook.
-    pub fn hook_words(&self, agent: &str) -> Option<Vec<&str>> {
-        let agent = super::named(agent)?.info().name;
-        let words = [self.gov?, "hook", agent, INSTALLED].into_iter();
-        Some(words.chain(self.flags.iter().map(String::as_str)).collect())
+    /// The project's folder of this name, or else the user's own.
+    pub fn folder(&self, in_project: &str, users: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+        let project = self.for_project.then(|| self.workspace.join(in_project));
+        project.or(users).context("there is no home folder")
     }
 
-    pub fn hook_command(&self, agent: &str) -> Option<String> {
-        Some(guarded(&self.hook_words(agent)?))
+    /// The same place, with `gov` taken out of it.
+    pub fn removed(self) -> Self {
+        Self { gov: None, ..self }
     }
-
-    pub fn status_line(&self) -> Option<Value> {
-        let words = [self.gov?, "statusline", INSTALLED].into_iter();
-        let words: Vec<&str> = words.chain(self.flags.iter().map(String::as_str)).collect();
-        Some(json!({"type": "command", "command": guarded(&words)}))
-    }
-}
-
-/// A shell command that is silent once the binary is gone. Some agents block everything when a hook fails.
-fn guarded(words: &[&str]) -> String {
-    let join = |words: &[&str]| shlex::try_join(words.iter().copied()).unwrap_or_default();
-    format!("test -x {} && exec {} || true", join(&words[..1]), join(words))
 }
 
 /// A file's text before and after; `None` where it does not exist.
-#[derive(Clone)]
 pub struct Edit {
     pub before: Option<String>,
     pub after: Option<String>,
+    /// It is a file of the user's, of which a copy is kept before it is first changed.
+    pub is_shared: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Edits {
     pub files: BTreeMap<PathBuf, Edit>,
     /// The files, folders and JSON containers that an install has made. Only these go when they are empty again.
     pub created: BTreeSet<String>,
+    /// The hooks of `gov`'s that the agent ran before the edits, with their files.
+    pub found: Vec<(PathBuf, Invocation)>,
     /// What the user should know.
     pub remarks: Vec<String>,
+    /// Why the hooks will not run, each with its cure.
+    pub obstacles: Vec<String>,
 }
 
 impl Edits {
@@ -70,193 +74,111 @@ impl Edits {
         if let Some(edit) = self.files.get(path) {
             return Ok(edit.after.clone());
         }
-        let text = match fs::read_to_string(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            text => Some(text.with_context(|| format!("cannot read {}", path.display()))?),
-        };
-        self.files.insert(path.into(), Edit { before: text.clone(), after: text.clone() });
+        let text = read(path)?;
+        let edit = Edit { before: text.clone(), after: text.clone(), is_shared: false };
+        self.files.insert(path.into(), edit);
         Ok(text)
     }
 
-    /// Sets a shared file's text. One that an install made is removed once it is `empty` again.
-    pub fn write(&mut self, path: &Path, text: String, is_empty: bool) {
-        let Some(edit) = self.files.get_mut(path) else { return };
-        let name = path.display().to_string();
-        if edit.before.is_none() && !is_empty {
-            self.created.insert(name.clone());
-        }
-        let goes = is_empty && (edit.before.is_none() || self.created.remove(&name));
-        edit.after = (!goes).then_some(text);
+    /// Sets the text of a file that has been read, or removes it.
+    fn set(&mut self, path: &Path, text: Option<String>) -> anyhow::Result<()> {
+        let edit = self.files.get_mut(path).context("a file is read before it is changed")?;
+        ensure!(
+            text == edit.before || is_writable(path),
+            "{} is read-only. Make it writable, or start the agent with `gov run`, which changes no file",
+            path.display()
+        );
+        edit.after = text;
+        Ok(())
     }
 
-    /// Writes or removes files that are wholly `gov`'s. The first, if it exists, must be one that `gov` wrote.
-    pub fn own(&mut self, files: Vec<(PathBuf, Option<String>)>) -> anyhow::Result<()> {
-        for (at, (path, text)) in files.into_iter().enumerate() {
-            let is_foreign = self.read(&path)?.is_some_and(|it| at == 0 && !it.contains(INSTALLED));
-            if is_foreign && text.is_none() {
-                return Ok(());
-            }
-            ensure!(!is_foreign, "{} is not gov's. Move it away", path.display());
-            self.files.entry(path).and_modify(|edit| edit.after = text);
+    /// Sets the text of a file that `gov` shares with the user. One that an install made goes once it is empty.
+    pub fn set_shared(&mut self, path: &Path, text: String) -> anyhow::Result<()> {
+        let name = path.display().to_string();
+        let is_new = self.files.get(path).is_some_and(|edit| edit.before.is_none());
+        let is_created = is_new || self.created.contains(&name);
+        let goes = is_created && text.is_empty();
+        self.set(path, (!goes).then_some(text))?;
+        self.files.entry(path.into()).and_modify(|edit| edit.is_shared = !is_created);
+        if goes {
+            self.created.remove(&name);
+        } else if is_new {
+            self.created.insert(name);
         }
         Ok(())
     }
 
-    /// Makes these the only groups of `gov`'s under `hooks` in a shared JSON file.
-    /// Returns each event that has or had one, with its position there.
-    pub fn hooks(
+    /// `is_own` if the file bears `gov`'s name. After an error nothing is changed.
+    pub fn edit_json<T>(
         &mut self,
         path: &Path,
-        groups: &[(&str, Value)],
-    ) -> anyhow::Result<Vec<(String, usize)>> {
-        self.edit_json(path, |file| {
-            let present = file.find(&["hooks"])?;
-            let mut events: Vec<String> = groups.iter().map(|(event, _)| (*event).into()).collect();
-            let others = present
-                .iter()
-                .flat_map(Container::keys)
-                .filter(|key| groups.iter().all(|it| it.0 != *key));
-            events.extend(others.map(String::from));
-            let mut places = Vec::new();
-            for event in events {
-                let group = groups.iter().find(|it| it.0 == event).map(|it| &it.1);
-                // Beside the events, some agents keep plain settings under `hooks`.
-                if group.is_some() || file.find(&["hooks", &event]).is_ok() {
-                    places.extend(file.set(&["hooks", &event], None, group)?.map(|at| (event, at)));
-                }
-            }
-            Ok(places)
-        })
-    }
-
-    /// Sets a top-level key of a shared JSON file, unless the user has. Returns whether it is or was `gov`'s.
-    pub fn setting(
-        &mut self,
-        path: &Path,
-        key: &str,
-        value: Option<&Value>,
-    ) -> anyhow::Result<bool> {
-        self.edit_json(path, |file| Ok(file.set(&[], Some(key), value)?.is_some()))
-    }
-
-    fn edit_json<T>(
-        &mut self,
-        path: &Path,
-        edit: impl FnOnce(&mut JsonFile<'_>) -> anyhow::Result<T>,
+        is_own: bool,
+        edit: impl FnOnce(&mut JsonFile) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let text = self.read(path)?.unwrap_or_default();
-        let mut created = self.created.clone();
-        let mut file = JsonFile { text, name: path.display().to_string(), created: &mut created };
+        let before = self.read(path)?.unwrap_or_default();
+        let (name, created) = (path.display().to_string(), self.created.clone());
+        let mut file = JsonFile { text: before.clone(), name, created, is_own };
         let result = edit(&mut file).map_err(|error| {
             anyhow!("{} cannot be parsed, and is left alone: {error}. Correct it", path.display())
         })?;
-        let text = file.text;
-        self.created = created;
-        let is_empty = text.is_empty();
-        self.write(path, text, is_empty);
+        let JsonFile { text, mut created, name, .. } = file;
+        if text == before {
+            return Ok(result);
+        }
+        if is_own {
+            let is_empty = text.chars().all(|it| it.is_whitespace() || "{}".contains(it));
+            self.set(path, (!is_empty).then_some(text))?;
+        } else {
+            self.set_shared(path, text)?;
+            match self.created.contains(&name) {
+                true => created.insert(name),
+                false => created.remove(&name),
+            };
+            self.created = created;
+        }
         Ok(result)
     }
-}
 
-struct JsonFile<'a> {
-    text: String,
-    name: String,
-    created: &'a mut BTreeSet<String>,
-}
-
-const NEW_ROOT: &str = "{\n}\n";
-
-impl JsonFile<'_> {
-    fn find(&self, keys: &[&str]) -> anyhow::Result<Option<Container>> {
-        Container::find(&self.text, keys)
+    /// Notes that the agent does not run the hooks at or below `path`.
+    pub fn disregard(&mut self, path: &Path) {
+        self.found.retain(|(file, _)| !file.starts_with(path));
     }
 
-    fn mark(&self, keys: &[&str]) -> String {
-        format!("{}#{}", self.name, keys.join("/"))
-    }
-
-    /// Adds, replaces or removes `gov`'s member of a container: an object if there is a `key`, else a list.
-    /// Returns its position, unless it neither is nor was there.
-    fn set(
-        &mut self,
-        keys: &[&str],
-        key: Option<&str>,
-        value: Option<&Value>,
-    ) -> anyhow::Result<Option<usize>> {
-        let container = match (self.find(keys)?, value) {
-            (Some(container), _) => container,
-            (None, Some(_)) => self.create(keys, key.is_none())?,
-            (None, None) => return Ok(None),
-        };
-        ensure!(
-            container.is_array == key.is_none() || value.is_none(),
-            "\"{}\" has the wrong type",
-            keys.join(".")
-        );
-        let ours = (0..container.len()).find(|at| {
-            container.member(*at).contains(INSTALLED) && container.keys().nth(*at) == key
-        });
-        let member =
-            value.map(|value| key.map_or(value.to_string(), |key| format!("\"{key}\": {value}")));
-        let length = container.len();
-        match (ours, member) {
-            (None, Some(member)) if container.keys().all(|it| Some(it) != key) => {
-                self.text = container.append(&member);
-                return Ok(Some(length));
-            }
-            (None, _) => {}
-            // The agent may have saved the file again, in its own layout.
-            (Some(at), Some(member)) if is_same(container.member(at), &member, key.is_some()) => {}
-            (Some(at), Some(member)) => self.text = container.replace(at, &member),
-            (Some(at), None) => {
-                self.text = container.remove(at);
-                self.remove_if_empty(keys)?;
-            }
+    /// Tells of something of `gov`'s that the user has changed. It `is_dead` if the binary that it names is gone.
+    pub fn note_changed(&mut self, what: &str, is_dead: bool, target: &Target<'_>) {
+        let stays = format!("you have changed {what}, so it stays");
+        match target.gov {
+            None => self.remarks.push(format!("{stays}. Delete it yourself")),
+            Some(_) if is_dead => self.obstacles.push(format!(
+                "{stays}, and the binary that it names is gone. Delete it, and install again"
+            )),
+            Some(_) => self
+                .remarks
+                .push(format!("{stays}. To have gov's own, delete it and install again")),
         }
-        Ok(ours)
-    }
-
-    fn create(&mut self, keys: &[&str], is_array: bool) -> anyhow::Result<Container> {
-        match keys.split_last() {
-            None => self.text.insert_str(
-                self.text.len() - self.text.trim_start_matches('\u{feff}').len(),
-                NEW_ROOT,
-            ),
-            Some((key, above)) => {
-                let parent = match self.find(above)? {
-                    Some(parent) => parent,
-                    None => self.create(above, false)?,
-                };
-                let (open, close) = if is_array { ('[', ']') } else { ('{', '}') };
-                self.text = parent
-                    .append(&format!("\"{key}\": {open}\n{}{close}", "  ".repeat(keys.len())));
-            }
-        }
-        self.created.insert(self.mark(keys));
-        self.find(keys)?.context("a container that was just added is missing")
-    }
-
-    fn remove_if_empty(&mut self, keys: &[&str]) -> anyhow::Result<()> {
-        if self.find(keys)?.is_none_or(|it| it.len() > 0) || !self.created.remove(&self.mark(keys))
-        {
-            return Ok(());
-        }
-        let Some((key, above)) = keys.split_last() else {
-            self.text = self.text.replacen(NEW_ROOT, "", 1);
-            return Ok(());
-        };
-        if let Some(parent) = self.find(above)?
-            && let Some(at) = { parent.keys().position(|it| it == *key) }
-        {
-            self.text = parent.remove(at);
-        }
-        self.remove_if_empty(above)
     }
 }
 
-fn is_same(a: &str, b: &str, has_key: bool) -> bool {
-    let value = |member: &str| {
-        super::files::parse_jsonc(&if has_key { format!("{{{member}}}") } else { member.into() })
-    };
-    value(a) == value(b)
+/// The text of a file, if there is one.
+pub fn read(path: &Path) -> anyhow::Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => Ok(Some(text.with_context(|| format!("cannot read {}", path.display()))?)),
+    }
+}
+
+/// Where a path leads if it is a link, also one to a file that is not there yet.
+pub fn behind_links(path: &Path) -> PathBuf {
+    let follow = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(40).last().unwrap_or_default()
+}
+
+/// A file is replaced as a whole, so its folder must be writable too.
+pub fn is_writable(path: &Path) -> bool {
+    let real = behind_links(path);
+    let folder = real.ancestors().skip(1).find(|folder| folder.exists());
+    let allows = |path: &Path| access(path, Access::WRITE_OK).is_ok();
+    let file_allows =
+        real.metadata().map_or(true, |it| !it.permissions().readonly() && allows(&real));
+    file_allows && folder.is_some_and(allows)
 }

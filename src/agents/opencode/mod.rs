@@ -10,12 +10,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::files::{file_url, parse_jsonc};
-use super::hook::is_switched_on;
-use super::hook::plugin;
+use super::hook::{is_switched_on, off, plugin};
 use super::install::{Edits, Target};
 use super::{Agent, Args, HookParser, Info};
 use crate::json::Json;
@@ -60,9 +58,9 @@ impl Agent for Fork {
         self.info
     }
 
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         let file = run_dir.folder.join(format!("{}.mjs", self.info.name));
-        fs::write(&file, plugin::source(PLUGIN, self.info.name, None))?;
+        fs::write(&file, plugin::source(PLUGIN, &json!({"agent": self.info.name})))?;
         // A value that cannot be added to is left as it is, and `hooks_off` says so.
         let config = with_plugin(self.config, &file_url(&file)).map(|it| (self.config, it.into()));
         Ok(self.variables.iter().map(|(name, value)| (*name, value.into())).chain(config).collect())
@@ -94,10 +92,10 @@ impl Agent for Fork {
         Some(crate::config::xdg_folder("XDG_CONFIG_HOME", ".config")?.join(self.info.name))
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
-        let own = target.project.map(|project| project.join(format!(".{}", self.info.name)));
-        let folder = own.or_else(|| self.home()).context("there is no home folder")?;
-        plugin::edit_lasting(edits, target, folder.join("plugins/gov.js"), PLUGIN, self.info.name)
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        let folder = target.folder(&format!(".{}", self.info.name), self.home())?;
+        edits.obstacles.extend(off::switched_off(&Args::default(), &[], &[self.pure]));
+        edits.plugin(&folder.join("plugins/gov.js"), self.info.name, PLUGIN, target)
     }
 
     fn block_prompt(&self, notice: &str) -> Value {

@@ -8,8 +8,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::Context;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::hook::plugin;
 use super::install::{Edits, Target};
@@ -45,8 +44,8 @@ impl Agent for Pi {
         }
     }
 
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
-        fs::write(extension(run_dir), plugin::source(EXTENSION, "pi", None))?;
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+        fs::write(extension(run_dir), plugin::source(EXTENSION, &json!({"agent": "pi"})))?;
         Ok(Vec::new())
     }
 
@@ -72,15 +71,14 @@ impl Agent for Pi {
         args::home()
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
-        if target.project.is_some() && target.gov.is_some() {
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        if target.for_project && target.gov.is_some() {
             edits.remarks.push(
                 "pi loads a project's extensions only once you trust the project in pi".into(),
             );
         }
-        let folder = target.project.map(|project| project.join(".pi")).or_else(args::home);
-        let file = folder.context("there is no home folder")?.join("extensions/gov.js");
-        plugin::edit_lasting(edits, target, file, EXTENSION, "pi")
+        let file = target.folder(".pi", args::home())?.join("extensions/gov.js");
+        edits.plugin(&file, "pi", EXTENSION, target)
     }
 
     fn block_prompt(&self, notice: &str) -> Value {

@@ -11,16 +11,21 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::hook::off;
-use super::install::{Edits, Target};
+use super::install::{Edits, HookFormat, Target, time_limit_in_ms};
 use super::{Agent, Args, HookParser, Info, hook};
 use crate::rule::judge::Answer;
 use crate::rule::messages;
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
+
+const HOOKS: HookFormat = HookFormat {
+    // Every version reads a number this large as milliseconds.
+    timeout: time_limit_in_ms,
+    ..HookFormat::new("qwen", || hooks::EVENTS.split_whitespace().collect())
+};
 
 pub struct Qwen;
 
@@ -46,7 +51,7 @@ impl Agent for Qwen {
         &["It records no tokens for titles, suggestions and other requests beside the conversation"]
     }
 
-    fn install(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
+    fn write_run_hooks(&self, run_dir: &RunDir) -> io::Result<Vec<(&'static str, OsString)>> {
         // `hooks_off` says why the defaults cannot be copied.
         let Ok(defaults) = settings::defaults_with_hooks(&run_dir.hook_command("qwen")) else {
             return Ok(Vec::new());
@@ -73,11 +78,13 @@ impl Agent for Qwen {
         settings::home()
     }
 
-    fn edit_lasting_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
-        let folder = target.project.map(|it| it.join(".qwen")).or_else(settings::home);
-        let file = folder.context("there is no home folder")?.join("settings.json");
-        let command = target.hook_command("qwen");
-        edits.hooks(&file, &hook::groups(command.as_deref(), hooks::EVENTS)).map(drop)
+    fn edit_installed_hooks(&self, edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
+        edits.obstacles.extend(self.hooks_off(&Args::default(), target.workspace));
+        edits.hooks(
+            &target.folder(".qwen", settings::home())?.join("settings.json"),
+            &HOOKS,
+            target,
+        )
     }
 
     fn block_prompt(&self, notice: &str) -> Value {
@@ -90,6 +97,14 @@ impl Agent for Qwen {
 
     /// Only the prompt that follows a reply can end the turn. The parser knows to block it by the refusal's last line.
     fn render(&self, answer: &Answer, hook: &str) -> Value {
+        match (answer.verdict, hook) {
+            // Only the prompt that a `Stop` hook sends can be held back.
+            (Verdict::Stopped, "Stop" | "StopFailure") => return json!({}),
+            (Verdict::Stopped, "UserPromptSubmit") => {
+                return self.block_prompt(messages::stop_reason(&answer.message));
+            }
+            _ => {}
+        }
         let mut message = answer.message.clone();
         if answer.verdict == Verdict::Stopped {
             message.extend(["\n", messages::stop_reason(&answer.message)]);

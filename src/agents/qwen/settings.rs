@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::hooks::EVENTS;
+use anyhow::Context;
+use serde_json::json;
+
+use super::HOOKS;
 use crate::agents::files::read_settings;
-use crate::agents::hook;
-use crate::agents::install::Edits;
+use crate::agents::install::{self, JsonFile};
 use crate::config;
 
 pub const DEFAULTS: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
@@ -51,7 +53,13 @@ pub fn files(workspace: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// The text of the system defaults, with hooks added that run `command`.
 pub fn defaults_with_hooks(command: &str) -> anyhow::Result<String> {
-    let (mut edits, file) = (Edits::default(), defaults());
-    edits.hooks(&file, &hook::groups(Some(command), EVENTS))?;
-    Ok(edits.read(&file)?.unwrap_or_default())
+    let path = defaults();
+    let mut file =
+        JsonFile { text: install::read(&path)?.unwrap_or_default(), ..JsonFile::default() };
+    for event in (HOOKS.events)() {
+        let added =
+            file.append(&["hooks", event], None, &json!({"hooks": [HOOKS.entry(event, command)]}));
+        added.with_context(|| format!("{} cannot be parsed. Correct it", path.display()))?;
+    }
+    Ok(file.text)
 }

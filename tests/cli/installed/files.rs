@@ -1,5 +1,9 @@
 //! What `gov install` and `gov uninstall` do to the user's files.
 
+mod entries;
+mod governed;
+mod guests;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -39,6 +43,19 @@ fn home(sandbox: &Sandbox, path: &str) -> String {
 
 fn write_home(sandbox: &Sandbox, path: &str, text: &str) -> PathBuf {
     sandbox.write(sandbox.home.join(path), text)
+}
+
+/// Null if there is no such file.
+fn read_json(path: &Path) -> Value {
+    fs::read_to_string(path).map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
+}
+
+/// As an agent saves its settings: in a layout of its own.
+fn edit_json(path: &Path, edit: impl FnOnce(&mut Value)) {
+    let mut settings = read_json(path);
+    edit(&mut settings);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, format!("{settings:#}")).unwrap();
 }
 
 #[test]
@@ -100,7 +117,7 @@ fn edits_made_since_survive_an_uninstall_and_the_user_s_hooks_stay_trusted() {
     let later = |text: &str| {
         text.replace("\"z\": 1", "\"z\": 2").replacen(
             "}]}\n        ]",
-            "}]}, {\"hooks\": []}\n        ]",
+            "}]}, {\"hooks\": [{\"command\": \"later\"}]}\n        ]",
             1,
         )
     };
