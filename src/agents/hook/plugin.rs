@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agents::transcript::CallEnd;
-use crate::agents::{HookInput, HookParser, ToolInput};
+use crate::agents::{Finishing, HookInput, HookParser, ToolInput};
 use crate::json::Json;
 use crate::rule::event::{Actor, Call, Event};
 use crate::rule::judge::Answer;
@@ -82,9 +82,13 @@ impl HookParser for Hooks {
             "end" => parsed.ends_session = true,
             "asking" => events.push(Event::Asking),
             "idle" => {
-                events.extend(payload.get("failed").is_true().then_some(Event::Report));
-                let is_aborted = payload.get("aborted").is_true();
+                let [is_aborted, has_failed, can_send_back] =
+                    ["aborted", "failed", "listens"].map(|name| payload.get(name).is_true());
+                // A turn that an error ends is no part of a stall.
+                events.extend(has_failed.then_some(Event::Report));
                 events.push(if is_aborted { Event::Interrupt } else { Event::TurnEnd });
+                parsed.finishing =
+                    (!has_failed).then_some(Finishing { can_send_back, ..Finishing::USUAL });
                 parsed.last_message = payload.get("text").string();
             }
             _ => {}
