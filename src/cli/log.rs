@@ -36,7 +36,7 @@ pub struct Args {
 const POLL: Duration = Duration::from_millis(100);
 
 pub fn run(context: &Context, Args { which, json, follow }: Args) -> anyhow::Result<Exit> {
-    let aggregator = context.aggregator()?;
+    let aggregator = super::stats::aggregator(context, &which)?;
     let selection =
         which.select(context, Needs { summaries: true, ..Needs::default() }, |session| {
             let breakdown = aggregator.breakdown(&session.ledger, session.replayed);

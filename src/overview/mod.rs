@@ -76,7 +76,7 @@ fn correction(ledger: &Ledger, recorded: &Activity) -> Option<Correction> {
     if !ledger.alive || recorded.state == State::Idle {
         return None;
     }
-    if let Some(at) = None::<Time>.filter(|at| *at >= recorded.since) {
+    if let Some(at) = history::interrupted_at(ledger).filter(|at| *at >= recorded.since) {
         return Some(Correction::Interrupted(at));
     }
     // Once a command is allowed, a new process below the agent names its program.

@@ -49,9 +49,11 @@ mod rig;
 #[expect(dead_code, reason = "it is shared with the other tests")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod screen;
 mod sdks;
 mod stalls;
 mod tokens;
 mod tools;
 mod undo;
 mod upkeep;
+mod watch;

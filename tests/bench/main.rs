@@ -12,6 +12,7 @@ mod installed;
 mod overhead;
 mod playbooks;
 mod timing;
+mod watch;
 
 // What is timed inside the process. The binary uses the rest of these modules.
 #[allow(dead_code, unused_imports)]
@@ -53,6 +54,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("commands", commands::run),
     ("checkpoints", checkpoints::run),
     ("playbooks", playbooks::run),
+    ("watch", watch::run),
 ];
 
 fn main() {
