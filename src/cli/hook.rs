@@ -8,8 +8,7 @@ use std::path::Path;
 
 use crate::agents::install::INSTALLED;
 use crate::agents::{self, Agent, HookInput};
-use crate::install::Manifest;
-use crate::install::host;
+use crate::install::{self, host};
 use crate::ledger::{Store, StoreError};
 use crate::rule::command::Command;
 use crate::rule::judge::Answer;
@@ -64,11 +63,15 @@ fn installed_hook(agent: &'static dyn Agent, flags: &[OsString]) -> String {
     };
     // No step may count twice: a run has hooks of its own, and so may the user, beside a project's.
     let is_in_run = Client::surrounding().is_some_and(|client| client.run_dir.socket().exists());
-    let has_users = || Manifest::load(&store).is_ok_and(|it| it.agents.contains(agent.info().name));
-    if is_in_run || flags.iter().any(|flag| flag == "--project") && has_users() {
+    let is_projects = flags.iter().any(|flag| flag == "--project");
+    let text = text::decode_lossy(&payload);
+    if let Some(reply) = install::guests::reply(agent, &text) {
+        return reply;
+    }
+    if is_in_run || is_projects && install::hooks_run(agent, false) {
         return String::new();
     }
-    let text = text::decode_lossy(&payload);
+    install::upkeep::archive_if_due(&store);
     host::handle(&store, agent, read.map(|()| &*text)).unwrap_or_else(|failure| {
         let reason =
             format!("a hook of {} got no verdict: {:#}", agent.info().title, failure.error);

@@ -6,6 +6,7 @@ use super::budget_flags::{self, BudgetFlags};
 use super::context::Context;
 use super::phase_flags::PhaseFlags;
 use crate::exit::Exit;
+use crate::install::upkeep;
 use crate::run::Run;
 
 /// Run a command, governed
@@ -37,6 +38,12 @@ Examples:
   gov run --on-loop stop -- codex exec \"Fix the login bug\"";
 
 pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let exit = govern(context, args);
+    context.store().into_iter().for_each(upkeep::archive_if_due);
+    exit
+}
+
+fn govern(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let setup = args.budget.setup(context, args.command)?;
     if let Some(finished) = args.phases.run(&setup, args.budget.quiet)? {
         budget_flags::summarise(&finished.ledger, &setup.settings, args.budget.quiet);

@@ -20,18 +20,6 @@ use crate::ledger::{Store, origin};
 use crate::process::lookup;
 use crate::{config, storage};
 
-/// Goes once the hook calls [`hooks_run`].
-pub struct Manifest {
-    pub agents: std::collections::BTreeSet<&'static str>,
-}
-
-impl Manifest {
-    pub fn load(_: &Store) -> anyhow::Result<Self> {
-        let yielding = crate::agents::ALL.into_iter().filter(|it| hooks_run(*it, false));
-        Ok(Self { agents: yielding.map(|it| it.info().name).collect() })
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     Install,

@@ -1,48 +1,18 @@
-//! What the agents' hooks have in common: their settings file, their input and their reply.
+//! What the agents' hooks have in common: their input and their reply.
 
 pub(super) mod off;
 pub(super) mod plugin;
 pub(super) mod prompts;
 
-use std::fs;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::json::{Document, Json};
 use crate::rule::event::{Actor, Done, Event};
 use crate::rule::messages;
 use crate::rule::step::Verdict;
-
-/// Writes `hooks/hooks.json` in `folder`, in the shape that Claude Code and Gemini CLI share.
-pub(super) fn write_hooks(folder: &Path, command: &str, events: &str) -> io::Result<()> {
-    fs::create_dir_all(folder.join("hooks"))?;
-    fs::write(folder.join("hooks/hooks.json"), hooks_file(command, events))
-}
-
-/// Writes a plugin of Claude Code's, which Copilot CLI takes too.
-pub(super) fn write_plugin(folder: &Path, command: &str, events: &str) -> io::Result<()> {
-    write_hooks(folder, command, events)?;
-    fs::create_dir(folder.join(".claude-plugin"))?;
-    fs::write(folder.join(".claude-plugin/plugin.json"), r#"{"name":"gov"}"#)
-}
-
-/// For each event, the group of hooks that runs `command`. With no command there are none.
-pub(super) fn groups<'a>(command: Option<&str>, events: &'a str) -> Vec<(&'a str, Value)> {
-    let group = |event: &'a str| {
-        Some((event, json!({"hooks": [{"type": "command", "command": command?}]})))
-    };
-    events.split_whitespace().filter_map(group).collect()
-}
-
-pub(super) fn hooks_file(command: &str, events: &str) -> String {
-    let groups = groups(Some(command), events).into_iter();
-    let hooks: Map<String, Value> =
-        groups.map(|(event, group)| (event.into(), json!([group]))).collect();
-    format!("{:#}\n", json!({"hooks": hooks}))
-}
 
 /// Parses one agent's hook payloads. It may keep state between them.
 pub trait HookParser: Send {
