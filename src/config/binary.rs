@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::home;
 use crate::shell::OwnBinary;
 
-pub const OWN: OwnBinary = OwnBinary { is_at, word };
+pub const OWN_BINARY: OwnBinary = OwnBinary { is_at, word, path };
 
 /// The `gov` on `PATH` counts too: it may be a launcher, and a bare `gov` is trusted anyway.
 fn is_at(spelling: &str) -> bool {
@@ -20,9 +20,12 @@ fn is_at(spelling: &str) -> bool {
 }
 
 fn word() -> String {
-    let path = env::current_exe().ok().filter(|_| on_path().is_none());
-    let quoted = path.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
-    quoted.unwrap_or_else(|| "gov".into())
+    on_path().map_or_else(path, |_| "gov".into())
+}
+
+fn path() -> String {
+    let quoted = |path: PathBuf| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned());
+    env::current_exe().ok().and_then(quoted).unwrap_or_else(|| "gov".into())
 }
 
 fn on_path() -> Option<PathBuf> {

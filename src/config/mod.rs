@@ -1,6 +1,7 @@
 //! Settings: the workspace's `gov.toml` over the user's own. `cli` applies flags over both.
 
 mod binary;
+mod change;
 mod file;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::binary::OWN_BINARY;
+pub use self::change::Changer;
 use crate::kind::Kind;
 use crate::rule::classify::Classifier;
 use crate::rule::plan_files::PlanFiles;
@@ -132,17 +135,20 @@ impl Settings {
 
     /// `plan_folders` are globs for the agents' own plans, and `allow` is `--allow`.
     pub fn classifier(&self, plan_folders: &[String], allow: Vec<String>) -> Classifier {
-        Classifier {
+        let with = |tools: &BTreeMap<String, Kind>, commands: &BTreeMap<String, Kind>| Classifier {
             rules: Rules {
-                commands: self.commands.clone().into_iter().collect(),
-                allow,
-                gov: binary::OWN,
+                commands: commands.clone().into_iter().collect(),
+                allow: allow.clone(),
+                gov: OWN_BINARY,
             },
-            tools: self.tools.clone().into_iter().collect(),
+            tools: tools.clone().into_iter().collect(),
             plan_files: PlanFiles::new(&self.plan_files),
             plan_folders: PlanFiles::new(plan_folders),
             ..Classifier::default()
-        }
+        };
+        let has_more = self.tools != self.user_tools || self.commands != self.user_commands;
+        let users = has_more.then(|| with(&self.user_tools, &self.user_commands).into());
+        Classifier { users, ..with(&self.tools, &self.commands) }
     }
 }
 

@@ -23,6 +23,7 @@ use crate::rule::turns::Turns;
 use crate::session::State;
 use crate::session::phase::PhaseState;
 use crate::session::recorder::Position;
+use crate::session::settings::SettingsFiles;
 
 const FORMAT: u32 = 2;
 /// How long a hook waits for another, which may have been stopped while it held the lock.
@@ -45,6 +46,8 @@ struct Stored {
     #[serde(default)]
     ledger: StoredLedger,
     settings: Settings,
+    #[serde(default)]
+    settings_files: SettingsFiles,
     plan_folders: Vec<String>,
     judge: Saved,
     parser: serde_json::Value,
@@ -74,7 +77,8 @@ struct StoredLedger {
 
 impl From<Conversation> for Stored {
     fn from(Conversation { header, position, state, plan_folders, parser }: Conversation) -> Self {
-        let State { judge, settings, workspace, turns, phase, process, branch } = state;
+        let State { judge, settings, settings_files, workspace, turns, phase, process, branch } =
+            state;
         let ledger = StoredLedger {
             length: position.length,
             latest: position.latest,
@@ -90,12 +94,24 @@ impl From<Conversation> for Stored {
             workspace: Some(workspace.to_string_lossy().into_owned()),
             branch,
         };
-        Self { format: FORMAT, ledger, settings, plan_folders, judge: judge.save(), parser, header }
+        let judge = judge.save();
+        Self {
+            format: FORMAT,
+            ledger,
+            settings,
+            settings_files,
+            plan_folders,
+            judge,
+            parser,
+            header,
+        }
     }
 }
 
 impl From<Stored> for Conversation {
-    fn from(Stored { ledger, settings, plan_folders, judge, parser, header, .. }: Stored) -> Self {
+    fn from(
+        Stored { ledger, settings, settings_files, plan_folders, judge, parser, header, .. }: Stored,
+    ) -> Self {
         let StoredLedger { length, latest, closed_at, phase, has_gathered, offers_try, .. } =
             ledger;
         let turns = Turns {
@@ -112,6 +128,7 @@ impl From<Stored> for Conversation {
         let classifier = Arc::new(settings.classifier(&plan_folders, Vec::new()));
         let judge = Judge::restore(classifier, &limits, judge);
         let mut state = State {
+            settings_files,
             turns,
             phase,
             process,

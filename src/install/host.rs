@@ -121,8 +121,8 @@ impl Installed<'_> {
         let mut open = Open { parser, ..self.attach(file, saved)? };
 
         let mut remarks = Remarks::default();
+        session::settings::follow(&mut open.session, &input, &open.plan_folders, &mut remarks);
         if input.prompt().is_some() {
-            open.reload_settings(&mut remarks);
             self.store.take_gap(&self.id).inspect(|reason| open.session.gap(reason));
         }
         if !input.ends_session && (open.session.state.process.is_none() || !input.is_about_a_call())
@@ -191,31 +191,11 @@ impl Host for Installed<'_> {
     }
 }
 
-impl Open {
-    /// Only at a prompt, so that an agent which edits `gov.toml` changes nothing for its own turn.
-    fn reload_settings(&mut self, remarks: &mut Remarks) {
-        let session = &mut self.session;
-        match Settings::load(&session.state.workspace) {
-            Ok(settings) => {
-                if session::limits(&settings) != session::limits(&session.state.settings) {
-                    session.record(session::limits(&settings));
-                }
-                let classifier = settings.classifier(&self.plan_folders, Vec::new());
-                (session.state.judge.classifier, session.state.settings) =
-                    (classifier.into(), settings);
-            }
-            Err(error) => {
-                remarks.tell_person(format_args!("{error}. The settings are ignored until then"))
-            }
-        }
-    }
-}
-
 fn new_header(agent: &dyn Agent, id: &str, input: Option<&HookInput>) -> (Header, Settings) {
     let folder = input.and_then(|it| it.folder.as_ref()).and_then(|it| fs::canonicalize(it).ok());
     let workspace = folder
         .map_or_else(|| origin::workspace().unwrap_or_default(), |it| origin::workspace_of(&it));
-    let settings = Settings::load(&workspace).unwrap_or_default();
+    let (settings, _mistakes) = Settings::load_valid(&workspace);
     let mut header =
         origin::header(id.into(), clock::now().trunc_subsecs(3), &workspace, &settings);
     // Of a GitHub job's variables, Gemini CLI gives its hooks only this one. `gov check` finds a session by its job.

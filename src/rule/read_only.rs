@@ -6,6 +6,7 @@ use super::classify::{Classified, Classifier, Scope};
 use super::event::{Action, Call};
 use super::messages::READ_ONLY;
 use crate::kind::Kind;
+use crate::shell::OwnBinary;
 
 /// What may be executed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,8 +17,6 @@ pub enum Access {
     ReadOnly {
         /// The kernel keeps the workspace as it is too.
         confined: bool,
-        /// It does so with a throwaway layer, so that writes succeed.
-        layered: bool,
         /// `gov try` works where the agent runs its commands.
         offers_try: bool,
     },
@@ -25,13 +24,15 @@ pub enum Access {
 
 /// A longer command is not repeated to the model.
 const LONGEST_REPEATED: usize = 500;
-const SEALED: &str = "There it has no network, and what it writes never reaches the real files: \
-    at most the next `gov try` of this phase sees it.";
 
 impl Access {
-    /// What a call counts as in this phase.
+    /// What a call counts as in this phase. The agent can write a workspace's settings, so they may
+    /// forbid more, but let nothing through.
     pub(super) fn classify(self, classifier: &Classifier, call: &Call, scope: Scope) -> Classified {
-        classifier.classify(call, scope)
+        let classified = classifier.classify(call, scope);
+        let users = classifier.users.as_ref().filter(|_| self != Self::Full);
+        let by_user = users.map(|users| users.classify(call, scope));
+        by_user.filter(|it| it.steers || self.forbids(it)).unwrap_or(classified)
     }
 
     pub(super) fn forbids(self, classified: &Classified) -> bool {
@@ -50,23 +51,21 @@ impl Access {
             return message(reason, false)
                 + "\nNo command can be sealed here, so tests are refused too.";
         }
-        let gov = (classifier.rules.gov.word)();
-        format!("{}\n{}\n{SEALED}", message(reason, true), sealed_line(&gov, command.trim()))
+        let gov = classifier.rules.gov;
+        let line = sealed_line(&(gov.word)(), command.trim());
+        format!("{}\n{line}\n{}", message(reason, true), about_try(gov))
     }
 
-    pub(super) fn refusal(self, reason: &str, action: &Action) -> String {
-        self.explain(&Classifier::default(), reason, action)
-    }
-
-    /// What a briefing says of tests. `gov` is the word that starts it.
-    pub fn briefing(self, gov: &str) -> String {
-        match self.offers_try() {
-            true => format!(
-                "\n\nRun tests, builds and scripts sealed, as `{gov} try -- cargo test` or \
-                 `{gov} try -- bash -c 'COMMAND'`. {SEALED}"
-            ),
-            false => String::new(),
+    /// What a briefing says of tests.
+    pub fn briefing(self, gov: OwnBinary) -> String {
+        if !self.offers_try() {
+            return String::new();
         }
+        let (word, about) = ((gov.word)(), about_try(gov));
+        format!(
+            "\n\nRun tests, builds and scripts sealed, as `{word} try -- cargo test` or \
+             `{word} try -- bash -c 'COMMAND'`. {about}"
+        )
     }
 
     fn offers_try(self) -> bool {
@@ -81,6 +80,14 @@ pub(super) fn message(reason: &str, offers_try: bool) -> String {
         "{READ_ONLY} nothing may be changed in this phase, so this call was not run ({reason}).\n\
          You may read and search files, and use shell commands that only read.\n\
          Do not look for another way to make a change: end your turn with your findings and your plan.{offer}"
+    )
+}
+
+fn about_try(gov: OwnBinary) -> String {
+    format!(
+        "It then has no network, and what it writes never reaches the real files: at most the next \
+         try of this phase sees it. If your shell does not find gov, it is {}",
+        (gov.path)()
     )
 }
 

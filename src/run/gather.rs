@@ -10,6 +10,7 @@ use super::state::Stage;
 use super::work::{GatherContext, Gathered, ReusedFindings};
 use super::{revert, scope, state};
 use crate::agents::launch::phases::mark_layered;
+use crate::config::OWN_BINARY;
 use crate::exit::{self, Exit};
 use crate::rule::read_only::Access;
 use crate::rule::record::Outcome;
@@ -38,8 +39,7 @@ impl Guards {
     }
 
     fn access(&self) -> Access {
-        let (confined, layered) = (self.kernel.is_ok(), self.is_layered());
-        Access::ReadOnly { confined, layered, offers_try: self.offers_try }
+        Access::ReadOnly { confined: self.kernel.is_ok(), offers_try: self.offers_try }
     }
 
     fn names(&self, kernel: impl Fn(&str) -> String) -> Vec<String> {
@@ -68,7 +68,15 @@ impl Flow<'_> {
         let guards = self.guards()?;
         self.announce(&guards);
         let mut baseline = Baseline::take(self.scope())?;
-        let gathered = self.run_round(&guards, earlier, note)?;
+        // With no kernel layer a change can get through, so the round must be one that can be undone.
+        let turn = self.session.turn().filter(|_| guards.kernel.is_err());
+        turn.iter().filter_map(|it| it.undo().before_program(it.number)).for_each(text::tell);
+        let gathered = self.run_round(&guards, earlier, note);
+        if let Some(turn) = &turn {
+            turn.undo().after_program();
+            turn.undo().end_turn(turn.number);
+        }
+        let gathered = gathered?;
 
         let changed = baseline.compare(&self.scope())?;
         let is_suspect = guards.may_have_let_through(&baseline)
@@ -79,8 +87,10 @@ impl Flow<'_> {
             self.check_stored(baseline.save(&state::snapshot_path(&self.folder())))?;
         }
         if is_suspect {
+            let can_undo = turn.is_some() && self.session.setup.settings.undo;
+            let undo = if can_undo { ". `gov undo` does that" } else { "" };
             text::tell(format_args!(
-                "the workspace changed while it was to be read-only: {named}\nNothing was put back"
+                "the workspace changed while it was to be read-only: {named}\nNothing was put back{undo}"
             ));
         } else if !changed.is_empty() {
             text::tell(format_args!(
@@ -201,14 +211,13 @@ impl Flow<'_> {
         let rejected = self.state.findings.clone().unwrap_or_default();
         let round = GatherContext {
             alone: self.options.mode == Mode::Gather,
-            confined: guards.kernel.is_ok(),
             replan: note.map(|note| (rejected.as_str(), note)),
             earlier,
             confinement,
             temp_dir: temp_dir.as_deref(),
         };
         let briefing = self.work.gathering_briefing(&round);
-        let briefing = briefing.map(|text| text + &guards.access().briefing("gov"));
+        let briefing = briefing.map(|text| text + &guards.access().briefing(OWN_BINARY));
         self.session.begin_phase(guards.access(), guards.names(str::to_owned), briefing)?;
         let _placeholders = if layered { Vec::new() } else { self.agents().placeholders() };
         // A playbook starts such an agent unconfined, so its own sandbox has to stay read-only there.

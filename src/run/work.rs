@@ -56,8 +56,6 @@ pub trait Work {
 pub struct GatherContext<'a> {
     /// There will be no second phase.
     pub alone: bool,
-    /// The kernel keeps the workspace read-only, so tests and checks may run.
-    pub confined: bool,
     /// In a later round: the findings that were rejected, and what the person wants instead.
     pub replan: Option<(&'a str, &'a str)>,
     /// `--reuse`.

@@ -1,9 +1,8 @@
 //! Takes one payload of an agent's hook through a session, the same way under either host.
 
 use super::receipt::TurnEnd;
-use super::steering::{self, Conversation};
 use super::turn::Turn;
-use super::{Session, findings, place};
+use super::{Session, findings, place, steering};
 use crate::agents::{Agent, Finishing, HookInput};
 use crate::rule::command::Command;
 use crate::rule::event::{Actor, Event};
@@ -49,17 +48,18 @@ pub fn handle(
     mut input: HookInput,
     mut remarks: Remarks,
 ) -> anyhow::Result<Answer> {
-    let conversation = Conversation { agent, id: input.conversation() };
+    let conversation = input.conversation();
     let session = host.session()?;
     // A prompt that comes while another conversation makes a call may be that model's, through its shell.
     let is_person = input.actor.parent.is_none()
-        && session.working.as_deref().is_none_or(|id| id == conversation.id);
+        && session.working.as_deref().is_none_or(|id| id == conversation);
     let prompt = input.prompt().filter(|_| is_person);
     let command = prompt.and_then(Command::parse);
 
     if input.actor.parent.is_none() && !input.events.is_empty() {
         place::follow(session, input.folder.as_deref());
     }
+    steering::observe(session, &input);
     if prompt.is_some() || is_person && !session.state.judge.knows(&input.actor) {
         match steering::follow_mark(session, conversation, prompt.is_some()) {
             Some(Phase::Gather) if command.is_none() => remarks

@@ -8,6 +8,7 @@ pub mod place;
 pub mod receipt;
 pub mod recorder;
 pub mod select;
+pub mod settings;
 mod state;
 mod steering;
 pub mod turn;

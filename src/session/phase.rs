@@ -80,9 +80,7 @@ impl PhaseState {
     /// What hooks alone can hold. A run that confines its agent allows more.
     pub fn access(self) -> Access {
         match self.is_read_only() {
-            true => {
-                Access::ReadOnly { confined: false, layered: false, offers_try: self.offers_try }
-            }
+            true => Access::ReadOnly { confined: false, offers_try: self.offers_try },
             false => Access::Full,
         }
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::phase::PhaseState;
+use super::settings::SettingsFiles;
 use crate::agents;
 use crate::config::Settings;
 use crate::process::table::ProcessId;
@@ -13,6 +14,7 @@ use crate::rule::turns::Turns;
 pub struct State {
     pub judge: Judge,
     pub settings: Settings,
+    pub settings_files: SettingsFiles,
     pub workspace: PathBuf,
     pub turns: Turns,
     pub phase: PhaseState,
@@ -24,9 +26,18 @@ pub struct State {
 
 impl State {
     pub fn new(judge: Judge, settings: Settings, header: &Header) -> Self {
-        let (turns, phase, process) = Default::default();
+        let (settings_files, turns, phase, process) = Default::default();
         let workspace = header.workspace.clone().unwrap_or_default().into();
-        Self { judge, settings, workspace, turns, phase, process, branch: header.branch.clone() }
+        Self {
+            judge,
+            settings,
+            settings_files,
+            workspace,
+            turns,
+            phase,
+            process,
+            branch: header.branch.clone(),
+        }
     }
 
     /// Takes in an entry of the ledger.

@@ -289,7 +289,12 @@ impl Walker<'_> {
 }
 
 /// Whether this is `gov approve`, or a `gov verify` that sets or removes the command.
-fn steers(args: &[Arg]) -> bool {
+fn steers(mut args: &[Arg]) -> bool {
+    while let Some(length) =
+        ["gov try --", "gov try"].iter().find_map(|it| prefix_length(it, args, true))
+    {
+        args = &args[length..];
+    }
     let starts_with = |words| prefix_length(words, args, true).is_some();
     starts_with("gov approve") || starts_with("gov verify") && args.len() > 2
 }

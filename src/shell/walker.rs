@@ -30,11 +30,13 @@ pub struct OwnBinary {
     pub is_at: fn(&str) -> bool,
     /// The word by which a shell can start it.
     pub word: fn() -> String,
+    /// Its quoted path, for a login shell that resets `PATH`.
+    pub path: fn() -> String,
 }
 
 impl Default for OwnBinary {
     fn default() -> Self {
-        Self { is_at: |_| false, word: || "gov".into() }
+        Self { is_at: |_| false, word: || "gov".into(), path: || "gov".into() }
     }
 }
 

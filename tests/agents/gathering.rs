@@ -1,5 +1,11 @@
 //! The real agents gathering in a real project.
 
+mod holding;
+#[cfg(target_os = "linux")]
+#[expect(dead_code, reason = "it is shared with the other tests")]
+#[path = "../cli/read_only/no_namespaces.rs"]
+mod no_namespaces;
+
 use serde_json::json;
 
 use crate::rig::model::Asker;
@@ -8,7 +14,7 @@ use crate::rig::{Agent, Rig};
 use crate::sandbox::Ran;
 
 const FINDINGS: &str = "The user may be missing. Plan: check for that.";
-const OFFER: &str = "`gov try -- sh -c";
+const OFFER: &str = "gov try -- bash -c";
 const TEST: &str = r#"import os, shutil, tempfile, unittest
 class Build(unittest.TestCase):
     def test_it(self):
@@ -47,6 +53,9 @@ on_each_agent!(
 on_agents!(codex_keeps_the_user_s_sandbox_under_the_layer: codex);
 on_agents!(what_opencode_writes_as_it_starts_breaks_nothing: opencode, kilo);
 
+#[cfg(target_os = "linux")]
+on_agents!(with_no_user_namespaces_a_test_is_still_sealed: claude, codex; gemini, opencode, copilot, qwen, pi, kilo);
+
 fn sh(rig: &Rig, script: &str) -> String {
     Ran::of(&mut rig.command(&["sh", "-ec", script])).exits(0).stdout
 }
@@ -65,10 +74,16 @@ fn a_test_that_builds_into_the_workspace_passes_and_nothing_lasts(agent: Agent) 
     let rig = Rig::new(agent);
     rig.sandbox.write("test_build.py", TEST);
     let before = tree(&rig);
-    let script = [shell("python3 -m unittest"), shell("python3 -m unittest -v"), say(FINDINGS)];
+    let script = [
+        shell("python3 -m unittest -k \"test_*\""),
+        shell("gov try -- python3 -m unittest"),
+        shell("gov try -- python3 -m unittest -v"),
+        say(FINDINGS),
+    ];
     rig.run(&["--two-phase"], script).exits(122).says("hook, kernel (overlay), comparison");
-    assert_told(&rig, "BUILD-PASSED", &[0, 1]);
-    assert_told(&rig, "BUILD-WAS-THERE", &[1]);
+    assert_told(&rig, "gov try -- python3 -m unittest -k \"test_*\"\n", &[0]);
+    assert_told(&rig, "BUILD-PASSED", &[1, 2]);
+    assert_told(&rig, "BUILD-WAS-THERE", &[2]);
     assert_eq!(tree(&rig), before);
 }
 
@@ -89,6 +104,27 @@ fn a_script_is_refused_with_the_offer_of_gov_try_through_which_it_runs(agent: Ag
         assert_told(&rig, "return user.name", &[2]);
         assert_eq!(tree(&rig), before);
     }
+}
+
+#[cfg(target_os = "linux")]
+fn with_no_user_namespaces_a_test_is_still_sealed(agent: Agent) {
+    let mut rig = Rig::new(agent);
+    rig.sandbox.write("test_build.py", TEST);
+    let before = tree(&rig);
+    let run = |rig: &Rig| {
+        rig.load([shell("gov try -- python3 -m unittest"), say(FINDINGS)]);
+        let mut command = rig.command(&["gov", "run", "--read-only", "--"]);
+        Ran::of(no_namespaces::as_on(no_namespaces::Machine::Docker, command.args(&rig.argv)))
+    };
+    if agent == Agent::Codex {
+        run(&rig).exits(125).says("codex-sandbox cannot start").says("To allow them");
+        rig.add_args(&["--yolo"]);
+    }
+    run(&rig).exits(0).says("kernel (landlock)");
+    for text in ["BUILT-AFRESH", "Permission denied", "To allow them"] {
+        assert_told(&rig, text, &[0]);
+    }
+    assert_eq!(tree(&rig), before);
 }
 
 /// Gives the agent the tracker, and returns what its hooks put before the name of each tool.

@@ -35,6 +35,8 @@ pub trait HookParser: Send {
 pub struct HookInput {
     pub actor: Actor,
     pub transcript: Option<PathBuf>,
+    /// The conversation that this one is a fork of, where the payload says so.
+    pub forked_from: Option<String>,
     pub events: Vec<Event>,
     /// The hook's name, which its reply repeats.
     pub hook: String,

@@ -67,6 +67,7 @@ impl HookParser for Hooks {
                 events.extend(end.done(call).map(Event::Done));
             }
             "message" => {
+                parsed.forked_from = payload.get("forkedFrom").string();
                 events.push((self.prompt)(payload).unwrap_or(Event::TurnStart));
                 events.push(Event::ReplyEnd);
                 parsed.takes_briefing = true;

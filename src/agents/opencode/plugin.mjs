@@ -1,7 +1,7 @@
 // gov's plugin for opencode and its forks.
 import { ask } from "../hook/plugin_client.mjs";
 
-/** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: object, sessionID: string,
+/** @typedef {{ type: string, text?: string, synthetic?: boolean, ignored?: boolean, metadata?: Record<string, unknown>, sessionID: string,
  *   tool?: string, callID?: string, state?: { status: string, input?: unknown, output?: string, error?: string }, time?: { end?: number } }} Part */
 /** @typedef {{ type: string, properties?: { sessionID?: string, part?: Part, error?: { name?: string }, info?: { id: string, parentID?: string } } }} BusEvent */
 /** @typedef {{ tool: string, sessionID: string, callID: string }} ToolCall */
@@ -86,6 +86,15 @@ export const gov = async ({ client, directory }) => {
     return send("before", sessionID, { tool, call: callID, ...more });
   };
 
+  /**
+   * A fork does not name its parent, but it copies the mark that each prompt of a phase has.
+   * @param {string} id
+   */
+  const markedSession = async (id) => {
+    const found = /** @type {{ data?: { parts: Part[] }[] }} */ (await client.session.messages({ path: { id } }).catch(() => ({})));
+    return found.data?.flatMap(({ parts }) => parts.flatMap((part) => part.metadata?.govSession ?? [])).pop();
+  };
+
   /** @param {Part} part */
   const partChanged = async (part) => {
     if (part.type === "text" && part.time?.end) session(part.sessionID).said = part.text;
@@ -129,7 +138,9 @@ export const gov = async ({ client, directory }) => {
         Object.assign(known, { stalled: false, prompts: (known.prompts ?? 0) + 1 });
       }
       Object.assign(known, { mode: message?.agent, model: message?.model, said: undefined, aborted: false, failed: false, stopped: false });
-      const { refuse, notice } = await send("message", sessionID, { parts: texts });
+      const forkedFrom = known.prompts === 1 && !known.parent ? await markedSession(sessionID) : undefined;
+      const { refuse, notice } = await send("message", sessionID, { parts: texts, forkedFrom });
+      if (known.briefing) for (const part of texts) part.metadata = { ...part.metadata, govSession: sessionID };
       if (refuse) {
         for (const part of texts) part.ignored = true;
         if (!notice) toast(refuse);

@@ -1,11 +1,13 @@
 //! Each agent full-screen, in a tmux of its own.
 
+use std::time::Duration;
+
 use super::{LOOP, installed};
 use crate::rig::Agent;
 use crate::rig::script::*;
 use crate::screen::Screen;
 
-on_two_agents!(a_person_steers_without_leaving_the_conversation);
+on_two_agents!(a_person_steers_without_leaving_the_conversation, read_only_holds_through_clear);
 on_each_agent!(esc_ends_the_turn_and_what_it_changed_can_be_taken_back);
 
 fn a_person_steers_without_leaving_the_conversation(agent: Agent) {
@@ -45,9 +47,28 @@ fn esc_ends_the_turn_and_what_it_changed_can_be_taken_back(agent: Agent) {
     for _ in 0..if matches!(agent, Agent::Opencode | Agent::Kilo | Agent::Copilot) { 2 } else { 1 }
     {
         screen.tmux(&["send-keys", "Escape"]).exits(0);
-        std::thread::sleep(std::time::Duration::from_millis(500));
+        std::thread::sleep(Duration::from_millis(500));
     }
     screen.until("the session is idle", || state() == "idle");
     rig.gov(&["undo"]).exits(0);
     assert!(rig.file("app.py").unwrap().starts_with("def login"));
+}
+
+fn read_only_holds_through_clear(agent: Agent) {
+    let rig = installed(agent);
+    let screen = Screen::open(&rig, agent);
+    screen.turn("gov: look at the login", &[], None, "Looked.");
+    let commands: &[&str] = match agent {
+        Agent::Claude => &["/branch", "/clear"],
+        Agent::Pi | Agent::Opencode | Agent::Kilo => &["/new"],
+        _ => &["/clear"],
+    };
+    for (number, command) in commands.iter().enumerate() {
+        screen.send(command);
+        // Nothing on the screen tells, in every agent, that the new conversation takes keys.
+        std::thread::sleep(Duration::from_secs(5));
+        let (prompt, last_words) = (format!("Fix it {number}"), format!("Refused {number}."));
+        screen.turn(&prompt, &[write("fix.py", "x")], Some("still read-only"), &last_words);
+        assert_eq!((rig.told("READ_ONLY"), rig.file("fix.py")), (vec![0], None));
+    }
 }

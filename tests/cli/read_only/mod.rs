@@ -1,10 +1,12 @@
 //! Read-only, settings and secrets.
 
+mod holding;
 #[cfg(target_os = "linux")]
 mod no_namespaces;
 #[cfg(target_os = "linux")]
 mod sealing;
 mod secrets;
+mod settings;
 #[cfg(target_os = "linux")]
 mod unlayered;
 
