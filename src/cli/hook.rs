@@ -9,6 +9,7 @@ use std::path::Path;
 use crate::agents::install::INSTALLED;
 use crate::agents::{self, Agent, HookInput};
 use crate::install::{self, host};
+use crate::json::Document;
 use crate::ledger::{Store, StoreError};
 use crate::rule::command::Command;
 use crate::rule::judge::Answer;
@@ -65,14 +66,15 @@ fn installed_hook(agent: &'static dyn Agent, flags: &[OsString]) -> String {
     let is_in_run = Client::surrounding().is_some_and(|client| client.run_dir.socket().exists());
     let is_projects = flags.iter().any(|flag| flag == "--project");
     let text = text::decode_lossy(&payload);
-    if let Some(reply) = install::guests::reply(agent, &text) {
+    let document = Document::parse(&text);
+    if let Some(reply) = install::guests::reply(agent, &document) {
         return reply;
     }
     if is_in_run || is_projects && install::hooks_run(agent, false) {
         return String::new();
     }
     install::upkeep::archive_if_due(&store);
-    host::handle(&store, agent, read.map(|()| &*text)).unwrap_or_else(|failure| {
+    host::handle(&store, agent, read.map(|()| &document)).unwrap_or_else(|failure| {
         let reason =
             format!("a hook of {} got no verdict: {:#}", agent.info().title, failure.error);
         fall_back(agent, &payload, &reason, failure.is_gathering)

@@ -73,12 +73,22 @@ struct StoredLedger {
     process: Option<(i32, u64)>,
     workspace: Option<String>,
     branch: Option<String>,
+    receipt: String,
 }
 
 impl From<Conversation> for Stored {
     fn from(Conversation { header, position, state, plan_folders, parser }: Conversation) -> Self {
-        let State { judge, settings, settings_files, workspace, turns, phase, process, branch } =
-            state;
+        let State {
+            judge,
+            settings,
+            settings_files,
+            workspace,
+            turns,
+            phase,
+            process,
+            branch,
+            receipt,
+        } = state;
         let ledger = StoredLedger {
             length: position.length,
             latest: position.latest,
@@ -93,6 +103,7 @@ impl From<Conversation> for Stored {
             process: process.map(|it| (it.pid, it.started)),
             workspace: Some(workspace.to_string_lossy().into_owned()),
             branch,
+            receipt,
         };
         let judge = judge.save();
         Self {
@@ -133,6 +144,7 @@ impl From<Stored> for Conversation {
             phase,
             process,
             branch: ledger.branch,
+            receipt: ledger.receipt,
             ..State::new(judge, settings, &header)
         };
         ledger.workspace.into_iter().for_each(|path| state.move_to(path.into()));
@@ -159,6 +171,11 @@ pub struct StateFile {
 impl StateFile {
     pub fn path(store: &Store, session: &str) -> PathBuf {
         store.session_folder(session).join("conversation.json")
+    }
+
+    /// Opens it to be read, without waiting for its lock.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self { file: File::open(path)?, path: path.into() })
     }
 
     /// Opens or creates it, and waits for its lock. Its folder must exist.

@@ -39,8 +39,7 @@ impl Guest {
 }
 
 /// What the hook prints, if a guest has started it. A prompt for `gov` is held back, since it would have no effect.
-pub fn reply(agent: &dyn Agent, payload: &str) -> Option<String> {
-    let document = Document::parse(payload);
+pub fn reply(agent: &dyn Agent, document: &Document<'_>) -> Option<String> {
     let guest = Guest::of(agent.info().name, document.root())?;
     if Command::parse(&document.root().get("prompt").text()).is_none() {
         return Some(String::new());

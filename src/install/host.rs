@@ -23,6 +23,12 @@ use crate::session::phase::{Mark, PhaseState};
 use crate::session::{self, Recorder, Session, State, select};
 use crate::{clock, storage};
 
+/// A conversation's status line, without waiting for its lock.
+pub fn brief(store: &Store, agent: &str, conversation: &str) -> Option<String> {
+    let path = StateFile::path(store, &Store::conversation_id(agent, conversation));
+    Some(StateFile::open(&path).ok()?.read().ok()??.state.brief())
+}
+
 /// A payload that could not be handled.
 pub struct Failure {
     pub error: anyhow::Error,
@@ -34,15 +40,14 @@ pub struct Failure {
 pub fn handle(
     store: &Store,
     agent: &'static dyn Agent,
-    payload: io::Result<&str>,
+    payload: io::Result<&Document<'_>>,
 ) -> Result<String, Failure> {
-    let document =
-        Document::parse(payload.map_err(|error| unattributed(store, agent, error.into()))?);
+    let document = payload.map_err(|error| unattributed(store, agent, error.into()))?;
     let conversation = agent.conversation(document.root()).context(NOT_UNDERSTOOD);
     let conversation = conversation.map_err(|error| unattributed(store, agent, error))?;
     let id = Store::conversation_id(agent.info().name, &conversation);
     let mut host = Installed { store, agent, id, header: None, open: None };
-    host.handle(&document).map_err(|error| {
+    host.handle(document).map_err(|error| {
         note_gap(store, agent, &new_header(agent, &host.id, None).0, &error);
         let recorded = || Ledger::read(&store.ledger_path(&host.id)).ok();
         let marked = Mark::of(store, &conversation).read();
@@ -129,15 +134,11 @@ impl Installed<'_> {
         {
             open.session.follow_process(running::hook_runner(table::above()));
         }
-        let was_in_turn = open.session.state.turns.is_open();
         self.open = Some(open);
         let (name, ends_session) = (input.hook.clone(), input.ends_session);
-        let is_between_turns = input.ends_turn() || input.prompt().is_some() && was_in_turn;
         let answer = hook::handle(self, agent, input, remarks)?;
         if ends_session && self.session()?.recorder.is_open() {
             self.session()?.close(Outcome::Finished, None);
-        } else if is_between_turns {
-            self.session()?.recorder.save_tokens();
         }
         self.release()?;
         Ok(agents::reply(agent, &answer, &name))

@@ -142,6 +142,15 @@ impl Judge {
         self.governor.report_only = on;
     }
 
+    pub fn only_reports(&self) -> bool {
+        self.governor.report_only
+    }
+
+    /// The main agent's count of plan updates.
+    pub fn updates(&self) -> u32 {
+        self.updates
+    }
+
     /// The updates that the main agent has left, and the phase.
     pub fn status(&self) -> String {
         let limit = self.governor.limits.max_plan_updates;

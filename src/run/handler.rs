@@ -102,6 +102,7 @@ impl Handler {
                 }
                 answer.message
             }),
+            (protocol::STATUS, _) => Some(shared.session.state.brief()),
             (protocol::GAP, _) => {
                 shared.session.gap(&body);
                 Some(String::new())

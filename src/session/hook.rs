@@ -100,6 +100,9 @@ pub fn handle(
         turn.end(host, &mut remarks, TurnEnd { shows_receipt: was_open, ..TurnEnd::default() })?;
         remarks.for_model.extend(is_prompt.then(|| turn.undo().note_for_model()).flatten());
     }
+    if ends_turn || is_prompt && was_open {
+        host.session()?.sum_up();
+    }
     if let Some(reason) = blocked {
         return Ok(Answer { verdict: Verdict::Refused, notice: reason, ..Answer::default() });
     }

@@ -23,10 +23,11 @@ pub use self::recorder::Recorder;
 pub use self::state::{State, limits};
 use crate::ledger::Store;
 use crate::process::table::ProcessId;
+use crate::receipt::Receipts;
 use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Answer, Source};
 use crate::rule::record::{Entry, Outcome, Record};
-use crate::text;
+use crate::{history, text};
 
 const GAPS_KEPT: usize = 20;
 
@@ -82,6 +83,15 @@ impl Session {
         if self.gaps.len() < GAPS_KEPT && self.gaps.insert(reason.to_owned()) {
             self.record(Entry::Gap { reason: text::line(&text::shorten(reason, 500)).into() });
         }
+    }
+
+    /// Between turns: saves the tokens so far, so that they outlast a kill and the transcript, and renews the
+    /// status line.
+    fn sum_up(&mut self) {
+        let ledger = self.recorder.ledger();
+        self.state.receipt = Receipts::of(&ledger.records).session().brief();
+        self.recorder.append(&history::finished_usage(&ledger));
+        self.recorder.sync();
     }
 
     /// Saves the tokens and writes the closing record.

@@ -176,12 +176,6 @@ impl Recorder {
         self.end(at, outcome, exit_status);
     }
 
-    /// Saves the tokens of the replies that are over, so that they outlast a kill and the transcript.
-    pub fn save_tokens(&mut self) {
-        self.append(&history::finished_usage(&self.ledger()));
-        self.sync();
-    }
-
     /// Releases the lock, and returns everything recorded.
     pub fn finish(&mut self) -> Ledger {
         let ledger = self.ledger();

@@ -22,11 +22,13 @@ pub struct State {
     pub process: Option<ProcessId>,
     /// The branch that the ledger names last.
     pub branch: Option<String>,
+    /// Its files and tests in brief, as of the latest turn's end.
+    pub receipt: String,
 }
 
 impl State {
     pub fn new(judge: Judge, settings: Settings, header: &Header) -> Self {
-        let (settings_files, turns, phase, process) = Default::default();
+        let (settings_files, turns, phase, process, receipt) = Default::default();
         let workspace = header.workspace.clone().unwrap_or_default().into();
         Self {
             judge,
@@ -36,6 +38,7 @@ impl State {
             turns,
             phase,
             process,
+            receipt,
             branch: header.branch.clone(),
         }
     }
@@ -62,6 +65,20 @@ impl State {
             Entry::End { .. } => self.process = None,
             _ => {}
         }
+    }
+
+    /// What is worth a word in a status line: a phase or mode out of the ordinary, the files and the tests,
+    /// and a budget that is in use.
+    pub fn brief(&self) -> String {
+        let (limit, updates) = (self.settings.max_plan_updates, self.judge.updates());
+        let left = format!("{} of {limit} plan updates left", limit.saturating_sub(updates));
+        let parts = [
+            (self.phase.is_read_only(), "read-only"),
+            (self.judge.only_reports(), "off (only reports)"),
+            (!self.receipt.is_empty(), &self.receipt),
+            (updates > 0, &left),
+        ];
+        Vec::from_iter(parts.into_iter().filter(|part| part.0).map(|part| part.1)).join(" · ")
     }
 
     pub fn move_to(&mut self, workspace: PathBuf) {

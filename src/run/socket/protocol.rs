@@ -20,6 +20,8 @@ pub const ANSWERED: &str = "ok\n";
 pub const HOOK: &str = "hook";
 /// The body is a [`StepRequest`], and the answer the message of a refusal, a note for `done`, or nothing.
 pub const STEP: &str = "step";
+/// The answer is the status line.
+pub const STATUS: &str = "status";
 /// The body says why something is not governed.
 pub const GAP: &str = "gap";
 
