@@ -8,6 +8,7 @@ use super::branches::Branches;
 use crate::ledger::Ledger;
 use crate::rule::record::{Entry, Outcome, Record, Usage};
 use crate::rule::step::Time;
+use crate::rule::turns::Turns;
 
 /// From `since`, up to but not including `until`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +102,14 @@ impl Window {
             }
         }
         let last_instant = self.until - chrono::Duration::nanoseconds(1);
+        // Turns are numbered anew, and a record of changes names its turn.
+        let (mut all_turns, mut kept_turns) = (Turns::default(), Turns::default());
         let keep = |(index, mut record): (usize, Record)| {
+            all_turns.observe(&record.entry);
+            if let Entry::Changes(changes) = &mut record.entry {
+                let cut_off = all_turns.number().saturating_sub(kept_turns.number());
+                changes.turn = changes.turn.checked_sub(cut_off).filter(|turn| *turn > 0)?;
+            }
             let kept = match &mut record.entry {
                 // These are looked up by their own times, and take none.
                 Entry::Branch { .. } | Entry::PullRequest { .. } => return Some(record),
@@ -122,7 +130,9 @@ impl Window {
                 _ => self.holds(record.at) || [phase, count, wait].contains(&Some(index)),
             };
             record.at = record.at.min(last_instant).max(self.since);
-            kept.then_some(record)
+            let record = kept.then_some(record)?;
+            kept_turns.observe(&record.entry);
+            Some(record)
         };
         records.into_iter().enumerate().filter_map(keep).collect()
     }

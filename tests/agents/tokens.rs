@@ -12,6 +12,7 @@ use crate::sandbox::Ran;
 on_each_agent!(
     tokens_equal_the_bill_with_a_subagent_and_after_a_resume,
     a_replay_agrees_with_the_live_run,
+    each_reply_belongs_to_the_branch_on_which_it_was_made,
 );
 on_agents!(stream_json_has_the_same_steps_and_tokens: claude);
 on_agents!(a_request_that_is_not_recorded_still_counts: claude);
@@ -169,4 +170,19 @@ fn each_call_of_a_script_is_a_step(agent: Agent) {
     let steps = json!({"plan": 2, "progress": 0, "read": 3, "write": 1, "run": 0, "refused": 2});
     assert_eq!(rig.stats()["steps"], steps);
     assert_replay_agrees(&rig);
+}
+
+fn each_reply_belongs_to_the_branch_on_which_it_was_made(agent: Agent) {
+    let rig = Rig::new(agent);
+    Ran::of(&mut rig.command(&["git", "init", "-q"])).exits(0);
+    Ran::of(&mut rig.command(&["git", "switch", "-qc", "first"])).exits(0);
+    rig.run(&[], [read("app.py"), shell("git switch -qc second"), write("fix.py", "x")]).exits(0);
+    let stats = rig.gov(&["stats", "--json", "--by", "branch"]).exits(0).json();
+    let group = |it: &Value| {
+        let has_tokens = |activity: &str| it["tokens_by_activity"][activity]["total"] != 0;
+        json!([it["key"], has_tokens("gathering"), has_tokens("execution"), has_tokens("other")])
+    };
+    let groups = Value::from_iter(stats["groups"].as_array().unwrap().iter().map(group));
+    assert_eq!(groups[1], json!(["second", false, true, true]), "{stats}");
+    assert_eq!(groups[0].as_array().unwrap()[..3], [json!("first"), json!(true), json!(true)]);
 }

@@ -1,4 +1,4 @@
-"""Writes made-up ledgers: `python3 ledgers.py FOLDER`. The report's picture in the docs shows `story`."""
+"""Writes made-up ledgers: `python3 ledgers.py FOLDER`. The report's picture in the docs shows `team`."""
 
 import json
 import random
@@ -17,6 +17,12 @@ MODELS = {
     "gemini": ["gemini-2.5-pro"],
     "opencode": ["claude-sonnet-4-6"],
 }
+BRANCHES = [
+    ("example/billing", "main"),
+    ("example/shop", "fix-login"),
+    ("example/billing", "vat-rounding"),
+    ("example/shop", "new-checkout"),
+]
 TOOLS = {
     "plan": ("TodoWrite", "changes the plan's text"),
     "progress": ("TodoWrite", "only moves items forward"),
@@ -33,6 +39,7 @@ class Ledger:
         start: datetime = START,
         agent: str = "claude",
         repo: str = "example/shop",
+        branch: str = "fix-login",
     ) -> None:
         self.rng, self.now = rng, start
         self.id = f"{rng.getrandbits(48):012x}"
@@ -45,7 +52,7 @@ class Ledger:
             "agent": agent,
             "workspace": "/src/shop",
             "repo": repo,
-            "branch": "fix-login",
+            "branch": branch,
             "max_plan_updates": 2,
             "on_loop": "refuse",
         }
@@ -95,6 +102,17 @@ class Ledger:
         if not refused:
             self.add(runs, "done", step=self.steps)
 
+    def receipt(self, turn: int, failed: int = 0, removed_tests: int = 0) -> None:
+        """The turn has changed some files, and `gov verify` has run the tests."""
+        paths = [f"src/module_{n}.py" for n in range(self.rng.randrange(1, 9))]
+        lines = {"added": self.rng.randrange(10, 200), "removed": self.rng.randrange(40)}
+        edits = {"code": True, "tests": -removed_tests}
+        files = {"files": len(paths), "paths": paths, "not_undoable": 0}
+        self.add(0, "changes", turn=turn, edits=edits, **files, **lines)
+        outcome = "failed" if failed else "passed"
+        result = {"outcome": outcome, "runner": "pytest", "passed": 31, "failed": failed}
+        self.add(0, "verified", command="pytest -q", exit_status=min(failed, 1), result=result)
+
     def end_turn(self) -> None:
         self.add(6, "turn_end", actor=0)
         self.reply(6, [])
@@ -139,12 +157,13 @@ def story(folder: Path) -> Path:
     it.step("run", "pytest -q", 3, 38)
     it.step("progress", "Expire old tokens; Run all the tests", 3)
     it.end_turn()
+    it.receipt(2)
     return it.save(folder)
 
 
 def hostile(folder: Path) -> Path:
     """A loop past the first page of steps, with text that other programs might obey."""
-    it = Ledger(random.Random(2), repo=HOSTILE)
+    it = Ledger(random.Random(2), repo=HOSTILE, branch=HOSTILE)
     it.model = HOSTILE
     for _ in range(120):
         it.step("read", HOSTILE, 1)
@@ -177,13 +196,15 @@ def team(folder: Path, sessions: int) -> Path:
         day = rng.randrange(4) * 7 + rng.randrange(5)
         [agent] = rng.choices(list(MODELS), [5, 3, 1, 1])
         start = START + timedelta(days=day, hours=rng.uniform(0, 8))
-        it = Ledger(rng, start, agent, rng.choice(["example/shop", "example/billing"]))
+        [(repo, branch)] = rng.choices(BRANCHES, range(1, len(BRANCHES) + 1))
+        it = Ledger(rng, start, agent, repo, branch)
         heavy = 1.8 if agent == "gemini" else 1
-        work(it, rng.randrange(10, 70), rng.uniform(0.2, 2.6 - day / 15) * heavy)
+        work(it, rng.randrange(10, 70), rng.uniform(0.1, 1.4 - day / 25) * heavy)
+        it.receipt(1, failed=2 * (rng.random() < 0.1), removed_tests=int(rng.random() < 0.05))
         it.save(folder)
     return folder
 
 
 if __name__ == "__main__":
     root = Path(sys.argv[1])
-    print(story(root / "story"), team(root / "team", 200), sep="\n")
+    print(story(root / "story"), team(root / "team", 40), sep="\n")

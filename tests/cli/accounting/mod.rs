@@ -4,6 +4,7 @@ mod groups;
 pub mod ledger;
 mod live;
 mod prices;
+mod receipts;
 mod stats;
 mod time;
 mod why;

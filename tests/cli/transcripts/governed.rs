@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::claude::Chat;
 use super::*;
+use crate::conversation::Conversation;
 
 /// The ledger of a run of `chat` that began at `start`, with one step and then `more`.
 fn ledger(sandbox: &Sandbox, chat: &Chat, start: i64, more: &[Value]) {
@@ -72,4 +73,31 @@ fn tokens_are_unknown_once_the_transcript_of_an_interrupted_run_is_gone() {
     ledger(&sandbox, &three_turns(), 100, &[]);
     std::fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
     assert_eq!(stats(&sandbox, &[])["tokens"], Value::Null);
+}
+
+#[test]
+fn a_killed_conversation_keeps_the_tokens_of_its_finished_turns_and_counts_none_twice() {
+    let (sandbox, mut chat) = (Sandbox::new(), Chat::new("c", 0));
+    let (conversation, path) = (Conversation::new(&sandbox), chat.save(&sandbox));
+    let hook =
+        |event| conversation.hook(event, json!({"transcript_path": path, "prompt": "Fix it"}));
+    hook("UserPromptSubmit");
+    let now = chrono::Utc::now();
+    chat.prompt("Fix it").shell("ls").shell("pwd");
+    for (line, micros) in chat.lines.iter_mut().zip(0..) {
+        line["timestamp"] = json!(now + chrono::TimeDelta::microseconds(micros));
+        line["message"]["stop_reason"] =
+            json!((line["message"]["usage"]["output_tokens"] == 10).then_some("end_turn"));
+    }
+    let output_once_gone = |lines: usize| {
+        sandbox.write(&path, jsonl(&chat.lines[..lines]));
+        hook("Stop");
+        std::fs::remove_file(&path).unwrap();
+        std::fs::remove_dir_all(sandbox.state.join("archive")).ok();
+        tokens(&stats(&sandbox, &[]))[3]
+    };
+    // The last reply has only its first block, whose count is not final.
+    assert_eq!(output_once_gone(5), 10);
+    hook("UserPromptSubmit");
+    assert_eq!(output_once_gone(7), 20);
 }

@@ -10,6 +10,7 @@ mod gemini;
 mod governed;
 mod opencode;
 mod qwen;
+mod turns;
 mod which;
 
 use serde_json::Value;
