@@ -174,8 +174,6 @@ fn each_call_of_a_script_is_a_step(agent: Agent) {
 
 fn each_reply_belongs_to_the_branch_on_which_it_was_made(agent: Agent) {
     let rig = Rig::new(agent);
-    Ran::of(&mut rig.command(&["git", "init", "-q"])).exits(0);
-    Ran::of(&mut rig.command(&["git", "switch", "-qc", "first"])).exits(0);
     rig.run(&[], [read("app.py"), shell("git switch -qc second"), write("fix.py", "x")]).exits(0);
     let stats = rig.gov(&["stats", "--json", "--by", "branch"]).exits(0).json();
     let group = |it: &Value| {
@@ -184,5 +182,5 @@ fn each_reply_belongs_to_the_branch_on_which_it_was_made(agent: Agent) {
     };
     let groups = Value::from_iter(stats["groups"].as_array().unwrap().iter().map(group));
     assert_eq!(groups[1], json!(["second", false, true, true]), "{stats}");
-    assert_eq!(groups[0].as_array().unwrap()[..3], [json!("first"), json!(true), json!(true)]);
+    assert_eq!(groups[0].as_array().unwrap()[..3], [json!("main"), json!(true), json!(true)]);
 }

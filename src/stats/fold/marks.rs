@@ -87,7 +87,11 @@ impl<'a> Fold<'a> {
                 turns,
                 last_turn: position.turn,
             });
-        } else if let Some(stall) = self.stalled_turns.iter_mut().rfind(|it| it.actor == actor) {
+            return;
+        }
+        // A script starts a new conversation for each turn.
+        let shorter = self.stalled_turns.iter_mut().filter(|stall| stall.turns + 1 == turns);
+        if let Some(stall) = shorter.max_by_key(|stall| stall.actor == actor) {
             (stall.turns, stall.last_turn) = (turns, position.turn);
         }
     }
