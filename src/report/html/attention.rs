@@ -6,7 +6,7 @@ use super::overview::SessionSummary;
 use crate::receipt::TestState;
 use crate::report::format::{self, count, word};
 
-const SHOWN: usize = 8;
+const SHOWN: usize = 6;
 
 /// Why a session needs a look, the gravest reason first. Empty if it needs none.
 pub fn reasons(summary: &SessionSummary) -> Vec<String> {

@@ -158,7 +158,7 @@ fn cards(sessions: &[SessionSummary]) -> Markup {
     html! {
         (parts::card("Need a look", if flagged > 0 { "bad" } else { "" }, number(flagged), of_all))
         @if all > 0 {
-            (parts::card("Ended with tests passed", "", number(passed), format!("of {} that changed or tested code", number(all))))
+            (parts::card("Tests passed", "", number(passed), format!("of {} that changed or tested code", number(all))))
         }
     }
 }
