@@ -59,10 +59,30 @@ impl Repository {
         Some(repo_name(url.trim_start_matches([' ', '\t', '='])))
     }
 
-    /// Every tracked path, in byte order.
-    pub fn tracked(&self) -> Option<Vec<Vec<u8>>> {
-        let listing = self.run(&["ls-files", "-z"])?;
-        Some(listing.split(|&byte| byte == 0).filter(|p| !p.is_empty()).map(Vec::from).collect())
+    /// Every tracked path, in byte order, each followed by a NUL.
+    pub fn tracked(&self) -> Option<Vec<u8>> {
+        self.run(&["ls-files", "-z"])
+    }
+
+    /// The paths that one of git's diff commands lists.
+    pub fn differing(&self, command: &[&str]) -> Vec<Vec<u8>> {
+        let flags = ["--name-only", "--no-renames", "--ignore-submodules", "-z", "--"];
+        let listing = self.run(&[command, &flags].concat()).unwrap_or_default();
+        listing.split(|&byte| byte == 0).filter(|path| !path.is_empty()).map(Vec::from).collect()
+    }
+
+    /// What a file holds in a commit.
+    pub fn blob(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
+        self.run(&["cat-file", "blob", &format!("{commit}:{path}")])
+    }
+
+    /// The latest moves of `HEAD`, newest first: the commit that each led to, and git's words for it.
+    pub fn moves(&self) -> Vec<(String, String)> {
+        let flags = ["log", "--walk-reflogs", "--no-show-signature", "-1000", "--format=%H %gs"];
+        let listing = self.run(&[&flags[..], &["HEAD", "--"]].concat()).unwrap_or_default();
+        let listing = String::from_utf8_lossy(&listing);
+        let pairs = listing.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(commit, words)| (commit.to_owned(), words.to_owned())).collect()
     }
 
     /// What is staged. Unlike the index file, this stays the same when `git status` refreshes it.
@@ -141,7 +161,11 @@ impl Repository {
 
 /// The commit that is checked out in the repository whose top folder is `root`.
 pub fn head(root: &Path) -> Option<String> {
-    let commit = Repository::at(root)?.run(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
+    let repository = Repository::at(root)?;
+    if let Some(commit) = repository.head_from_files().filter(|it| !it.starts_with("ref:")) {
+        return Some(commit);
+    }
+    let commit = repository.run(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
     Some(String::from_utf8_lossy(&commit).trim().to_owned())
 }
 

@@ -31,6 +31,7 @@ mod stats;
 mod status;
 mod statusline;
 mod step;
+mod undo;
 mod verify;
 mod watch;
 mod which;
@@ -90,6 +91,8 @@ enum Command {
     Show(show::Args),
     Approve(approve::Args),
     Diff(diff::Args),
+    Undo(undo::Args),
+    Redo(undo::RedoArgs),
     Revert(revert::Args),
     Verify(verify::Args),
     Solve(solve::Args),
@@ -122,6 +125,8 @@ impl Command {
             Self::Show(args) => show::run(context, args),
             Self::Approve(args) => approve::run(context, args),
             Self::Diff(args) => diff::run(context, args),
+            Self::Undo(args) => undo::run(context, args),
+            Self::Redo(args) => undo::redo(context, args),
             Self::Revert(args) => revert::run(context, args),
             Self::Verify(args) => verify::run(context, args),
             Self::Solve(args) => solve::run(context, args),

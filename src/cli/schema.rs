@@ -3,6 +3,7 @@
 use schemars::generate::SchemaSettings;
 
 use super::output;
+use super::show::turns::Turns;
 use super::status::Status;
 use crate::exit::Exit;
 use crate::overview::StatusList;
@@ -34,6 +35,8 @@ enum Output {
     Status,
     /// gov status --all --json
     StatusAll,
+    /// gov show --json
+    Show,
     /// gov check --format json
     Check,
     /// A line of gov log --json or gov export --format jsonl
@@ -56,6 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         Output::Sessions => generator.root_schema_for::<SessionList>(),
         Output::Status => generator.root_schema_for::<Status>(),
         Output::StatusAll => generator.root_schema_for::<StatusList>(),
+        Output::Show => generator.root_schema_for::<Turns>(),
         Output::Check => generator.root_schema_for::<Check>(),
         Output::Step => generator.root_schema_for::<Row<'_>>(),
     };

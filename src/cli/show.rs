@@ -1,31 +1,44 @@
 //! `gov show`.
 
+pub mod turns;
+
 use std::io::{self, Write};
 
+use self::turns::Turns;
 use super::context::Context;
 use super::output;
 use crate::exit::Exit;
 use crate::ledger::Ledger;
+use crate::report::json;
 use crate::rule::record::Outcome;
 use crate::run::{self, Job, Stage, State};
 use crate::session::phase::Mark;
+use crate::session::undo::choice;
 use crate::session::{findings, select};
 use crate::text;
-use crate::workspace::{Checkpoint, Direction, Effects, changes_to_list};
+use crate::workspace::Timeline;
 
-/// Show a session's task, findings, plan and changed files, and what can be done next
+/// Show a session's task, findings, plan and turns, and what can be done next
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  gov show\n  gov show 3f9a")]
+#[command(after_help = "Examples:\n  gov show\n  gov show 3f9a\n  gov show --json")]
 pub struct Args {
     /// A session id or the start of one [default: the latest in this workspace]
     session: Option<String>,
+    /// Print its turns as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 /// What is stored of a session. A plain run has only its ledger.
 struct Stored {
     ledger: Ledger,
     state: Option<State>,
-    checkpoint: Option<(Checkpoint, Effects)>,
+    turns: Turns,
+    /// `gov undo` has something to take back.
+    can_undo: bool,
+    /// The same for `gov revert`.
+    can_revert: bool,
+    can_redo: bool,
     /// What the model has said since `gov: look`.
     plan: String,
     /// That prompt has made it read-only, and nobody has approved yet.
@@ -36,14 +49,28 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let store = context.store()?;
     let found = select::one(store, args.session.as_deref(), &context.workspace()?)?;
     let folder = found.folder();
-    let checkpoint = match Checkpoint::open(store.root(), &folder)? {
-        Some(checkpoint) => Some(checkpoint.effects().map(|effects| (checkpoint, effects))?),
-        None => None,
-    };
+    let mut timeline = Timeline::open(store.root(), &folder)?;
+    let current = std::env::current_dir()?;
+    timeline
+        .iter_mut()
+        .try_for_each(|timeline| timeline.look(&current, choice::running(&found)))?;
+    let turns = Turns::of(&found.ledger, timeline.as_ref())?;
+    if args.json {
+        output::print_data(|out| json::document(out, &turns))?;
+        return Ok(Exit::OK);
+    }
     let looked = !Mark::held_by_prompt(store, &found.ledger).is_empty();
     let plan = run::plan_among(&findings::read(&folder)?);
-    let stored =
-        Stored { ledger: found.ledger, state: State::load(&folder)?, checkpoint, plan, looked };
+    let stored = Stored {
+        ledger: found.ledger,
+        state: State::load(&folder)?,
+        turns,
+        can_undo: timeline.as_ref().map(Timeline::to_undo).transpose()?.flatten().is_some(),
+        can_revert: timeline.as_ref().map(Timeline::has_changes).transpose()? == Some(true),
+        can_redo: timeline.is_some_and(|timeline| timeline.to_redo().is_some()),
+        plan,
+        looked,
+    };
     output::print(|out| stored.write(out))?;
     Ok(Exit::OK)
 }
@@ -73,7 +100,7 @@ impl Stored {
             section(out, "Changed while gathering", "", &String::from_iter(meanwhile))?;
         }
         section(out, "Findings and plan", "| ", &self.plan)?;
-        section(out, "Changed files", "", &self.changes())?;
+        section(out, "Turns", "", &self.turns.text())?;
         section(out, "Next", "", &self.next())
     }
 
@@ -86,37 +113,21 @@ impl Stored {
         }
     }
 
-    fn changes(&self) -> String {
-        let Some((_, effects)) = &self.checkpoint else {
-            return match self.state {
-                Some(_) => "none, since nothing was executed".to_owned(),
-                None => "not known. `gov run --checkpoint` records them".to_owned(),
-            };
-        };
-        let lines = changes_to_list(&effects.changes)
-            .into_iter()
-            .map(|change| format!("{:<8} {}\n", change.verb(), change.path))
-            .chain(effects.moved_in().map(|found| format!("moved    {found}\n")));
-        Some(String::from_iter(lines)).filter(|text| !text.is_empty()).unwrap_or("none".into())
-    }
-
     fn next(&self) -> String {
         let id = &self.ledger.header.session;
-        let (state, checkpoint) = (self.state.as_ref(), self.checkpoint.as_ref());
+        let state = self.state.as_ref();
         let idle = self.ledger.ending().0 != Outcome::Running;
-        let restore = checkpoint.and_then(|(checkpoint, _)| checkpoint.latest_restore());
-        let reverted = restore == Some((Direction::Revert, true));
-        let changed = checkpoint.is_some_and(|(_, effects)| effects.changed_files());
         let at = |stage| idle && state.is_some_and(|state| state.stage == stage);
         let force = if state.is_some_and(|state| state.needs_force) { " --force" } else { "" };
         let has_findings = state.is_some_and(|state| state.findings.is_some());
         let commands = [
             (self.looked, format!("approve {id}"), "let its next prompt change files"),
             (at(Stage::Paused), format!("approve {id}{force}"), "execute the plan"),
-            (at(Stage::Executed) && (reverted || !changed), format!("approve {id}"), "try again"),
-            (changed, format!("diff {id}"), "see the changes"),
-            (idle && changed && !reverted, format!("revert {id}"), "take them back"),
-            (idle && reverted, format!("revert {id} --undo"), "bring them back"),
+            (at(Stage::Executed) && !self.can_revert, format!("approve {id}"), "try again"),
+            (self.can_revert, format!("diff {id}"), "see the changes"),
+            (self.can_undo, format!("undo {id}"), "take the latest turn back"),
+            (idle && self.can_revert, format!("revert {id}"), "take them all back"),
+            (self.can_redo, format!("redo {id}"), "bring back what was undone"),
             (idle && has_findings, self.reuse(), "start from these findings"),
             (true, format!("log {id}"), "list the steps"),
             (true, format!("stats {id}"), "see time and cost"),

@@ -1,4 +1,4 @@
-//! Finds the session that `gov approve`, `gov diff`, `gov revert` or `--reuse` means.
+//! Finds the session that `gov approve` or `--reuse` means.
 
 use std::path::{Path, PathBuf};
 
@@ -9,8 +9,9 @@ use super::state::{self, Stage, State};
 use crate::exit::BadInput;
 use crate::git;
 use crate::ledger::{Listed, Store, origin};
+use crate::session::select;
 use crate::text;
-use crate::workspace::{self, Checkpoint, Likeness, has_listed_files};
+use crate::workspace::{self, Likeness, Timeline, has_listed_files};
 
 fn named(store: &Store, id: &str) -> anyhow::Result<Listed> {
     store.find(id).map_err(BadInput::wrap)
@@ -30,85 +31,36 @@ fn with_state(
     }))
 }
 
-/// The named session and its checkpoint, or the latest checkpoint of this workspace.
-pub fn checkpoint(store: &Store, id: Option<&str>) -> anyhow::Result<(Listed, Checkpoint)> {
-    const HINT: &str =
-        "`gov run --checkpoint` takes one, and so does `--two-phase` before it executes";
-    let open = |of: &Listed| Checkpoint::open(store.root(), &Store::folder_beside(&of.path));
-    if let Some(id) = id {
-        let listed = named(store, id)?;
-        let found = open(&listed)?;
-        let found = found.with_context(|| format!("session {id} has no checkpoint. {HINT}"))?;
-        return Ok((listed, found));
-    }
-    let here = origin::workspace()?;
-    let mut found = Vec::new();
-    for listed in store.list()?.0 {
-        let folder = Store::folder_beside(&listed.path);
-        let went_on_here =
-            || matches!(State::load(&folder), Ok(Some(it)) if it.workspace.path() == here);
-        match Checkpoint::summary(&folder) {
-            Ok(Some(it)) if it.root.path() == here || it.was_taken_in(&here) => {
-                found.push((it.taken_at, listed));
-            }
-            Err(error) if ran_in(&listed, &here) || went_on_here() => return Err(error),
-            _ => {}
-        }
-    }
-    // Sessions may be approved in another order than they were started in.
-    let latest = found.into_iter().max_by_key(|(taken_at, _)| *taken_at).map(|(_, listed)| listed);
-    let none = || format!("no session in {} has a checkpoint. {HINT}", here.display());
-    let listed = latest.with_context(none)?;
-    let found = open(&listed)?.with_context(none)?;
-    Ok((listed, found))
-}
-
-fn ran_in(listed: &Listed, workspace: &Path) -> bool {
-    listed.header.workspace.as_deref() == Some(&workspace.to_string_lossy())
-}
-
-/// A session of the workspace `here` that started after `chosen` did, and after its checkpoint.
-pub fn later_session(
-    store: &Store,
-    chosen: &Listed,
-    checkpoint: Option<&Checkpoint>,
-    here: &Path,
-) -> anyhow::Result<Option<String>> {
-    let taken_at = checkpoint.map(|it| chrono::DateTime::from_timestamp_nanos(it.taken_at()));
-    let since = taken_at.max(Some(chosen.header.started_at));
-    let is_later = |it: &Listed| {
-        ran_in(it, here) && Some(it.header.started_at) > since && it.path != chosen.path
+/// For a session that was chosen with no id. If a later one has run `here`, asks at a terminal whether to
+/// approve this one, and elsewhere says so.
+fn confirm_latest(store: &Store, chosen: &Listed, here: &Path) -> anyhow::Result<()> {
+    let is_later = |it: &Listed| it.ran_in(here) && it.header.started_at > chosen.header.started_at;
+    let Some(later) = select::latest_first(store, is_later)?.flatten().next() else {
+        return Ok(());
     };
-    Ok(store.list()?.0.into_iter().rfind(is_later).map(|later| later.header.session))
-}
-
-/// For a session that was chosen with no id. If there is a later one, asks at a terminal whether to
-/// `verb` this one, and elsewhere says so.
-pub fn confirm_latest(
-    store: &Store,
-    chosen: &Listed,
-    checkpoint: Option<&Checkpoint>,
-    here: &Path,
-    verb: &str,
-) -> anyhow::Result<()> {
-    let Some(later) = later_session(store, chosen, checkpoint, here)? else { return Ok(()) };
     let id = &chosen.header.session;
-    let fact = format!("a later session, {later}, has run in this workspace");
+    let fact = format!("a later session, {}, has run in this workspace", later.id());
     match Terminal::open() {
-        None => text::tell(format_args!("{fact}, but the one to {verb} is {id}")),
+        None => text::tell(format_args!("{fact}, but the one to approve is {id}")),
         Some(mut terminal) => {
-            if !terminal.confirms(&text::line(&format!("{fact}. Still {verb} session {id}?"))) {
-                bail!("nothing was done. `gov {verb} SESSION` names a session");
+            if !terminal.confirms(&text::line(&format!("{fact}. Still approve session {id}?"))) {
+                bail!("nothing was done. `gov approve SESSION` names a session");
             }
         }
     }
     Ok(())
 }
 
+/// Whether the session with this folder has written in `workspace`, under that name or another.
+fn has_been_in(store: &Store, folder: &Path, workspace: &Path) -> bool {
+    Timeline::open(store.root(), folder)
+        .is_ok_and(|it| it.is_some_and(|it| it.has_been_in(workspace)))
+}
+
 /// Where the phases of the session with this folder stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
-    /// It was not started with phases, though it may have been given a checkpoint from its prompt box.
+    /// It was not started with phases.
     NoPhases,
     WaitsForApproval,
     Other,
@@ -149,7 +101,7 @@ pub(super) fn resumable(
         let (listed, state) = session?;
         if state.workspace.path() == here && state.stage != Stage::Gathered {
             ensure_not_replaced(here, store, &listed, &state)?;
-            confirm_latest(store, &listed, None, here, "approve")?;
+            confirm_latest(store, &listed, here)?;
             return Ok((listed, state));
         }
         if state.stage == Stage::Paused && is_checkout_of(here, store, &listed, &state) {
@@ -164,7 +116,7 @@ pub(super) fn resumable(
         let here = here.display();
         format!("no session in {here} waits for approval. `gov run --two-phase` starts one")
     })?;
-    confirm_latest(store, &listed, None, here, "approve")?;
+    confirm_latest(store, &listed, here)?;
     Ok((listed, state))
 }
 
@@ -179,7 +131,7 @@ fn ensure_not_replaced(
     let listing = state::snapshot_path(&folder);
     if listed.header.repo.is_none()
         && workspace::created(original) > listed.header.started_at.timestamp_nanos_opt()
-        && !Checkpoint::summary(&folder)?.is_some_and(|it| it.was_taken_in(original))
+        && !has_been_in(store, &folder, original)
         && !has_listed_files(original, &listing, Likeness::Contents)
         && !is_checkout_of(here, store, listed, state)
     {
@@ -195,11 +147,9 @@ fn ensure_not_replaced(
 /// Whether `here` is the session's workspace under a new name, or another checkout of it, as in a later CI job.
 pub(super) fn is_checkout_of(here: &Path, store: &Store, listed: &Listed, state: &State) -> bool {
     let (folder, original) = (Store::folder_beside(&listed.path), state.workspace.path());
-    let (listing, summary) =
-        (state::snapshot_path(&folder), Checkpoint::summary(&folder).ok().flatten());
+    let listing = state::snapshot_path(&folder);
     let is_itself = |path: &Path| {
-        summary.as_ref().is_some_and(|it| it.was_taken_in(path))
-            || has_listed_files(path, &listing, Likeness::Inodes)
+        has_been_in(store, &folder, path) || has_listed_files(path, &listing, Likeness::Inodes)
     };
     if is_itself(here) && !is_itself(original) {
         return true;

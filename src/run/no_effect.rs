@@ -8,7 +8,7 @@ use crate::kind::Kind;
 use crate::ledger::Ledger;
 use crate::rule::record::{Entry, Record, Step};
 use crate::text;
-use crate::workspace::Effects;
+use crate::workspace::TurnChanges;
 
 impl Flow<'_> {
     /// All that the session has recorded so far.
@@ -17,8 +17,9 @@ impl Flow<'_> {
         ledger.map(|ledger| ledger.records).unwrap_or_default()
     }
 
-    /// `earlier` is how many records there were before the phase.
-    pub(super) fn warn_of_no_effect(&self, effects: &Effects, earlier: usize) {
+    /// `earlier` is how many records there were before the phase. Returns whether a plan came to nothing
+    /// because every edit was denied.
+    pub(super) fn warn_of_no_effect(&self, changes: &TurnChanges, earlier: usize) -> bool {
         let records = self.records();
         let entries = || records.iter().skip(earlier).map(|record| &record.entry);
         let denied: HashSet<_> = entries()
@@ -37,11 +38,13 @@ impl Flow<'_> {
         let [edits, commands] =
             [Kind::Write, Kind::Run].map(|kind| steps(kind).filter(is_denied).count());
         let all_denied = edits > 0 && edits == steps(Kind::Write).count();
+        let effects = || changes.parts.iter().map(|part| &part.effects);
+        let changed_files = effects().any(|it| it.changed_files() || !it.lost.is_empty());
         let unchanged =
-            !effects.changed_files() && effects.left_out.is_empty() && effects.moved_head.is_none();
+            !changed_files && effects().all(|it| it.left_out.is_empty() && it.moved_head.is_none());
         let had_plan = self.state.findings.is_some();
         if !(all_denied || unchanged && (had_plan || edits + commands > 0)) {
-            return;
+            return false;
         }
 
         let agent = records.iter().rev().find_map(|record| match &record.entry {
@@ -74,5 +77,6 @@ impl Flow<'_> {
             }
         }
         text::tell(message);
+        all_denied && had_plan && !changed_files
     }
 }

@@ -13,7 +13,7 @@ use crate::ledger::{Ledger, Listed, Store};
 use crate::run::{Run, Setup};
 use crate::session::phase::Asker;
 use crate::storage::OsText;
-use crate::workspace::{Checkpoint, Direction, changed_since};
+use crate::workspace::{Running, Timeline, changed_since};
 use crate::{agents, git, text};
 
 /// A session whose execution phase can be run.
@@ -37,14 +37,15 @@ impl Paused {
         let store = store.clone();
         let (listed, state) = find::resumable(&store, session, &here)?;
         let id = &listed.header.session;
-        let checkpoint = Checkpoint::open(store.root(), &store.session_folder(id))?;
+        let mut timeline = Timeline::open(store.root(), &store.session_folder(id))?;
         let ledger = Ledger::read(&listed.path)?;
         if ledger.live {
             bail!(
                 "session {id} is still running. Answer it at its terminal, or wait for it to end"
             );
         }
-        check_stage(id, state.stage, checkpoint.as_ref())?;
+        timeline.iter_mut().try_for_each(|timeline| timeline.look(&here, Running::Nothing))?;
+        check_stage(id, state.stage, timeline.as_ref())?;
         if state.needs_force && !force {
             bail!(
                 "the workspace changed while session {id} gathered, perhaps by the agent. \
@@ -64,12 +65,9 @@ impl Paused {
             ),
         };
         let head = git::head(&workspace);
-        let own_commit = match checkpoint.filter(Checkpoint::is_finished) {
-            Some(checkpoint) => {
-                checkpoint.effects()?.moved_head.is_some_and(|(_, end)| end == head)
-            }
-            None => false,
-        };
+        let latest = timeline.as_ref().and_then(|timeline| timeline.spans().last());
+        let own_commit =
+            head.is_some() && latest.is_some_and(|span| span.root.commits.last() == head.as_ref());
         if head != state.commit && !own_commit && !force {
             let name = |commit: Option<&str>| {
                 commit.map_or("no commit".into(), |id| format!("commit {id}"))
@@ -107,17 +105,17 @@ impl Paused {
     }
 }
 
-fn check_stage(id: &str, stage: Stage, checkpoint: Option<&Checkpoint>) -> anyhow::Result<()> {
+fn check_stage(id: &str, stage: Stage, timeline: Option<&Timeline>) -> anyhow::Result<()> {
     let reuse = format!("`gov run --reuse {id} -- …` starts a new session from its findings");
-    match (stage, checkpoint.map(|found| (found, found.latest_restore()))) {
+    match (stage, timeline) {
         (Stage::Gathered, _) => bail!("session {id} has no second phase to run. {reuse}"),
         (Stage::Aborted, _) => bail!("session {id} was aborted. {reuse}"),
-        (Stage::Paused, _) | (_, None | Some((_, Some((Direction::Revert, true))))) => Ok(()),
-        (_, Some((_, Some((_, false))))) => {
+        (Stage::Paused, _) | (_, None) => Ok(()),
+        (_, Some(timeline)) if timeline.cut_short().is_some() => {
             bail!("a revert of session {id} was cut short. Finish it with `gov revert {id}`")
         }
-        // Nothing changed, for example because the agent could not start.
-        (_, Some((checkpoint, _))) if !checkpoint.effects()?.changed_files() => Ok(()),
+        // It was reverted, or nothing changed, for example because the agent could not start.
+        (_, Some(timeline)) if !timeline.has_changes()? => Ok(()),
         _ => bail!("session {id} has been executed. To run it again, first `gov revert {id}`"),
     }
 }

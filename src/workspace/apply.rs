@@ -9,13 +9,18 @@ use rustix::fs::{self, AtFlags, Gid, OFlags, RenameFlags, Uid};
 use rustix::io::Errno;
 
 use super::folder::{Cursor, Folder, Metadata, mode};
-use super::plan::{Plan, TEMP_NAME};
+use super::plan::Plan;
 use super::record::Move;
 use super::store::Store;
 use super::tree::{Change, Node, RelPath};
 
 /// Returns the folders that stay because something else is in them.
-pub fn apply(root: &Folder, store: &Store, plan: &Plan) -> anyhow::Result<Vec<RelPath>> {
+pub fn apply(
+    root: &Folder,
+    store: &Store,
+    plan: &Plan,
+    temp: &[u8],
+) -> anyhow::Result<Vec<RelPath>> {
     let Plan { changes, moves, copied, .. } = plan;
     let mut cursor = Cursor::new(root);
     let folders = || changes.iter().filter(|it| it.old.is_folder() || it.new.is_folder());
@@ -37,8 +42,8 @@ pub fn apply(root: &Folder, store: &Store, plan: &Plan) -> anyhow::Result<Vec<Re
         set_folder_mode(&mut cursor, &change.path, |bits| bits | 0o700)?;
     }
     for parent in changes.iter().map(|change| change.path.parent()).collect::<HashSet<_>>() {
-        at(&mut cursor, &parent.join(TEMP_NAME), |folder, meta| match meta {
-            Some(_) => Ok(fs::unlinkat(&folder.fd, TEMP_NAME, AtFlags::empty())?),
+        at(&mut cursor, &parent.join(temp), |folder, meta| match meta {
+            Some(_) => Ok(fs::unlinkat(&folder.fd, temp, AtFlags::empty())?),
             None => Ok(()),
         })?;
     }
@@ -66,8 +71,8 @@ pub fn apply(root: &Folder, store: &Store, plan: &Plan) -> anyhow::Result<Vec<Re
         at(&mut cursor, path, |folder, meta| {
             ensure_copied(path, meta)?;
             // On a full disk, what was half written would keep the space.
-            create(folder, path.name(), meta, new, store).inspect_err(|_| {
-                let _ = fs::unlinkat(&folder.fd, TEMP_NAME, AtFlags::empty());
+            create(folder, path.name(), meta, new, store, temp).inspect_err(|_| {
+                let _ = fs::unlinkat(&folder.fd, temp, AtFlags::empty());
             })
         })?;
     }
@@ -157,6 +162,7 @@ fn create(
     meta: Option<Metadata>,
     new: &Node,
     store: &Store,
+    temp: &[u8],
 ) -> anyhow::Result<()> {
     // Otherwise a revert run as root, as in a container, would leave the user's files owned by root.
     let keep_owner = |name: &[u8]| -> anyhow::Result<()> {
@@ -174,23 +180,22 @@ fn create(
         }
         Node::Folder { .. } | Node::Absent | Node::LeftOut(_) => return Ok(()),
         Node::Link(target) => {
-            fs::symlinkat(&target.0, &folder.fd, TEMP_NAME)?;
-            keep_owner(TEMP_NAME)?;
+            fs::symlinkat(&target.0, &folder.fd, temp)?;
+            keep_owner(temp)?;
         }
         Node::File { mode: bits, digest } => {
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            let mut file = File::from(fs::openat(&folder.fd, TEMP_NAME, flags, mode(0o600))?);
+            let mut file = File::from(fs::openat(&folder.fd, temp, flags, mode(0o600))?);
             store.get(digest, &mut file)?;
-            keep_owner(TEMP_NAME)?;
+            keep_owner(temp)?;
             fs::fchmod(&file, mode(*bits))?;
         }
     }
     // A rename over a file makes ext4 and btrfs write the new one to the disk at once. An exchange is as
     // atomic and does not wait, and both contents are in the store.
-    let exchange =
-        || fs::renameat_with(&folder.fd, TEMP_NAME, &folder.fd, name, RenameFlags::EXCHANGE);
+    let exchange = || fs::renameat_with(&folder.fd, temp, &folder.fd, name, RenameFlags::EXCHANGE);
     if meta.is_some() && exchange().is_ok() {
-        return Ok(fs::unlinkat(&folder.fd, TEMP_NAME, AtFlags::empty())?);
+        return Ok(fs::unlinkat(&folder.fd, temp, AtFlags::empty())?);
     }
-    Ok(fs::renameat(&folder.fd, TEMP_NAME, &folder.fd, name)?)
+    Ok(fs::renameat(&folder.fd, temp, &folder.fd, name)?)
 }

@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Context;
-
+use super::listing::{self, Listing};
 use super::scan::{ScanMode, scan};
 use super::scope::Scope;
 use super::snapshot::Snapshot;
@@ -22,14 +21,15 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn take(scope: Scope) -> anyhow::Result<Self> {
-        let files = scan(&scope, ScanMode::Baseline, &scope.latest())?;
+        let mut files = scope.known_hashes();
+        files.apply(scan(&scope, ScanMode::Baseline, &files)?);
         Ok(Self { git: git_state(&scope.root), scope, files, mode_changed: false })
     }
 
     /// Describes each path that has changed. `now` may exclude more paths than were known at the start.
     pub fn compare(&mut self, now: &Scope) -> anyhow::Result<Vec<String>> {
-        let files = scan(&self.scope, ScanMode::Baseline, &self.files)?;
-        let (mut changes, excluded) = (self.files.changes(&files), now.excluded_paths());
+        let difference = scan(&self.scope, ScanMode::Baseline, &self.files)?;
+        let (mut changes, excluded) = (self.files.changes(&difference), now.excluded_paths());
         changes.retain(|change| !excluded.contains(&change.path));
         self.mode_changed = changes.iter().any(|change| match (&change.old, &change.new) {
             (Node::File { digest: old, .. }, Node::File { digest: new, .. }) => old == new,
@@ -44,24 +44,21 @@ impl Baseline {
         }
         let moved = self.git.iter().zip(&git).filter(|(old, new)| old != new);
         changed.extend(moved.map(|((part, _), _)| format!("git's {part} (modified)")));
-        self.files = files;
+        self.files.apply(difference);
         Ok(changed)
     }
 
     /// Saves the workspace as it was last compared, for [`changed_since`].
-    pub fn save(mut self, listing: &Path) -> anyhow::Result<()> {
+    pub fn save(mut self, file: &Path) -> anyhow::Result<()> {
         self.files.entries.retain(|entry| entry.node.is_stored());
-        self.files.save(listing)?;
-        self.scope.set_latest(listing);
-        Ok(())
+        listing::save(file, &self.files)
     }
 }
 
 /// The files that differ from a listing that [`Baseline::save`] saved, perhaps in another checkout.
 /// So only what git carries counts: not ignored files, folders, or mode bits other than "executable".
 pub fn changed_since(scope: &Scope, listing: &Path) -> anyhow::Result<Vec<String>> {
-    let then =
-        Snapshot::load(listing)?.with_context(|| format!("{} is missing", listing.display()))?;
+    let then = Listing::load(listing)?.snapshot;
     let portable = |node: &Node| match *node {
         Node::File { mode, digest } => Node::File { mode: mode & 0o100, digest },
         Node::Link(_) => node.clone(),

@@ -1,5 +1,5 @@
-//! Tells what a phase created from what it only moved: something ignored, or from outside the workspace.
-//! The checkpoint has no copy of the latter, so a revert must not delete it.
+//! Tells what a turn created from what it only moved: something ignored, or from outside the workspace.
+//! The snapshot has no copy of the latter, so a revert must not delete it.
 //!
 //! A rename keeps a file's inode and birth time. A move between file systems keeps its modification time.
 
@@ -12,20 +12,20 @@ use super::record::Foreign;
 use super::snapshot::Entry;
 use super::tree::{Node, RelPath};
 
-/// What is known of the workspace at the start of the phase.
+/// What is known of the workspace at the start of the turn.
 pub struct Start<'a> {
     time: i64,
     /// The inodes of what a revert can restore, if they can be compared with today's.
     pub inodes: Option<HashSet<u64>>,
     contents: HashSet<&'a [u8]>,
-    /// What the checkpoint left out, and is no longer at its path.
+    /// What the snapshot left out, and is no longer at its path.
     pub gone: Vec<&'a Entry>,
 }
 
 struct Arrival<'a> {
     path: &'a RelPath,
     node: &'a Node,
-    /// The checkpoint holds something else at this path.
+    /// The snapshot holds something else at this path.
     replaces: bool,
     meta: Metadata,
     born: Option<i64>,

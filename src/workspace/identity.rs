@@ -4,40 +4,50 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use super::Checkpoint;
 use super::folder::{Cursor, Folder, FolderId, OnDenied};
 use super::foreign::is_same;
-use super::record::Summary;
-use super::snapshot::{Entry, Snapshot};
+use super::listing::Listing;
+use super::record::Root;
+use super::snapshot::Entry;
 use super::store;
-use super::tree::{Node, RelPath};
+use super::tree::{Change, Node, RelPath};
 use crate::git;
 use crate::storage::OsText;
 
 /// How many files are compared at most.
 const SAMPLE: usize = 200;
 
-impl Summary {
-    /// Whether it was taken in `folder`, under that name or another.
-    pub fn was_taken_in(&self, folder: &Path) -> bool {
-        self.root_id.is_some_and(|id| id.is(folder))
+impl Root {
+    pub fn of(path: &Path) -> Self {
+        let commits = Vec::from_iter(git::head(path));
+        Self { path: OsText::of(path), id: FolderId::of(path), commits }
     }
-}
 
-impl Checkpoint {
-    /// Makes sure that [`Self::root`] is the workspace. If it was renamed, `current` must be in it.
-    pub fn locate(&mut self, current: &Path) -> anyhow::Result<()> {
-        let root = self.root().to_owned();
-        let found = match self.record.root_id {
+    /// Whether it was `folder`, under that name or another.
+    pub fn is(&self, folder: &Path) -> bool {
+        self.path.path() == folder || self.id.is_some_and(|id| id.is(folder))
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.path == other.path || self.id.is_some() && self.id == other.id
+    }
+
+    /// Where the workspace is now. If it was renamed, `current` must be in it. `changes` were made in it.
+    pub fn locate(&self, current: &Path, changes: &[Change]) -> anyhow::Result<PathBuf> {
+        let root = self.path.path();
+        let found = match self.id {
             Some(id) => {
-                let mut folders = [&*root].into_iter().chain(current.ancestors());
+                let mut folders = [root].into_iter().chain(current.ancestors());
                 // A restored backup or a later CI job has other inodes at the same path.
-                let restored =
-                    || (self.has_commit(&root) || self.has_changes(&root)).then_some(&*root);
-                folders.find(|folder| id.is(folder)).or_else(restored)
+                let is_restored = || {
+                    git::head(root).is_some_and(|head| self.commits.contains(&head))
+                        || has_changes(root, changes)
+                        || root.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+                };
+                folders.find(|folder| id.is(folder)).or_else(|| is_restored().then_some(root))
             }
-            None if root.is_dir() => Some(&*root),
-            None => current.ancestors().find(|folder| self.has_changes(folder)),
+            None if root.is_dir() => Some(root),
+            None => current.ancestors().find(|folder| has_changes(folder, changes)),
         };
         let Some(found) = found else {
             let fate = if root.exists() { "is another folder now" } else { "is gone" };
@@ -48,39 +58,19 @@ impl Checkpoint {
                 current.display()
             );
         };
-        if self.record.root_id.is_some_and(|id| !id.is(found)) && self.is_finished() {
-            self.record.root_id = FolderId::of(found);
-        }
-        self.set_root(found);
-        Ok(())
+        Ok(found.to_owned())
     }
+}
 
-    pub(super) fn set_root(&mut self, root: &Path) {
-        let old = std::mem::replace(&mut self.record.root, OsText::of(root));
-        for path in &mut self.record.excluded {
-            if let Ok(inside) = path.path().strip_prefix(old.path()) {
-                *path =
-                    OsText::of(root.components().chain(inside.components()).collect::<PathBuf>());
-            }
-        }
-    }
-
-    fn has_commit(&self, folder: &Path) -> bool {
-        let moved = self.record.effects.as_ref().and_then(|effects| effects.moved_head.as_ref());
-        let head = git::head(folder);
-        head.is_some() && (head == self.record.head || moved.is_some_and(|(_, end)| *end == head))
-    }
-
-    /// Whether `folder` holds the files that the phase, or the latest revert, left.
-    fn has_changes(&self, folder: &Path) -> bool {
-        let journal = self.record.journal.as_ref().map(|journal| &journal.changes);
-        let changes = journal.or(self.record.effects.as_ref().map(|effects| &effects.changes));
-        let files = changes.into_iter().flatten().filter(|change| change.new.digest().is_some());
-        let mut files = files.take(SAMPLE).peekable();
-        let Ok(root) = Folder::root(folder) else { return false };
-        let mut cursor = Cursor::new(&root);
-        files.peek().is_some() && files.all(|it| has_contents(&mut cursor, &it.path, &it.new))
-    }
+/// Whether `folder` holds the files that `changes` left, or those from before.
+fn has_changes(folder: &Path, changes: &[Change]) -> bool {
+    let Ok(root) = Folder::root(folder) else { return false };
+    let has_side = |side: fn(&Change) -> &Node| {
+        let files = changes.iter().filter(|change| side(change).digest().is_some());
+        let (mut files, mut cursor) = (files.take(SAMPLE).peekable(), Cursor::new(&root));
+        files.peek().is_some() && files.all(|it| has_contents(&mut cursor, &it.path, side(it)))
+    };
+    has_side(|change| &change.new) || has_side(|change| &change.old)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,7 +83,9 @@ pub enum Likeness {
 
 /// Whether `folder` holds most of the files of a stored listing.
 pub fn has_listed_files(folder: &Path, listing: &Path, likeness: Likeness) -> bool {
-    let (Ok(Some(then)), Ok(root)) = (Snapshot::load(listing), Folder::root(folder)) else {
+    let (Ok(Listing { snapshot: then, .. }), Ok(root)) =
+        (Listing::load(listing), Folder::root(folder))
+    else {
         return false;
     };
     let files: Vec<_> = then.entries.iter().filter(|entry| entry.node.digest().is_some()).collect();

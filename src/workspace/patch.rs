@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::Context;
 use flate2::Compression;
@@ -10,14 +11,13 @@ use foldhash::HashSet;
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 use sha2::Digest;
 
-use super::Checkpoint;
 use super::record::Effects;
 use super::store::Store;
 use super::tree::{Change, Node, RelPath, changes_to_list};
 use crate::git::Repository;
 
 /// A larger file is treated as a binary one.
-const MAX_TEXT_SIZE: usize = 16 << 20;
+pub const MAX_TEXT_SIZE: usize = 16 << 20;
 /// `git apply` takes no patch of 1 GiB, and a binary one holds both sides, a quarter larger.
 const MAX_SIZE: u64 = 256 << 20;
 const LINK: u32 = 0o120000;
@@ -29,45 +29,45 @@ pub enum Binary {
     Contents,
 }
 
-impl Checkpoint {
-    /// Calls `show` with the patch of each changed file. Describes what a patch cannot carry.
-    pub fn patches(
-        &self,
-        effects: &Effects,
-        binary: Binary,
-        mut show: impl FnMut(&[u8]) -> anyhow::Result<()>,
-    ) -> anyhow::Result<Vec<String>> {
-        let store = Store::open(&self.store_folder())?;
-        let sha256 = Repository::at(self.root()).is_some_and(|found| found.uses_sha256());
-        let size = |node: &Node| node.digest().and_then(|digest| store.length(&digest));
-        let is_too_large = |it: &Change| size(&it.old).max(size(&it.new)) > Some(MAX_SIZE);
-        let (mut missing, unemptied) =
-            (not_in_patch(&effects.changes), unemptied(effects, is_too_large));
-        for change @ Change { path, old, new } in &effects.changes {
-            if is_gits_own(path) {
-                continue;
-            } else if is_too_large(change) {
-                missing.push(format!("{path} (over 256 MiB)"));
-                continue;
-            } else if new.is_stored() && !new.is_folder() && unemptied.contains(path) {
-                missing.push(format!("{path} (in place of a folder that a patch cannot empty)"));
-                continue;
-            }
-            let side = |node| Side::of(node, &store).with_context(|| format!("cannot show {path}"));
-            let mut patch = Patch { out: Vec::new(), path, binary, sha256 };
-            match (side(old)?, side(new)?) {
-                (old, new) if old == new => continue,
-                // To git, a file that becomes a link is deleted and created.
-                (Some(old), Some(new)) if (old.mode == LINK) != (new.mode == LINK) => {
-                    patch.write(Some(&old), None)?;
-                    patch.write(None, Some(&new))?;
-                }
-                (old, new) => patch.write(old.as_ref(), new.as_ref())?,
-            }
-            show(&patch.out)?;
+/// Calls `show` with the patch of each changed file. Describes what a patch cannot carry.
+pub fn write(
+    effects: &Effects,
+    root: &Path,
+    store: &Store,
+    binary: Binary,
+    mut show: impl FnMut(&[u8]) -> anyhow::Result<()>,
+) -> anyhow::Result<Vec<String>> {
+    let sha256 = Repository::at(root).is_some_and(|found| found.uses_sha256());
+    let size = |node: &Node| node.digest().and_then(|digest| store.length(&digest));
+    let is_too_large = |it: &Change| size(&it.old).max(size(&it.new)) > Some(MAX_SIZE);
+    let is_ignored = |it: &Change| effects.ignored.binary_search(&it.path).is_ok();
+    let shown: Vec<_> = effects.changes.iter().filter(|it| !is_ignored(it)).cloned().collect();
+    let is_stuck = |change: &Change| is_too_large(change) || is_ignored(change);
+    let (mut missing, unemptied) = (not_in_patch(&shown), unemptied(effects, is_stuck));
+    for change @ Change { path, old, new } in &shown {
+        if is_gits_own(path) {
+            continue;
+        } else if is_too_large(change) {
+            missing.push(format!("{path} (over 256 MiB)"));
+            continue;
+        } else if new.is_stored() && !new.is_folder() && unemptied.contains(path) {
+            missing.push(format!("{path} (in place of a folder that a patch cannot empty)"));
+            continue;
         }
-        Ok(missing)
+        let side = |node| Side::of(node, store).with_context(|| format!("cannot show {path}"));
+        let mut patch = Patch { out: Vec::new(), path, binary, sha256 };
+        match (side(old)?, side(new)?) {
+            (old, new) if old == new => continue,
+            // To git, a file that becomes a link is deleted and created.
+            (Some(old), Some(new)) if (old.mode == LINK) != (new.mode == LINK) => {
+                patch.write(Some(&old), None)?;
+                patch.write(None, Some(&new))?;
+            }
+            (old, new) => patch.write(old.as_ref(), new.as_ref())?,
+        }
+        show(&patch.out)?;
     }
+    Ok(missing)
 }
 
 /// `git apply` refuses a whole patch that has such a path.
@@ -78,12 +78,12 @@ fn is_gits_own(path: &RelPath) -> bool {
 
 /// The folders from before that hold something which a patch cannot delete. `git apply` would fail
 /// halfway through a patch that put a file in the place of one.
-fn unemptied(effects: &Effects, is_too_large: impl Fn(&Change) -> bool) -> HashSet<RelPath> {
+fn unemptied(effects: &Effects, is_skipped: impl Fn(&Change) -> bool) -> HashSet<RelPath> {
     let old = || effects.changes.iter().filter(|change| change.old != Node::Absent);
     let filled: HashSet<_> = old().map(|change| change.path.parent()).collect();
     let is_empty = |it: &Change| it.old.is_folder() && !filled.contains(&it.path);
-    let stuck = old().filter(|it| is_gits_own(&it.path) || is_too_large(it) || is_empty(it));
-    let stuck = stuck.chain(&effects.left_out).map(|change| &change.path);
+    let stuck = old().filter(|it| is_gits_own(&it.path) || is_skipped(it) || is_empty(it));
+    let stuck = stuck.chain(&effects.left_out).chain(&effects.lost).map(|change| &change.path);
     let moved = effects.moved_in().filter_map(|found| found.was.as_ref());
     stuck.chain(moved).flat_map(RelPath::ancestors).collect()
 }
@@ -164,7 +164,6 @@ impl Patch<'_> {
         let name = |side: Option<&Side>, name| side.map_or("/dev/null".to_owned(), |_| name);
         let (a, b) = (name(old, a), name(new, b));
         let [before, after] = [old, new].map(|side| side.map_or(&[][..], |side| &side.bytes));
-        let is_text = |bytes: &[u8]| bytes.len() <= MAX_TEXT_SIZE && !bytes.contains(&0);
         if before == after {
             Ok(())
         } else if is_text(before) && is_text(after) {
@@ -214,6 +213,17 @@ fn write_literal(out: &mut Vec<u8>, bytes: &[u8]) -> io::Result<()> {
         out.push(b'\n');
     }
     writeln!(out)
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    bytes.len() <= MAX_TEXT_SIZE && !bytes.contains(&0)
+}
+
+/// How many lines were added and removed. `None` for a binary file.
+pub fn count_lines(old: &[u8], new: &[u8]) -> Option<(u32, u32)> {
+    let compute = || Diff::compute(Algorithm::Myers, &InternedInput::new(old, new));
+    let diff = (is_text(old) && is_text(new)).then(compute)?;
+    Some((diff.count_additions(), diff.count_removals()))
 }
 
 fn write_hunks(out: &mut Vec<u8>, old: &[u8], new: &[u8]) -> io::Result<()> {

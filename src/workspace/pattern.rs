@@ -54,6 +54,11 @@ impl Pattern {
     }
 }
 
+/// Whether a name matches a glob, as in a shell.
+pub fn is_match(glob: &[u8], name: &[u8]) -> bool {
+    glob_match(glob, name, true) == Match::Yes
+}
+
 /// The two kinds of giving up keep a pattern with many stars from taking exponential time.
 #[derive(PartialEq, Eq)]
 enum Match {

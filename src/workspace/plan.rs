@@ -12,9 +12,6 @@ use super::snapshot::StatInfo;
 use super::store::Store;
 use super::tree::{Change, LeftOutReason, Node, RelPath};
 
-/// A file is written under this name and then renamed, so none is ever half written.
-pub const TEMP_NAME: &[u8] = b".gov-revert.tmp";
-
 #[derive(Default)]
 pub struct Wanted {
     /// Sorted by path. They take no account of what is to be moved.
@@ -24,6 +21,8 @@ pub struct Wanted {
     pub moves: Vec<Move>,
     /// Some of the changes may be made already, or half made.
     pub resuming: bool,
+    /// A file is written under this name and then renamed, so none is ever half written.
+    pub temp_name: RelPath,
 }
 
 #[derive(Default)]
@@ -31,7 +30,7 @@ pub struct Plan {
     /// From the current state to the wanted one. When resuming, from the state before the first attempt.
     pub changes: Vec<Change>,
     pub moves: Vec<Move>,
-    /// What the phase did not create, and stays where it is.
+    /// What the turn did not create, and stays where it is.
     pub staying: Vec<Foreign>,
     /// The paths that are neither as expected nor as wanted. `changes` would overwrite them.
     pub conflicts: Vec<RelPath>,
@@ -240,7 +239,8 @@ impl Planner<'_> {
             }
             _ => return Ok(()),
         };
-        for name in names.iter().filter(|name| *name != TEMP_NAME) {
+        let temp_name = self.wanted.temp_name.bytes();
+        for name in names.iter().filter(|name| *name != temp_name) {
             let path = path.join(name);
             let is_planned = self.changes.get(&path).is_some_and(|it| it.new == Node::Absent);
             if !is_planned && !self.is_vacated(&path) {

@@ -1,4 +1,5 @@
-//! Walks the workspace into a snapshot, reading only the files whose `lstat` data has changed.
+//! Walks the workspace, and finds how it differs from an earlier snapshot. It reads only the files and
+//! folders whose `lstat` data has changed.
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
@@ -7,17 +8,20 @@ use anyhow::Context;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use rustix::fs::FileType;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::copier::{Copier, Job};
 use super::folder::{Folder, Metadata, OnDenied};
 use super::foreign::is_same;
 use super::ignores::Ignores;
 use super::scope::Scope;
-use super::snapshot::{self, Entry, Index, Snapshot, StatInfo};
-use super::store::{self, Store};
+use super::snapshot::{self, Entry, Snapshot, StatInfo};
+use super::store;
 use super::tree::{LeftOutReason, Node, RelPath};
+use crate::git::Repository;
 
-const MAX_FILE_SIZE: u64 = 1 << 30;
 const GITIGNORE: &[u8] = b".gitignore";
+const IGNORED: Node = Node::LeftOut(LeftOutReason::Ignored);
 
 #[derive(Clone, Copy)]
 pub enum ScanMode<'a> {
@@ -25,19 +29,19 @@ pub enum ScanMode<'a> {
     Hash,
     /// As `Hash`, and also record the `lstat` data of everything in ignored folders.
     Baseline,
-    /// Copy the files into the store, at the start of a phase.
-    Start(&'a Store),
-    /// As `Start`, at the end of the phase. The ignore rules from its start apply, so that editing
-    /// them cannot hide a change.
-    Finish(&'a Store),
+    /// Copy the files into the store.
+    Copy(&'a Copier<'a>),
 }
 
 struct Scan<'a> {
     scope: &'a Scope,
     mode: ScanMode<'a>,
+    copier: Option<&'a Copier<'a>>,
+    is_finishing: bool,
     known: &'a Snapshot,
-    index: Index<'a>,
     excluded: Vec<RelPath>,
+    /// The XXH3 hash of `excluded`.
+    seed: u64,
     /// What `known` leaves out, by inode.
     left_out: HashMap<u64, &'a Entry>,
 }
@@ -52,194 +56,307 @@ enum Filter {
     LeftOut,
     /// No ignore rule applies.
     All,
+    /// What git does not track is not even looked at, as in a home folder.
+    OnlyTracked,
 }
 
-/// `known` is an earlier snapshot, whose hashes are used again.
+/// A folder that is being listed.
+struct Place<'a> {
+    folder: &'a Folder,
+    path: &'a RelPath,
+    ignores: &'a Ignores,
+    filter: Filter,
+    /// The earlier snapshot judged its entries by the same rules.
+    has_same_rules: bool,
+}
+
+/// A name in a folder, and what the earlier snapshot has at and below it.
+type Child<'a> = (&'a [u8], &'a [Entry]);
+
+/// Returns the difference from `known`.
 pub fn scan(scope: &Scope, mode: ScanMode, known: &Snapshot) -> anyhow::Result<Snapshot> {
     let started = snapshot::now();
-    let left_out = known.entries.iter().filter(|entry| !entry.node.is_stored());
-    let left_out = left_out.map(|entry| (entry.stat.inode, entry)).collect();
+    let copier = match mode {
+        ScanMode::Copy(copier) => Some(copier),
+        ScanMode::Hash | ScanMode::Baseline => None,
+    };
+    let mut left_out = HashMap::default();
+    let is_finishing = copier.is_some_and(|copier| copier.job == Job::Finish);
+    if is_finishing {
+        let entries = known.entries.iter().filter(|entry| !entry.node.is_stored());
+        left_out.extend(entries.map(|entry| (entry.stat.inode, entry)));
+    }
     let excluded = scope.excluded_paths();
-    let scan = Scan { scope, mode, known, index: known.index(), excluded, left_out };
+    let seed = xxh3_64(&Vec::from_iter(excluded.iter().map(RelPath::bytes)).join(&0));
+    let scan = Scan { scope, mode, copier, is_finishing, known, excluded, seed, left_out };
+    let is_home = copier.is_some() && scope.is_home();
+    let filter = if is_home { Filter::OnlyTracked } else { Filter::ByRules };
     let walk = || {
-        let root = Folder::root(&scope.root)?;
-        scan.list(&root, &RelPath::default(), &root.names()?, &Ignores::default(), Filter::ByRules)
+        let (folder, path) = (&Folder::root(&scope.root)?, &RelPath::default());
+        let top =
+            Place { folder, path, ignores: &Ignores::default(), filter, has_same_rules: false };
+        scan.list(top, &known.entries, None, false)
     };
     // A pool of its own, so that no idle thread is left to take the signals meant for the supervisor.
     let pool = rayon::ThreadPoolBuilder::new().stack_size(64 << 20);
-    let entries = pool.build_scoped(|thread| thread.run(), |pool| pool.install(walk))?;
-    let entries = entries.with_context(|| format!("cannot take in {}", scope.root.display()))?;
+    let listed = pool.build_scoped(|thread| thread.run(), |pool| pool.install(walk))?;
+    let (entries, _) =
+        listed.with_context(|| format!("cannot take in {}", scope.root.display()))?;
     Ok(Snapshot { started, entries })
 }
 
+/// Splits what a snapshot has below a folder by the names in it.
+fn children(mut below: &[Entry]) -> Vec<Child<'_>> {
+    let mut children = Vec::new();
+    while let Some(first) = below.first() {
+        let is_inside = |entry: &Entry| entry.path.starts_with(&first.path);
+        let is_leaf = matches!(first.node, Node::File { .. });
+        let (own, rest) =
+            below.split_at(if is_leaf { 1 } else { below.partition_point(is_inside) });
+        children.push((first.path.name(), own));
+        below = rest;
+    }
+    children
+}
+
+fn add_names<'a>(children: &mut Vec<Child<'a>>, names: &'a [Vec<u8>]) {
+    children.extend(names.iter().map(|name| (&name[..], &[][..])));
+    children.sort_by_key(|(name, _)| *name);
+    children.dedup_by_key(|(name, _)| *name);
+}
+
+fn gone(entries: &[Entry]) -> impl Iterator<Item = Entry> {
+    entries.iter().map(|entry| Entry::new(entry.path.clone(), Node::Absent, StatInfo::default()))
+}
+
 impl Scan<'_> {
+    /// The differences in a folder, and the hash of its rules. `is_unchanged`: it has the names that it had.
     fn list(
         &self,
-        folder: &Folder,
-        path: &RelPath,
-        names: &[Vec<u8>],
-        outer: &Ignores,
-        mut filter: Filter,
-    ) -> anyhow::Result<Vec<Entry>> {
-        let has = |wanted: &[u8]| names.binary_search_by(|name| name[..].cmp(wanted)).is_ok();
-        let mut ignores = Cow::Borrowed(outer);
-        if matches!(filter, Filter::ByRules | Filter::Tracked) {
-            if has(b".git")
-                && let Some(own) = Ignores::of_repository(&self.scope.root, path)
-            {
-                (ignores, filter) = (Cow::Owned(own), Filter::ByRules);
-            }
-            if let Some(text) = self.gitignore(folder, path, has(GITIGNORE)) {
-                ignores.to_mut().add(path, &text);
-            }
+        mut place: Place,
+        below: &[Entry],
+        earlier_rules: Option<u64>,
+        is_unchanged: bool,
+    ) -> anyhow::Result<(Vec<Entry>, u64)> {
+        let Place { folder, path, .. } = place;
+        let names = if is_unchanged { Vec::new() } else { folder.names()? };
+        let mut children = children(below);
+        if !is_unchanged {
+            add_names(&mut children, &names);
         }
-        let visit = |mut entries: Vec<Entry>, name: &Vec<u8>| {
-            self.visit(folder, path.join(name), &ignores, filter, &mut entries).map(|()| entries)
+        let child = |wanted: &[u8]| children.binary_search_by_key(&wanted, |it| it.0).ok();
+        let mut ignores = Cow::Borrowed(place.ignores);
+        let is_judged = matches!(place.filter, Filter::ByRules | Filter::Tracked);
+        if (is_judged || path.is_root())
+            && child(b".git").is_some()
+            && let Some(own) = Ignores::of_repository(&self.scope.root, path)
+        {
+            ignores = Cow::Owned(own);
+            place.filter = if is_judged { Filter::ByRules } else { place.filter };
+        }
+        if let Some(at) = child(GITIGNORE).filter(|_| is_judged)
+            && let Some(text) = self.gitignore(folder, children[at].1.first())
+        {
+            ignores.to_mut().add(path, &text);
+        }
+        let rules = xxh3_64_with_seed(&[place.filter as u8], ignores.hash ^ self.seed);
+        let has_same_rules = earlier_rules == Some(rules) && place.filter != Filter::OnlyTracked;
+        // Other rules may list what these left out.
+        let all_names = if is_unchanged && !has_same_rules { folder.names()? } else { Vec::new() };
+        if !all_names.is_empty() {
+            add_names(&mut children, &all_names);
+        }
+        self.copier.iter().try_for_each(|copier| copier.count_paths(children.len()))?;
+
+        let place = Place { ignores: &ignores, has_same_rules, ..place };
+        let visit = |mut found: Vec<Entry>, child: &Child| {
+            self.visit(&place, *child, &mut found).map(|()| found)
         };
-        names.par_iter().try_fold(Vec::new, visit).try_reduce(Vec::new, |mut first, mut second| {
+        // Looking at a few known files costs less than handing them to another thread.
+        let batch = if children.len() == below.len() { 256 } else { 1 };
+        let parts = children.par_iter().with_min_len(batch).try_fold(Vec::new, visit);
+        let found = parts.try_reduce(Vec::new, |mut first, mut second| {
             if first.is_empty() {
                 return Ok(second);
             }
             first.append(&mut second);
             Ok(first)
-        })
+        })?;
+        Ok((found, rules))
+    }
+
+    fn is_unchanged(&self, known: &Entry, meta: &Metadata) -> bool {
+        known.stat == meta.stat && known.stat.is_settled_at(self.known.started)
     }
 
     /// The text of a folder's `.gitignore`.
-    fn gitignore(&self, folder: &Folder, path: &RelPath, present: bool) -> Option<Vec<u8>> {
+    fn gitignore(&self, folder: &Folder, known: Option<&Entry>) -> Option<Vec<u8>> {
+        let meta = folder.lstat(GITIGNORE).ok()?.filter(|meta| meta.kind.is_file());
         let mut text = Vec::new();
-        if let ScanMode::Finish(store) = self.mode {
-            store.get(&self.index.get(&path.join(GITIGNORE))?.node.digest()?, &mut text).ok()?;
+        if let Some(copier) = self.copier.filter(|_| self.is_finishing)
+            && !known.zip(meta).is_some_and(|(known, meta)| self.is_unchanged(known, &meta))
+        {
+            copier.store.get(&known?.node.digest()?, &mut text).ok()?;
         } else {
-            let meta = present.then(|| folder.lstat(GITIGNORE).ok())???;
-            let meta = meta.kind.is_file().then_some(meta)?;
-            folder.file(GITIGNORE, &meta, OnDenied::Fail).ok()?.read_to_end(&mut text).ok()?;
+            folder.file(GITIGNORE, &meta?, OnDenied::Fail).ok()?.read_to_end(&mut text).ok()?;
         }
         Some(text)
     }
 
-    fn visit(
-        &self,
-        folder: &Folder,
-        path: RelPath,
-        ignores: &Ignores,
-        filter: Filter,
-        entries: &mut Vec<Entry>,
-    ) -> anyhow::Result<()> {
-        if self.excluded.contains(&path) {
+    fn visit(&self, place: &Place, child: Child, found: &mut Vec<Entry>) -> anyhow::Result<()> {
+        let (name, known, below) = (child.0, child.1.first(), child.1.get(1..).unwrap_or_default());
+        let meta = place.folder.lstat(name);
+        if let (Some(known), Ok(Some(meta))) = (known, &meta)
+            && known.is_plain
+            && place.has_same_rules
+            && self.is_unchanged(known, meta)
+            && self.copier.is_none_or(|copier| copier.still_holds(known))
+        {
             return Ok(());
         }
-        if path.bytes() == b".git" {
-            // Its inode is enough to find it again if the phase moves it.
-            if let ScanMode::Start(_) | ScanMode::Finish(_) = self.mode
-                && let Some(meta) = folder.lstat(path.name())?
-            {
-                let stat = StatInfo { inode: meta.stat.inode, ..StatInfo::default() };
-                entries.push(Entry { path, node: Node::LeftOut(LeftOutReason::Ignored), stat });
-            }
-            return Ok(());
-        }
-        let (mut stat, mut inside) = (StatInfo::default(), Vec::new());
-        let seen = folder.lstat(path.name()).map_err(Into::into).and_then(|meta| {
-            let Some(meta) = meta else { return Ok(Node::Absent) };
-            // A folder's times change with every temporary file, so a baseline compares only its contents.
-            if !(meta.kind.is_dir() && matches!(self.mode, ScanMode::Baseline)) {
-                stat = meta.stat;
-            }
-            self.node(folder, &path, &meta, ignores, filter, &mut inside)
+        let mut entry = Entry::new(place.path.join(name), Node::Absent, StatInfo::default());
+        let seen = meta.map_err(Into::into).and_then(|meta| match meta {
+            Some(meta) => self.look(place, &mut entry, &meta, known, below),
+            None => Ok(None),
         });
-        let node = match seen {
-            Ok(node) => node,
-            Err(error) => match error.downcast_ref::<io::Error>().map(io::Error::kind) {
-                Some(ErrorKind::NotFound) => Node::Absent,
-                Some(ErrorKind::PermissionDenied) => Node::LeftOut(LeftOutReason::Unreadable),
-                Some(_) => anyhow::bail!("{path}: {error}"),
-                None => return Err(error),
-            },
+        let inside = match seen {
+            Ok(inside) => inside,
+            Err(error) => {
+                entry.node = match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+                    Some(ErrorKind::NotFound) => Node::Absent,
+                    Some(ErrorKind::PermissionDenied) => Node::LeftOut(LeftOutReason::Unreadable),
+                    Some(_) => anyhow::bail!("{}: {error}", entry.path),
+                    None => return Err(error),
+                };
+                None
+            }
         };
-        if node != Node::Absent {
-            entries.push(Entry { path, node, stat });
-            entries.append(&mut inside);
+        if known.map_or(entry.node != Node::Absent, |known| *known != entry) {
+            found.push(entry);
+        }
+        match inside {
+            Some(mut inside) => found.append(&mut inside),
+            None => found.extend(gone(below)),
         }
         Ok(())
     }
 
-    fn node(
+    /// The filter for what is at `path`, or `None` if it is not listed. `before` is from the turn's start.
+    fn filter(
         &self,
-        folder: &Folder,
+        &Place { ignores, filter, .. }: &Place,
         path: &RelPath,
-        meta: &Metadata,
-        ignores: &Ignores,
-        filter: Filter,
-        inside: &mut Vec<Entry>,
-    ) -> anyhow::Result<Node> {
-        let (name, is_folder) = (path.name(), meta.kind.is_dir());
-        let known = self.index.get(path).copied();
-        let finishing = matches!(self.mode, ScanMode::Finish(_));
-        let before = known.filter(|_| finishing).map(|entry| &entry.node);
-        let store = match self.mode {
-            ScanMode::Start(store) | ScanMode::Finish(store) => Some(store),
-            ScanMode::Hash | ScanMode::Baseline => None,
-        };
-        let denied = if store.is_some() { OnDenied::Chmod } else { OnDenied::Fail };
-        if let Some(left_out @ Node::LeftOut(_)) = before {
-            return Ok(left_out.clone());
+        is_folder: bool,
+        before: Option<&Node>,
+    ) -> Option<Filter> {
+        let is_tracked = || before.is_some() || ignores.tracks(path) == Some(true);
+        // If git fails, no file that it may track is left out.
+        let may_be_tracked = || before.is_some() || ignores.tracks(path) != Some(false);
+        if self.excluded.contains(path) {
+            // An agent's own folder may hold files that the person tracks.
+            let is_entered = self.copier.is_some() && is_folder && is_tracked();
+            return is_entered.then_some(Filter::OnlyTracked);
         }
-        let filter = match filter {
+        Some(match filter {
+            Filter::OnlyTracked => is_tracked().then_some(filter)?,
             // A revert has to delete all of a folder that replaced a file.
             _ if is_folder && before.is_some_and(|node| !node.is_folder()) => Filter::All,
-            Filter::ByRules if name == b".git" => Filter::All,
-            Filter::ByRules if name == GITIGNORE || !ignores.matches(path, is_folder) => {
-                Filter::ByRules
+            Filter::ByRules if path.name() == b".git" => Filter::All,
+            Filter::ByRules if path.name() == GITIGNORE || !ignores.matches(path, is_folder) => {
+                filter
             }
-            Filter::ByRules | Filter::Tracked if before.is_some() || ignores.may_track(path) => {
-                Filter::Tracked
-            }
+            Filter::ByRules | Filter::Tracked if may_be_tracked() => Filter::Tracked,
             Filter::ByRules | Filter::Tracked | Filter::LeftOut => Filter::LeftOut,
-            Filter::All => Filter::All,
-        };
-        let is_new = finishing && before.is_none() && filter != Filter::All;
-        let in_baseline = is_folder && matches!(self.mode, ScanMode::Baseline);
-        // What was left out under another name is not copied now either.
-        let old = self.left_out.get(&meta.stat.inode).filter(|_| finishing && before.is_none());
-        let renamed =
-            old.is_some_and(|old| is_same(old, self.known.started, path, meta, folder.born(name)));
-        if filter == Filter::LeftOut && !in_baseline || renamed {
-            return Ok(Node::LeftOut(LeftOutReason::Ignored));
+            Filter::All => filter,
+        })
+    }
+
+    /// Fills in `entry`. Returns the differences inside, if it is a folder that was entered.
+    fn look(
+        &self,
+        place: &Place,
+        entry: &mut Entry,
+        meta: &Metadata,
+        known: Option<&Entry>,
+        below: &[Entry],
+    ) -> anyhow::Result<Option<Vec<Entry>>> {
+        let (path, folder, is_folder) = (&entry.path, place.folder, meta.kind.is_dir());
+        if path.bytes() == b".git" {
+            // Its inode is enough to find it again if the turn moves it.
+            if self.copier.is_some() {
+                (entry.node, entry.stat.inode) = (IGNORED, meta.stat.inode);
+            }
+            return Ok(None);
         }
-        Ok(match meta.kind {
+        let (name, finishing) = (path.name(), self.is_finishing);
+        let before = known.filter(|_| finishing).map(|known| &known.node);
+        let Some(filter) = self.filter(place, path, is_folder, before) else { return Ok(None) };
+        // A folder's times change with every temporary file, so a baseline compares only its contents.
+        let in_baseline = is_folder && matches!(self.mode, ScanMode::Baseline);
+        if !in_baseline {
+            entry.stat = meta.stat;
+        }
+        let denied = if self.copier.is_some() { OnDenied::Chmod } else { OnDenied::Fail };
+        let cached = known.filter(|known| self.is_unchanged(known, meta)).and_then(Entry::digest);
+
+        // What was left out under another name is not copied now either.
+        let old = self.left_out.get(&meta.stat.inode).filter(|_| before.is_none());
+        let is_renamed =
+            old.is_some_and(|old| is_same(old, self.known.started, path, meta, folder.born(name)));
+        let is_ignored = filter == Filter::LeftOut && !in_baseline || is_renamed;
+        if let Some(node) = before.filter(|it| !it.is_stored()).or(is_ignored.then_some(&IGNORED)) {
+            entry.node = node.clone();
+            if let Some(copier) = self.copier.filter(|_| *node == IGNORED && meta.kind.is_file()) {
+                entry.copy = copier.copy_ignored(folder, name, meta, cached)?.map(Box::new);
+            }
+            return Ok(None);
+        }
+        entry.node = match meta.kind {
             FileType::Directory => {
-                let folder = folder.folder(name, meta, denied)?;
-                let names = folder.names()?;
-                // Test runners and compilers mark their caches with this file, and rewrite them at every use.
-                if is_new && names.iter().any(|name| name == b"CACHEDIR.TAG") {
-                    return Ok(Node::LeftOut(LeftOutReason::Ignored));
+                let folder = &folder.folder(name, meta, denied)?;
+                if finishing
+                    && before.is_none()
+                    && filter != Filter::All
+                    && self.is_apart(folder, path)
+                {
+                    entry.node = IGNORED;
+                    return Ok(None);
                 }
-                *inside = self.list(&folder, path, &names, ignores, filter)?;
-                match filter {
-                    Filter::LeftOut => Node::LeftOut(LeftOutReason::Ignored),
-                    _ => Node::Folder { mode: meta.mode },
-                }
+                let listed = known.filter(|known| known.node.is_folder());
+                let is_unchanged = listed.is_some_and(|known| self.is_unchanged(known, meta));
+                let inner = Place { folder, path, filter, ..*place };
+                let (inside, rules) =
+                    self.list(inner, below, listed.map(|it| it.rules), is_unchanged)?;
+                let is_left_out = filter == Filter::LeftOut;
+                entry.node = if is_left_out { IGNORED } else { Node::Folder { mode: meta.mode } };
+                entry.rules = rules;
+                return Ok(Some(inside));
             }
             FileType::Symlink => Node::Link(folder.link(name)?),
-            FileType::RegularFile if meta.stat.size > MAX_FILE_SIZE && before.is_none() => {
-                Node::LeftOut(LeftOutReason::TooLarge)
-            }
-            FileType::RegularFile => {
-                let same =
-                    |entry: &&Entry| entry.stat == meta.stat && self.known.trusts(&entry.stat);
-                let cached = known.filter(same).and_then(|entry| entry.node.digest());
-                let digest = match (cached, store) {
-                    (Some(digest), _) if store.is_none_or(|store| store.has(&digest)) => digest,
-                    (_, None) => store::digest_of(&mut folder.file(name, meta, denied)?)?,
-                    // Not an `io::Error`: a failed write must not be mistaken for an unreadable file.
-                    (_, Some(store)) => store
-                        .put(&mut folder.file(name, meta, denied)?, meta.stat.size)
-                        .map_err(|error| anyhow::anyhow!("cannot copy {path}: {error}"))?,
-                };
-                Node::File { mode: meta.mode, digest }
-            }
+            FileType::RegularFile => match self.copier {
+                Some(copier) => copier.copy(folder, name, meta, cached, before.is_some())?,
+                None if meta.stat.size > Copier::LARGEST => Node::LeftOut(LeftOutReason::TooLarge),
+                None => {
+                    let hash = || store::digest_of(&mut folder.file(name, meta, denied)?);
+                    Node::File { mode: meta.mode, digest: cached.map_or_else(hash, Ok)? }
+                }
+            },
             _ => Node::LeftOut(LeftOutReason::Special),
-        })
+        };
+        let is_file = matches!(entry.node, Node::File { .. });
+        entry.is_plain = is_file && matches!(filter, Filter::ByRules | Filter::All);
+        Ok(None)
+    }
+
+    /// Whether a folder that the turn made is no part of the workspace: a worktree, which is a workspace of
+    /// its own, or a cache, which test runners and compilers mark and rewrite at every use.
+    fn is_apart(&self, folder: &Folder, path: &RelPath) -> bool {
+        let has = |name: &[u8]| matches!(folder.lstat(name), Ok(Some(_)));
+        let is_worktree = || {
+            let repository = Repository::at(&self.scope.root.join(path.path()));
+            repository.is_some_and(|it| it.git_dir != it.common_dir)
+                && folder.born(b".").is_none_or(|born| born > self.known.started)
+        };
+        has(b"CACHEDIR.TAG") || has(b".git") && is_worktree()
     }
 }

@@ -1,14 +1,17 @@
-//! Which files a checkpoint covers, and where their contents are stored.
+//! Which files a snapshot covers, and where their contents are stored.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::listing::Listing;
 use super::snapshot::Snapshot;
 use super::tree::RelPath;
-use crate::storage;
+use crate::config;
+use crate::git::Repository;
 
-/// The folder in `GOV_DIR` that holds a store for each workspace.
+/// The folder in `GOV_DIR` that holds a store for each repository.
 pub const STORES: &str = "checkpoints";
+/// The file with a workspace's latest snapshot, in the store's folder for that workspace.
+pub const LATEST: &str = "latest";
 
 #[derive(Clone, Debug)]
 pub struct Scope {
@@ -38,32 +41,43 @@ impl Scope {
         inside.filter_map(|path| RelPath::parse(path.as_os_str().as_encoded_bytes())).collect()
     }
 
+    /// Whether it is a home folder, or holds one, so that a scan would take in far more than a project.
+    pub fn is_home(&self) -> bool {
+        let holds = |home: PathBuf| {
+            home == self.root
+                || home.starts_with(&self.root) && Repository::at(&self.root).is_none()
+        };
+        self.root.parent().is_none()
+            || config::home().map(|home| resolved(&home)).is_some_and(holds)
+    }
+
+    /// The worktrees of a repository share a store.
     pub(super) fn store_name(&self) -> RelPath {
-        let hash = blake3::hash(self.root.as_os_str().as_encoded_bytes());
-        RelPath::default().join(hash.to_hex()[..16].as_bytes())
+        let shared = Repository::at(&self.root).map(|repository| repository.common_dir);
+        let top =
+            shared.as_deref().map(|it| if it.ends_with(".git") { it.parent() } else { Some(it) });
+        name_for(top.flatten().unwrap_or(&self.root))
     }
 
-    pub(super) fn store_folder(&self) -> PathBuf {
-        self.gov_dir.join(STORES).join(self.store_name().path())
+    /// The workspace's own folder in its store.
+    pub(super) fn place(&self) -> PathBuf {
+        self.gov_dir.join(STORES).join(self.store_name().path()).join(name_for(&self.root).path())
     }
 
-    /// The latest snapshot that any session took here. It is only a cache of hashes, so it may be missing.
-    pub(super) fn latest(&self) -> Snapshot {
-        Snapshot::load(&self.store_folder().join("latest")).ok().flatten().unwrap_or_default()
-    }
-
-    pub(super) fn set_latest(&self, snapshot: &Path) {
-        let latest = self.store_folder().join("latest");
-        let _ = storage::create_folder(&self.store_folder());
-        let _ = fs::remove_file(&latest);
-        if fs::hard_link(snapshot, &latest).is_err() && !latest.exists() {
-            let _ = fs::copy(snapshot, &latest);
-        }
+    /// The latest snapshot that any session took here, if there is one.
+    pub(super) fn known_hashes(&self) -> Snapshot {
+        Listing::load(&self.place().join(LATEST)).unwrap_or_default().snapshot
     }
 }
 
+/// The start of the BLAKE3 hash of the path's bytes.
+pub fn name_for(path: &Path) -> RelPath {
+    let hash = blake3::hash(path.as_os_str().as_encoded_bytes());
+    RelPath::default().join(hash.to_hex()[..16].as_bytes())
+}
+
 /// Resolves symbolic links in the part of the path that exists.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_default();
     let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
     path.ancestors().find_map(real).unwrap_or_default().components().collect()

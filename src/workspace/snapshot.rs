@@ -1,20 +1,15 @@
-//! A listing of the whole workspace: its stored form, and how two of them differ.
+//! A listing of the whole workspace, or of how it differs from an earlier one.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::Context;
-use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
-use super::tree::{Change, Digest, LeftOutReason, Node, RelPath};
-use crate::storage::{self, OsText};
+use super::tree::{Change, Digest, Node, RelPath};
 
-const MAGIC: &[u8] = b"gov-snapshot 1\n";
+pub const SECOND: i64 = 1_000_000_000;
 
 /// The `lstat` fields that change whenever a file's contents do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StatInfo {
     pub inode: u64,
     pub size: u64,
@@ -23,157 +18,119 @@ pub struct StatInfo {
     pub changed: i64,
 }
 
+impl StatInfo {
+    /// How far a file's times may lag behind the clock: a tick of the kernel, or of a file system that
+    /// counts in seconds.
+    pub fn lag(time: i64) -> i64 {
+        if time % SECOND == 0 { 2 * SECOND } else { SECOND / 100 }
+    }
+
+    /// Whether the file last changed well before `time`. If not, a second write within the same tick
+    /// could have left this data the same.
+    pub fn is_settled_at(&self, time: i64) -> bool {
+        self.changed.saturating_add(Self::lag(self.changed).max(SECOND / 20)) < time
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub path: RelPath,
     pub node: Node,
     pub stat: StatInfo,
+    /// What a small ignored file holds.
+    pub copy: Option<Box<Node>>,
+    /// For a folder: a hash of all that decided which of its entries are listed and stored.
+    pub rules: u64,
+    /// For a file: no ignore rule of its folder leaves it out.
+    pub is_plain: bool,
+}
+
+impl Entry {
+    pub fn new(path: RelPath, node: Node, stat: StatInfo) -> Self {
+        Self { path, node, stat, copy: None, rules: 0, is_plain: false }
+    }
+
+    pub fn digest(&self) -> Option<Digest> {
+        self.copy.as_deref().unwrap_or(&self.node).digest()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Snapshot {
     /// When the scan began, in nanoseconds since 1970.
     pub started: i64,
-    /// Sorted by path.
+    /// Sorted by path. In a difference, what has gone is [`Node::Absent`].
     pub entries: Vec<Entry>,
 }
-
-pub type Index<'a> = HashMap<&'a RelPath, &'a Entry>;
 
 /// In nanoseconds since 1970.
 pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64)
 }
 
-impl Snapshot {
-    /// Waits until a new file's times are later than `started`. They lag by up to a tick of the kernel.
-    pub fn wait_for_next_tick(&self) {
-        const TWO_TICKS: i64 = 20_000_000;
-        let left = (self.started + TWO_TICKS - now()).clamp(0, TWO_TICKS);
-        std::thread::sleep(Duration::from_nanos(left as u64));
-    }
-
-    pub fn index(&self) -> Index<'_> {
-        self.entries.iter().map(|entry| (&entry.path, entry)).collect()
-    }
-
-    /// Whether the file last changed well before the scan. If not, a second write within the same tick
-    /// of the file system's clock could have left its `lstat` data the same.
-    pub fn trusts(&self, stat: &StatInfo) -> bool {
-        const SECOND: i64 = 1_000_000_000;
-        let tick = if stat.changed % SECOND == 0 { 2 * SECOND } else { SECOND / 20 };
-        stat.changed.saturating_add(tick) < self.started
-    }
-
-    /// How `later` differs. A path that both leave out is compared by its `lstat` data.
-    pub fn changes(&self, later: &Self) -> Vec<Change> {
-        let mut earlier = self.index();
-        let mut changes = Vec::new();
-        for Entry { path, node, stat } in &later.entries {
-            let old = earlier.remove(path);
-            let same = |old: &Entry| old.node == *node && (node.is_stored() || old.stat == *stat);
-            if !old.is_some_and(same) {
-                let old = old.map_or(Node::Absent, |old| old.node.clone());
-                changes.push(Change { path: path.clone(), old, new: node.clone() });
-            }
-        }
-        changes.extend(earlier.into_values().map(|gone| Change {
-            path: gone.path.clone(),
-            old: gone.node.clone(),
-            new: Node::Absent,
-        }));
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
-        changes
-    }
-
-    pub fn save(&self, file: &Path) -> anyhow::Result<()> {
-        storage::replace(file, &self.encode())
-    }
-
-    pub fn load(file: &Path) -> anyhow::Result<Option<Self>> {
-        let Some(bytes) = storage::read(file)? else { return Ok(None) };
-        let unknown = || format!("{} is damaged, or from a later gov", file.display());
-        Self::decode(&bytes).with_context(unknown).map(Some)
-    }
-
-    fn encode(&self) -> Vec<u8> {
-        fn sized(out: &mut Vec<u8>, bytes: &[u8]) {
-            out.extend((bytes.len() as u32).to_le_bytes());
-            out.extend(bytes);
-        }
-        let mut out = Vec::with_capacity(128 * self.entries.len());
-        out.extend(MAGIC);
-        out.extend(self.started.to_le_bytes());
-        for Entry { path, node, stat } in &self.entries {
-            sized(&mut out, path.bytes());
-            match node {
-                Node::Absent => out.push(b'a'),
-                Node::File { mode, digest } => {
-                    out.push(b'f');
-                    out.extend(mode.to_le_bytes());
-                    out.extend(digest.0);
-                }
-                Node::Link(target) => {
-                    out.push(b'l');
-                    sized(&mut out, target.0.as_bytes());
-                }
-                Node::Folder { mode } => {
-                    out.push(b'd');
-                    out.extend(mode.to_le_bytes());
-                }
-                Node::LeftOut(why) => out.extend([b'x', *why as u8]),
-            }
-            out.extend(stat.inode.to_le_bytes());
-            out.extend(stat.size.to_le_bytes());
-            out.extend(stat.modified.to_le_bytes());
-            out.extend(stat.changed.to_le_bytes());
-        }
-        let checksum = blake3::hash(&out);
-        out.extend(checksum.as_bytes());
-        out
-    }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        let (body, checksum) = bytes.split_last_chunk::<32>()?;
-        let mut input =
-            Input(body.strip_prefix(MAGIC).filter(|_| blake3::hash(body) == *checksum)?);
-        let started = i64::from_le_bytes(input.take()?);
-        let mut entries = Vec::with_capacity(body.len() / 100);
-        while !input.0.is_empty() {
-            let path = RelPath::parse(input.sized()?)?;
-            let node = match &input.take()? {
-                b"a" => Node::Absent,
-                b"f" => Node::File { mode: input.number()?, digest: Digest(input.take()?) },
-                b"l" => Node::Link(OsText::of(OsStr::from_bytes(input.sized()?))),
-                b"d" => Node::Folder { mode: input.number()? },
-                b"x" => Node::LeftOut(*LeftOutReason::ALL.get(usize::from(input.take::<1>()?[0]))?),
-                _ => return None,
-            };
-            let stat = StatInfo {
-                inode: u64::from_le_bytes(input.take()?),
-                size: u64::from_le_bytes(input.take()?),
-                modified: i64::from_le_bytes(input.take()?),
-                changed: i64::from_le_bytes(input.take()?),
-            };
-            entries.push(Entry { path, node, stat });
-        }
-        Some(Self { started, entries })
-    }
+/// Waits until a new file's times are later than `time`.
+pub fn wait_for_tick_after(time: i64) {
+    const TWO_TICKS: i64 = SECOND / 50;
+    let left = (time + TWO_TICKS - now()).clamp(0, TWO_TICKS);
+    std::thread::sleep(Duration::from_nanos(left as u64));
 }
 
-struct Input<'a>(&'a [u8]);
-
-impl<'a> Input<'a> {
-    fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
-        self.0.split_off(..N)?.try_into().ok()
+impl Snapshot {
+    fn position(&self, path: &RelPath) -> Result<usize, usize> {
+        self.entries.binary_search_by(|entry| entry.path.cmp(path))
     }
 
-    fn number(&mut self) -> Option<u32> {
-        self.take().map(u32::from_le_bytes)
+    pub fn get(&self, path: &RelPath) -> Option<&Entry> {
+        self.position(path).ok().map(|at| &self.entries[at])
     }
 
-    fn sized(&mut self) -> Option<&'a [u8]> {
-        let length = self.number()? as usize;
-        self.0.split_off(..length)
+    /// The entries at and below `path`.
+    pub fn within(&self, path: &RelPath) -> &[Entry] {
+        let rest = &self.entries[self.position(path).unwrap_or_else(|at| at)..];
+        &rest[..rest.partition_point(|entry| entry.path.starts_with(path))]
+    }
+
+    /// Brings it up to date with a difference.
+    pub fn apply(&mut self, difference: Self) {
+        self.started = difference.started;
+        let (mut added, mut has_gone) = (Vec::new(), false);
+        for entry in difference.entries {
+            match self.position(&entry.path) {
+                Ok(at) => {
+                    has_gone |= entry.node == Node::Absent;
+                    self.entries[at] = entry;
+                }
+                Err(_) if entry.node == Node::Absent => {}
+                Err(at) => added.push((at, entry)),
+            }
+        }
+        // Each entry moves once, starting with the last.
+        let mut end = self.entries.len();
+        let filler = Entry::new(RelPath::default(), Node::Absent, StatInfo::default());
+        self.entries.resize(end + added.len(), filler);
+        while let Some((at, entry)) = added.pop() {
+            let shift = added.len() + 1;
+            (at..end).rev().for_each(|from| self.entries.swap(from, from + shift));
+            self.entries[at + shift - 1] = entry;
+            end = at;
+        }
+        if has_gone {
+            self.entries.retain(|entry| entry.node != Node::Absent);
+        }
+    }
+
+    /// What a difference changes. A path that both leave out is compared by its `lstat` data.
+    pub fn changes(&self, difference: &Self) -> Vec<Change> {
+        let change = |Entry { path, node, stat, .. }: &Entry| {
+            let old = self.get(path);
+            let is_same =
+                |old: &Entry| old.node == *node && (node.is_stored() || old.stat == *stat);
+            (!old.is_some_and(is_same)).then(|| Change {
+                path: path.clone(),
+                old: old.map_or(Node::Absent, |old| old.node.clone()),
+                new: node.clone(),
+            })
+        };
+        difference.entries.iter().filter_map(change).collect()
     }
 }

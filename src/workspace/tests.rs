@@ -5,11 +5,17 @@ use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::scan::{ScanMode, scan};
+use super::snapshot::Snapshot;
 use super::*;
+
+const REVERT: Target = Target::Session;
+const REDO: Target = Target::Restore(None);
 
 const NAMES: [&[u8]; 9] =
     [b"a", b"b", b"a.b", b"a b", b"-rf", b"line\nbreak", b"caf\xe9", "é\"\\*".as_bytes(), b"repo"];
@@ -46,11 +52,11 @@ fn edits(modes: &'static [u32]) -> impl Strategy<Value = Vec<(PathBuf, Edit)>> {
     prop::collection::vec((relative_path(), edit), 0..14)
 }
 
-impl Checkpoint {
-    fn restore(&mut self, direction: Direction, force: bool) -> anyhow::Result<()> {
-        let prepared = self.prepare(&Request::new(direction, force))?;
-        prepared.map_or(Ok(()), |prepared| self.apply(prepared).map(drop))
-    }
+fn restore(timeline: &mut Timeline, target: Target, force: bool) -> anyhow::Result<()> {
+    let planned = Restore::plan(timeline, &Request::new(target, Path::new("/")))?;
+    let mut restore = planned.expect("there is something to take back");
+    anyhow::ensure!(force || restore.obstacles.is_empty(), "{:?}", restore.obstacles);
+    restore.apply(timeline)
 }
 
 struct Fixture {
@@ -72,8 +78,15 @@ impl Fixture {
         Self { scope: Scope { root, excluded: Vec::new(), gov_dir }, outside, top }
     }
 
-    fn checkpoint(&self, session: &str) -> Checkpoint {
-        Checkpoint::take(&self.scope, &self.scope.gov_dir.join(session)).unwrap().0
+    /// A phase of `session`, in which `work` is done.
+    fn phase(&self, session: &str, work: impl FnOnce()) -> Timeline {
+        let folder = self.scope.gov_dir.join(session);
+        let mut recording = Recording::lock(self.scope.clone(), &folder).unwrap();
+        recording.checkpoint(1).unwrap();
+        recording.begin_call(1, Call::program(0)).unwrap();
+        work();
+        recording.close(Running::Nothing).unwrap();
+        recording.into_timeline()
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -162,13 +175,14 @@ proptest! {
         let fixture = Fixture::new();
         fixture.edit(&tree);
         let (before, outside) = (fixture.listing(), listing(&fixture.outside));
-        let mut checkpoint = fixture.checkpoint("one");
-        fixture.edit(&phase);
-        let after = fixture.listing();
-        checkpoint.finish().unwrap();
+        let mut after = Listing::new();
+        let mut timeline = fixture.phase("one", || {
+            fixture.edit(&phase);
+            after = fixture.listing();
+        });
         prop_assert_eq!(&fixture.listing(), &after);
-        for (direction, expected) in [(Direction::Revert, &before), (Direction::Undo, &after), (Direction::Revert, &before)] {
-            checkpoint.restore(direction, false).unwrap();
+        for (target, expected) in [(REVERT, &before), (REDO, &after), (REVERT, &before)] {
+            restore(&mut timeline, target, false).unwrap();
             prop_assert_eq!(&fixture.listing(), expected);
             prop_assert_eq!(&listing(&fixture.outside), &outside);
         }
@@ -181,18 +195,38 @@ proptest! {
         let fixture = Fixture::new();
         fixture.edit(&tree);
         let outside = listing(&fixture.outside);
-        let mut checkpoint = fixture.checkpoint("one");
-        fixture.edit(&phase);
-        checkpoint.finish().unwrap();
+        let mut timeline = fixture.phase("one", || fixture.edit(&phase));
         fixture.edit(&later);
         let edited = fixture.listing();
-        if checkpoint.restore(Direction::Revert, false).is_err() {
+        if restore(&mut timeline, REVERT, false).is_err() {
             prop_assert_eq!(&fixture.listing(), &edited);
-            checkpoint.restore(Direction::Revert, true).unwrap();
+            restore(&mut timeline, REVERT, true).unwrap();
         }
-        checkpoint.restore(Direction::Undo, false).unwrap();
+        restore(&mut timeline, REDO, false).unwrap();
         prop_assert_eq!(fixture.listing(), edited);
         prop_assert_eq!(listing(&fixture.outside), outside);
+    }
+
+    #[test]
+    fn stored_differences_add_up_to_a_fresh_scan(rounds in prop::collection::vec(edits(&MODES[..3]), 1..5)) {
+        let fixture = Fixture::new();
+        let (file, mut history) = (fixture.top.path().join("latest"), Vec::new());
+        for edits in rounds {
+            fixture.edit(&edits);
+            let mut stored = listing::Listing::load(&file).unwrap_or_default();
+            // As if it were old enough to be trusted, which the pause below makes safe.
+            stored.snapshot.started += snapshot::SECOND;
+            let difference = scan(&fixture.scope, ScanMode::Hash, &stored.snapshot).unwrap();
+            stored.extend(&file, difference, Vec::new()).unwrap();
+            let fresh = scan(&fixture.scope, ScanMode::Hash, &Snapshot::default()).unwrap();
+            prop_assert_eq!(&stored.snapshot.entries, &fresh.entries);
+            snapshot::wait_for_tick_after(fresh.started);
+            history.push(stored.snapshot);
+        }
+        for snapshot in history {
+            let loaded = listing::Listing::load_until(&file, Some(snapshot.started)).unwrap();
+            prop_assert_eq!(loaded.snapshot, snapshot);
+        }
     }
 }
 
@@ -207,7 +241,8 @@ fn a_write_within_one_tick_of_the_scan_is_not_missed() {
     snapshot.entries[0].node = stale.clone();
     let mut digest_after = |rest: i64| {
         snapshot.started = snapshot.entries[0].stat.changed + rest;
-        scan(&fixture.scope, ScanMode::Hash, &snapshot).unwrap().entries[0].node.digest()
+        let difference = scan(&fixture.scope, ScanMode::Hash, &snapshot).unwrap();
+        difference.entries.first().unwrap_or(&snapshot.entries[0]).node.digest()
     };
     assert_eq!(
         [digest_after(1_000_000), digest_after(3_000_000_000)],
@@ -217,29 +252,30 @@ fn a_write_within_one_tick_of_the_scan_is_not_missed() {
 
 #[test]
 fn pruning_keeps_just_what_the_remaining_sessions_need() {
+    let noise = |seed: &str, length: usize| {
+        let mut bytes = vec![0; length];
+        blake3::Hasher::new().update(seed.as_bytes()).finalize_xof().fill(&mut bytes);
+        bytes
+    };
     let fixture = Fixture::new();
-    let mut checkpoints = Vec::new();
-    fixture.write("untouched", &"u".repeat(10_000));
-    for (session, old) in [("gone", "g".repeat(20_000)), ("kept", "k".repeat(40_000))] {
-        fixture.write("a", &old);
-        let mut checkpoint = fixture.checkpoint(session);
-        fixture.write("a", "new");
-        checkpoint.finish().unwrap();
-        checkpoint.close();
-        checkpoints.push(checkpoint);
-    }
+    let write = |path: &str, bytes: Vec<u8>| fixture.edit(&[(path.into(), Edit::Write(bytes))]);
+    write("untouched", noise("untouched", 10_000));
+    let mut timelines = [("gone", 20_000), ("kept", 400_000)].map(|(session, length)| {
+        write("a", noise(session, length));
+        fixture.phase(session, || fixture.write("a", "new"))
+    });
     let gov_dir = &fixture.scope.gov_dir;
     let freed = prune_stores(gov_dir, || Ok(vec![gov_dir.join("kept")])).unwrap();
     assert!((30_000..31_000).contains(&freed), "{freed}");
-    let refusal = checkpoints[0].restore(Direction::Revert, false).err().unwrap();
+    let refusal = restore(&mut timelines[0], REVERT, false).err().unwrap();
     assert!(format!("{refusal:#}").starts_with("nothing was touched: cannot restore a"));
-    checkpoints[1].restore(Direction::Revert, false).unwrap();
-    assert_eq!(fs::read_to_string(fixture.scope.root.join("a")).unwrap(), "k".repeat(40_000));
+    restore(&mut timelines[1], REVERT, false).unwrap();
+    assert!(fs::read(fixture.scope.root.join("a")).unwrap() == noise("kept", 400_000));
 
+    // What was pruned is copied again, though the file has not changed.
     let before = fixture.listing();
-    let mut next = fixture.checkpoint("next");
-    fixture.write("untouched", "touched");
-    next.restore(Direction::Revert, false).unwrap();
+    let mut next = fixture.phase("next", || fixture.write("untouched", "touched"));
+    restore(&mut next, REVERT, false).unwrap();
     assert_eq!(fixture.listing(), before);
 }
 
@@ -248,45 +284,4 @@ fn a_stored_path_cannot_lead_out_of_the_workspace() {
     for path in ["\"../x\"", "\"/etc/x\"", "\"a/../../x\"", "\"\""] {
         assert!(serde_json::from_str::<RelPath>(path).is_err(), "{path}");
     }
-}
-
-#[test]
-fn each_finish_of_a_reopened_checkpoint_extends_the_phase() {
-    let fixture = Fixture::new();
-    fixture.write("a", "old");
-    fixture.write("b", "also old");
-    let (before, gov_dir) = (fixture.listing(), &fixture.scope.gov_dir);
-    fixture.checkpoint("one");
-    let reopen = || Checkpoint::open(gov_dir, &gov_dir.join("one")).unwrap().unwrap();
-    let turn = |path: &str, text: &str| {
-        fixture.write(path, text);
-        let changes = reopen().finish().unwrap().changes;
-        prune_stores(gov_dir, || Ok(vec![gov_dir.join("one")])).unwrap();
-        changes.iter().map(Change::to_string).collect::<Vec<_>>()
-    };
-    assert_eq!(turn("a", "new"), ["a (modified)"]);
-    assert_eq!(turn("b", "new"), ["a (modified)", "b (modified)"]);
-    reopen().restore(Direction::Revert, false).unwrap();
-    assert_eq!(fixture.listing(), before);
-
-    reopen().finish().unwrap();
-    assert!(reopen().is_reverted());
-    assert_eq!(turn("c", "later"), ["c (created)"]);
-    reopen().restore(Direction::Revert, false).unwrap();
-    assert_eq!((fixture.listing(), reopen().history().unwrap().len()), (before, 2));
-}
-
-#[test]
-fn a_phase_can_be_taken_back_after_its_checkpoint_was_replaced() {
-    let fixture = Fixture::new();
-    fixture.write("a", "old");
-    let before = fixture.listing();
-    let mut first = fixture.checkpoint("one");
-    fixture.write("a", "new");
-    first.finish().unwrap();
-    let mut second = fixture.checkpoint("one");
-    let request = Request { entry: Some(1), ..Request::new(Direction::Undo, false) };
-    let prepared = second.prepare(&request).unwrap().unwrap();
-    second.apply(prepared).unwrap();
-    assert_eq!(fixture.listing(), before);
 }

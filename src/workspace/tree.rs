@@ -1,9 +1,10 @@
-//! What a checkpoint knows about one path, and about a change to it.
+//! What a snapshot knows about one path, and about a change to it.
 
 use std::cmp::Ordering;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,10 +16,27 @@ use crate::text;
 #[serde(try_from = "OsText", into = "OsText")]
 pub struct RelPath(Vec<u8>);
 
+fn is_below(path: &[u8]) -> bool {
+    path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+}
+
 impl RelPath {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..");
-        bytes.split(|&byte| byte == b'/').all(plain).then(|| Self(bytes.to_vec()))
+        is_below(bytes).then(|| Self(bytes.to_vec()))
+    }
+
+    /// As [`Self::parse`], for `start` followed by `rest`, where `start` is how another path begins.
+    pub fn continuing(start: &[u8], rest: &[u8]) -> Option<Self> {
+        let bytes = [start, rest].concat();
+        let unchecked =
+            &bytes[start.iter().rposition(|byte| *byte == b'/').map_or(0, |at| at + 1)..];
+        is_below(unchecked).then_some(Self(bytes))
+    }
+
+    /// `path` as seen from `root`, if it is that or inside it.
+    pub fn inside(root: &Path, path: &Path) -> Option<Self> {
+        let rest = path.strip_prefix(root).ok()?.as_os_str().as_bytes();
+        if rest.is_empty() { Some(Self::default()) } else { Self::parse(rest) }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -68,7 +86,7 @@ impl RelPath {
         matches!(part, Some(b"HEAD" | b"refs" | b"packed-refs" | b"config" | b"hooks"))
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &Path {
         OsStr::from_bytes(&self.0).as_ref()
     }
 }
@@ -158,7 +176,7 @@ impl Node {
     }
 }
 
-/// Why a checkpoint does not hold something.
+/// Why a snapshot does not hold something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LeftOutReason {
@@ -175,7 +193,7 @@ impl LeftOutReason {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Ignored => "ignored",
-            Self::TooLarge => "over 1 GiB",
+            Self::TooLarge => "too large",
             Self::Unreadable => "unreadable",
             Self::Special => "not a regular file",
         }
@@ -194,18 +212,36 @@ impl Change {
         Self { path: self.path.clone(), old: self.new.clone(), new: self.old.clone() }
     }
 
-    pub fn verb(&self) -> &'static str {
+    pub fn kind(&self) -> ChangeKind {
         match (&self.old, &self.new) {
-            (Node::Absent, _) => "created",
-            (_, Node::Absent) => "deleted",
-            _ => "modified",
+            (Node::Absent, _) => ChangeKind::Created,
+            (_, Node::Absent) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Created,
+    Modified,
+    Deleted,
+}
+
+impl fmt::Display for ChangeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Created => "created",
+            Self::Modified => "modified",
+            Self::Deleted => "deleted",
+        })
     }
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.path, self.verb())
+        write!(f, "{} ({})", self.path, self.kind())
     }
 }
 

@@ -1,107 +1,251 @@
-//! A repeat checkpoint beside `git status`, and a revert beside `git checkout`, in a repository of 50,000 files.
+//! Snapshots and undo, beside `git status` and a second git folder.
 //!
-//! A checkpoint is timed from outside, between the lines that `gov run` prints before and after it.
+//! A snapshot is timed as the whole hook that takes it. The files are pieces of this project's own sources.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::timing::{GOV, median, quietly, row, time};
+use serde_json::{Value, json};
 
-const FILES: usize = 50_000;
-const ROUNDS: usize = 15;
-const REVERT_ROUNDS: usize = 3;
-const IDENTITY: [&str; 6] =
-    ["-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0"];
+use crate::sandbox::{GOV, Sandbox};
+use crate::timing::{median, quietly, row, time};
+
+const ROUNDS: usize = 9;
+
+struct Project {
+    sandbox: Sandbox,
+    files: usize,
+    bytes: usize,
+    /// How many calls have been made.
+    calls: usize,
+}
+
+/// The time on the clock, and that of all processors.
+#[derive(Clone, Copy)]
+struct Cost([Duration; 2]);
+
+fn cost(job: impl FnOnce()) -> Cost {
+    let cpu = || {
+        // SAFETY: `getrusage` fills in a struct for which all zeros is a valid value.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
+            usage
+        };
+        let micros = [usage.ru_utime, usage.ru_stime]
+            .map(|it| it.tv_sec as u64 * 1_000_000 + it.tv_usec as u64);
+        Duration::from_micros(micros.iter().sum())
+    };
+    let before = cpu();
+    Cost([time(job), cpu() - before])
+}
+
+fn middle(costs: &[Cost]) -> Cost {
+    Cost([0, 1].map(|kind| median(costs.iter().map(|cost| cost.0[kind]).collect())))
+}
+
+fn compare(what: &str, cost: Cost, status: Cost) {
+    let [clock, cpu] = [0, 1].map(|kind| {
+        format!(
+            "{} ms, {:.2}x",
+            cost.0[kind].as_millis(),
+            cost.0[kind].div_duration_f64(status.0[kind])
+        )
+    });
+    row(what, format!("{clock}; CPU {cpu}"));
+}
+
+fn disk(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| match entry.metadata().unwrap() {
+        found if found.is_dir() => disk(&entry.path()),
+        found => found.len(),
+    };
+    fs::read_dir(folder).into_iter().flatten().map(|entry| size(entry.unwrap())).sum()
+}
+
+fn sources(folder: &Path) -> Vec<u8> {
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();
+    paths.sort();
+    paths
+        .iter()
+        .flat_map(|it| if it.is_dir() { sources(it) } else { fs::read(it).unwrap() })
+        .collect()
+}
+
+fn path_of(number: usize) -> String {
+    format!("package{}/module{}/source{number}.rs", number / 1000, number / 20)
+}
+
+impl Project {
+    /// Files of `size` bytes on average, 20 to a folder, with ignore rules and something for them to match.
+    fn new(files: usize, size: usize, are_distinct: bool) -> Self {
+        let (sandbox, text) =
+            (Sandbox::new(), sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")));
+        let mut bytes = 0;
+        for number in 0..files {
+            let seed = if are_distinct { number } else { number % 1000 };
+            let (start, length) =
+                (seed * 1_000_003 % (text.len() - 2 * size), seed * 7919 % (2 * size));
+            let contents =
+                [format!("// {seed}\n").as_bytes(), &text[start..start + length]].concat();
+            bytes += contents.len();
+            sandbox.write(path_of(number), contents);
+        }
+        sandbox.write(".gitignore", "*.log\n*.pyc\n__pycache__/\n/build/\n.env\n");
+        sandbox.write("build/out.bin", "x");
+        sandbox.write(".env", "KEY=x");
+        let project = Self { sandbox, files, bytes, calls: 0 };
+        project.git(&["init", "-q"]);
+        project.git(&["-c", "core.compression=0", "-c", "core.bigFileThreshold=1", "add", "."]);
+        project.git(&[
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@example.com",
+            "-c",
+            "gc.auto=0",
+            "commit",
+            "-qm",
+            "Start",
+        ]);
+        // Git reads again any file that is as new as its index, and unwritten data would slow the first sync.
+        std::thread::sleep(Duration::from_secs(1));
+        project.git(&["status"]);
+        quietly(Command::new("sync").arg("-f").arg(&project.sandbox.root));
+        project
+    }
+
+    fn git(&self, args: &[&str]) -> Cost {
+        cost(|| quietly(self.sandbox.program("git").args(args)))
+    }
+
+    fn hook(&self, event: &str, mut fields: Value) -> Cost {
+        fields["hook_event_name"] = event.into();
+        // Each worktree has a conversation of its own.
+        (fields["session_id"], fields["cwd"]) =
+            (json!(self.sandbox.work.file_name().unwrap().to_str()), json!(self.sandbox.work));
+        let mut command = self.sandbox.program(GOV);
+        command.args(["hook", "claude", "--installed"]).stdin(Stdio::piped()).stdout(Stdio::null());
+        cost(|| {
+            let mut hook = command.spawn().unwrap();
+            hook.stdin.take().unwrap().write_all(fields.to_string().as_bytes()).unwrap();
+            assert!(hook.wait().unwrap().success());
+        })
+    }
+
+    /// The cost of the hook before the call.
+    fn call(&mut self, tool: &str, input: Value, work: impl FnOnce(&Self)) -> Cost {
+        self.calls += 1;
+        let mut call =
+            json!({"tool_name": tool, "tool_input": input, "tool_use_id": self.calls.to_string()});
+        let cost = self.hook("PreToolUse", call.clone());
+        work(self);
+        call["tool_response"] = json!({"stdout": self.calls.to_string()});
+        self.hook("PostToolUse", call);
+        cost
+    }
+
+    fn edit(&mut self, number: usize) -> Cost {
+        let (path, line) =
+            (self.sandbox.work.join(path_of(number)), format!("// edit {}\n", self.calls));
+        self.call(
+            "Edit",
+            json!({"file_path": path, "old_string": "//", "new_string": line}),
+            |_| {
+                fs::File::options()
+                    .append(true)
+                    .open(&path)
+                    .unwrap()
+                    .write_all(line.as_bytes())
+                    .unwrap();
+            },
+        )
+    }
+
+    /// A turn that edits ten files: the cost of its first hook, of a later one, and of its end.
+    fn turn(&mut self) -> [Cost; 3] {
+        self.hook("UserPromptSubmit", json!({"prompt": "Go on"}));
+        let first = self.calls;
+        let edits = Vec::from_iter((0..10).map(|at| self.edit(at * self.files / 10 + first)));
+        [edits[0], middle(&edits[1..]), self.hook("Stop", json!({}))]
+    }
+
+    fn stored(&self) -> u64 {
+        disk(&self.sandbox.state)
+    }
+}
 
 pub fn run() {
-    let top = tempfile::tempdir().unwrap();
-    let (work, state) = (top.path().join("work"), top.path().join("state"));
-    let git = |args: &[&str]| quietly(isolated("git", &work).args(IDENTITY).args(args));
-    fill(&work);
-    git(&["init", "-q"]);
-    git(&["add", "."]);
-    git(&["commit", "-qm", "Start"]);
-    // Git reads again any file that is as new as its index.
-    std::thread::sleep(Duration::from_secs(2));
-    git(&["status"]);
+    let mut project = Project::new(50_000, 6_600, true);
+    project.hook("UserPromptSubmit", json!({"prompt": "Look"}));
+    let read = project.call("Read", json!({"file_path": path_of(0)}), |_| {});
+    project.hook("Stop", json!({}));
+    row(
+        "a turn that only reads: bytes of snapshots",
+        disk(&project.sandbox.state.join("checkpoints")),
+    );
 
-    row("first checkpoint of 50,000 files", millis(two_phases(&work, &state).0));
-    let (mut statuses, mut checkpoints, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+    let status = middle(&[(); 3].map(|()| project.git(&["status"])));
+    compare("first snapshot of 50,000 files, against git status", project.turn()[0], status);
+    let share = |bytes: u64, of: u64| {
+        format!("{:.1} MB, {:.1}%", bytes as f64 / 1e6, 100.0 * bytes as f64 / of as f64)
+    };
+    let first = project.stored();
+    row("its disk, against the tree's bytes", share(first, project.bytes as u64));
+
+    let mut costs = [const { Vec::new() }; 5];
+    let mut growth = Vec::new();
     for _ in 0..ROUNDS {
-        statuses.push(time(|| git(&["status"])));
-        let (checkpoint, run) = two_phases(&work, &state);
-        checkpoints.push(checkpoint);
-        runs.push(run);
+        let before = project.stored();
+        costs[1..].iter_mut().zip(project.turn()).for_each(|(all, cost)| all.push(cost));
+        growth.push(project.stored() - before);
+        costs[0].push(project.git(&["status"]));
+        costs[4].push(cost(|| quietly(&mut project.sandbox.command(&["undo"]))));
     }
-    let (status, checkpoint) = (median(statuses), median(checkpoints));
-    row("git status", millis(status));
-    row("repeat checkpoint, one file changed", millis(checkpoint));
-    row("repeat checkpoint / git status", format!("{:.2}", checkpoint.div_duration_f64(status)));
-    row("whole two-phase run of a shell script (four scans)", millis(median(runs)));
-    reverts(&work, &state);
+    let [status, start, later, end, undo] = costs.map(|costs| middle(&costs));
+    compare("git status", status, status);
+    compare("snapshot at a turn's start", start, status);
+    compare("snapshot at its end, with the receipt", end, status);
+    compare("gov undo of ten files", undo, status);
+    compare("the hook of a later edit, against that of a read", later, read);
+    row(
+        "disk of a turn that edits ten files, at most",
+        format!("{} kB", growth.iter().max().unwrap() / 1000),
+    );
+
+    let (before, top) = (project.stored(), project.sandbox.work.clone());
+    project.git(&["worktree", "add", "-q", "../second"]);
+    project.sandbox.work.set_file_name("second");
+    project.turn();
+    row(
+        "disk of a second worktree, against the first snapshot's",
+        share(project.stored() - before, first),
+    );
+    project.sandbox.work = top;
+
+    let second = project.sandbox.root.join("second-git");
+    let flag = format!("--git-dir={}", second.display());
+    let snapshot = || project.git(&[&flag, "--work-tree=.", "add", "-A"]);
+    project.git(&["init", "-q", "--bare", second.to_str().unwrap()]);
+    compare("a second git folder: first snapshot", snapshot(), status);
+    row("its disk, against the tree's bytes", share(disk(&second), project.bytes as u64));
+    compare("a second git folder: later snapshot", middle(&[(); 5].map(|()| snapshot())), status);
 }
 
-/// A phase changes every file. Git and `gov` then each take the workspace back and forth.
-fn reverts(work: &Path, state: &Path) {
-    let git = |args: &[&str]| quietly(isolated("git", work).args(IDENTITY).args(args));
-    let gov = |args: &[&str]| quietly(isolated(GOV, work).env("GOV_DIR", state).args(args));
-    git(&["commit", "-qam", "Before"]);
-    let edit = r#"for file in package*/*/*.py; do echo changed >> "$file"; done"#;
-    gov(&["run", "--verify", "true", "--", "sh", "-c", edit]);
-    git(&["commit", "-qam", "After"]);
-    let mut times = [const { Vec::new() }; 3];
-    for _ in 0..REVERT_ROUNDS {
-        times[1].push(time(|| gov(&["revert"])));
-        times[2].push(time(|| gov(&["revert", "--undo"])));
-        for commit in ["HEAD~", "HEAD"] {
-            times[0].push(time(|| git(&["checkout", commit, "--", "."])));
-        }
-    }
-    let [checkout, revert, undo] = times.map(median);
-    row("git checkout of 50,000 changed files", millis(checkout));
-    for (name, time) in [("revert", revert), ("undo", undo)] {
-        row(&format!("{name} of 50,000 changed files"), millis(time));
-        row(&format!("{name} / git checkout"), format!("{:.2}", time.div_duration_f64(checkout)));
-    }
-}
-
-fn millis(time: Duration) -> String {
-    format!("{:.0} ms", time.as_secs_f64() * 1e3)
-}
-
-fn isolated(program: &str, work: &Path) -> Command {
-    let mut command = Command::new(program);
-    command.current_dir(work).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-    command
-}
-
-/// Files of about 2 kB, 20 to a folder, with ignore rules and something for them to match.
-fn fill(work: &Path) {
-    for number in 0..FILES {
-        let folder = work.join(format!("package{}/module{}", number / 1000, number / 20));
-        fs::create_dir_all(&folder).unwrap();
-        let text = format!("value_{number} = compute({number})\n").repeat(70);
-        fs::write(folder.join(format!("source{number}.py")), text).unwrap();
-    }
-    fs::write(work.join(".gitignore"), "*.log\n*.pyc\n__pycache__/\n/build/\n.env\n").unwrap();
-    fs::create_dir(work.join("build")).unwrap();
-    fs::write(work.join("build/out.bin"), "x").unwrap();
-}
-
-/// How long the checkpoint took, and the whole run.
-fn two_phases(work: &Path, state: &Path) -> (Duration, Duration) {
-    let script = r#"[ "$GOV_PHASE" = gather ] || echo more >> package0/module0/source0.py"#;
-    let mut gov = isolated(GOV, work);
-    gov.args(["run", "--two-phase", "--approve", "yes", "--", "sh", "-c", script]);
-    let started = Instant::now();
-    let mut gov =
-        gov.env("GOV_DIR", state).stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let lines = BufReader::new(gov.stderr.take().unwrap()).lines();
-    let lines: Vec<_> = lines.map(|line| (line.unwrap(), Instant::now())).collect();
-    assert!(gov.wait().unwrap().success(), "{lines:?}");
-    let when = |start: &str| lines.iter().find(|(line, _)| line.starts_with(start)).unwrap().1;
-    (when("gov: checkpoint of") - when("gov: executing"), started.elapsed())
+/// Only the number of files matters to a later snapshot, so these are small, and few differ.
+pub fn large() {
+    let mut project = Project::new(500_000, 20, false);
+    project.turn();
+    let rounds = [(); 5].map(|()| (project.turn(), project.git(&["status"])));
+    let status = middle(&rounds.map(|it| it.1));
+    compare(
+        "snapshot of 500,000 files at a turn's start",
+        middle(&rounds.map(|it| it.0[0])),
+        status,
+    );
+    compare("and at its end", middle(&rounds.map(|it| it.0[2])), status);
 }

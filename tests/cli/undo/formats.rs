@@ -1,0 +1,1 @@
+//! Timelines as earlier releases stored them.
