@@ -119,6 +119,10 @@ impl Common {
             revert::stop_leftovers(&session.folder())?;
         }
         if !dry_run && timeline.is_open() {
+            text::tell(match session.ledger.alive {
+                true => "its turn has not ended, so this covers what it has changed so far",
+                false => "its last turn was cut short",
+            });
             let scope = Scope::new(current, context.store()?.root(), Vec::new());
             let mut recording = Recording::lock(scope, &session.folder())?;
             recording.close(choice::running(&session))?;

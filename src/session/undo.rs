@@ -29,10 +29,6 @@ pub struct Undo<'a> {
     pub excluded: Vec<PathBuf>,
 }
 
-fn cannot_undo(error: anyhow::Error) -> String {
-    text::line(&format!("this turn cannot be undone: {error:#}")).into_owned()
-}
-
 impl Undo<'_> {
     fn timeline(&self) -> anyhow::Result<Option<Timeline>> {
         Timeline::open(self.store.root(), &self.store.session_folder(self.session))
@@ -49,6 +45,12 @@ impl Undo<'_> {
 
     fn recording(&self) -> anyhow::Result<Recording> {
         Recording::lock(self.scope(), &self.store.session_folder(self.session))
+    }
+
+    /// It is said once in a turn.
+    fn cannot_undo(&self, turn: u32, error: anyhow::Error) -> Option<String> {
+        let is_news = Timeline::note_fault(&self.store.session_folder(self.session), turn);
+        is_news.then(|| text::line(&format!("this turn cannot be undone: {error:#}")).into_owned())
     }
 
     /// Before a `write` or `run` goes ahead. Returns a notice for the person.
@@ -86,7 +88,7 @@ impl Undo<'_> {
         };
         let workspace = text::line(&self.workspace.to_string_lossy()).into_owned();
         let why = match begin().unwrap_or_else(|error| Some(Unscanned::Fault(error)))? {
-            Unscanned::Fault(error) => return Some(cannot_undo(error)),
+            Unscanned::Fault(error) => return self.cannot_undo(turn, error),
             Unscanned::Home => "a home folder is never scanned",
             Unscanned::TooLarge => "it is past the limits of a snapshot",
         };
@@ -113,7 +115,7 @@ impl Undo<'_> {
             let has_changed = spans.iter().any(|span| span.changed_files || span.is_partial);
             has_changed.then(|| TurnChanges::of(&timeline, &spans)).transpose()
         };
-        end().map_or_else(|error| (None, Some(cannot_undo(error))), |changes| (changes, None))
+        end().map_or_else(|error| (None, self.cannot_undo(turn, error)), |changes| (changes, None))
     }
 
     fn closed(&self, running: Running) -> anyhow::Result<Timeline> {

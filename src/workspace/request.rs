@@ -165,13 +165,22 @@ impl Goal {
 
     fn from_spans(timeline: &Timeline, request: &Request) -> anyhow::Result<Option<Self>> {
         let turn = match request.target {
-            Target::Turn(None) => match timeline.to_undo()? {
-                None => return Ok(None),
-                turn => turn,
-            },
+            Target::Turn(None) => timeline.to_undo()?,
             Target::Turn(turn) => turn,
             _ => None,
         };
+        let unrecorded = timeline.unrecorded();
+        let is_meant = match request.target {
+            Target::Turn(None) => unrecorded > turn,
+            _ => unrecorded == turn,
+        };
+        if let Some(lost) = unrecorded.filter(|_| is_meant) {
+            bail!(
+                "turn {lost} has no snapshot, so it cannot be undone. --turn takes back an earlier one"
+            );
+        } else if request.target == Target::Turn(None) && turn.is_none() {
+            return Ok(None);
+        }
         let spans =
             turn.map_or_else(|| timeline.spans_of_session(), |it| timeline.spans_of_turn(it));
         // By force, even what others changed during a turn that is undone can be had back.
@@ -190,8 +199,10 @@ impl Goal {
             only: Vec::new(),
             reverses: None,
         });
-        (goal.turn, goal.is_partial) =
-            (turn, has_expired || spans.iter().any(|span| span.is_partial));
+        goal.turn = turn;
+        goal.is_partial = has_expired
+            || turn.is_none() && unrecorded >= spans.first().map(|span| span.turn)
+            || spans.iter().any(|span| timeline.is_partial(span));
         for mut series in combine::series(timeline, &spans)? {
             let part = series.sum();
             let (root, top) = open(series.root.as_ref(), request, &part.effects.changes)?;

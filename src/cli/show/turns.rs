@@ -53,6 +53,9 @@ impl Turns {
     pub fn of(ledger: &Ledger, timeline: Option<&Timeline>) -> anyhow::Result<Self> {
         let changed = timeline.map(TurnChanges::each).transpose()?;
         let (receipts, mut all) = (Receipts::of(&ledger.records), Vec::new());
+        // A program need not tell of what it writes. One with phases has a timeline once it has executed.
+        let has_phases = ledger.records.iter().any(|it| matches!(it.entry, Entry::Phase { .. }));
+        let is_program = ledger.header.agent.is_none() && !has_phases;
         for turn in turns::list(&ledger.records) {
             let changes = changed.iter().flatten().find(|changes| changes.turn == turn.number);
             let files = changes.iter().flat_map(|changes| &changes.files).map(|file| File {
@@ -60,7 +63,8 @@ impl Turns {
                 change: file.change,
                 remark: report::remark(file),
             });
-            let is_known = changed.is_some() || !ledger.records[turn.records].iter().any(may_write);
+            let wrote = is_program || ledger.records[turn.records].iter().any(may_write);
+            let is_known = changed.is_some() || !wrote;
             let (receipt, undone) =
                 (receipts.turn(turn.number), changes.is_some_and(|it| it.is_undone));
             let mut remarks = receipt.facts();

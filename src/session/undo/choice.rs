@@ -25,14 +25,13 @@ impl Chosen {
         Ok(Self { session, timeline })
     }
 
-    /// Its id and its title, and the workspace unless that is `here`.
+    /// Its id and its title, and the workspace unless it was `here`.
     pub fn describe(&self, here: &Path) -> String {
         let root = self.timeline.roots().last().filter(|root| root.path.path() != here);
-        let place = root
-            .filter(|root| !root.is(here))
-            .map(|it| format!(", in {}", it.path.path().display()));
-        text::line(&format!("session {}{}", name(&self.session), place.unwrap_or_default()))
-            .into_owned()
+        let place =
+            root.map(|root| root.locate(here, &[]).unwrap_or_else(|_| root.path.path().into()));
+        let place = place.map(|place| format!(", in {}", place.display())).unwrap_or_default();
+        text::line(&format!("session {}{place}", name(&self.session))).into_owned()
     }
 }
 
@@ -56,6 +55,8 @@ pub fn named(store: &Store, id: &str, current: &Path) -> anyhow::Result<Chosen> 
 
 /// The timelines that have been in `workspace`, with their sessions' ids.
 fn timelines(store: &Store, workspace: &Path) -> anyhow::Result<Vec<(String, Timeline)>> {
+    let is_gone = |path: &String| !Path::new(path).exists();
+    let may_be_here = |it: Listed| it.ran_in(workspace) || it.header.workspace.iter().any(is_gone);
     let mut found = Vec::new();
     for path in store.paths()? {
         let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -63,9 +64,7 @@ fn timelines(store: &Store, workspace: &Path) -> anyhow::Result<Vec<(String, Tim
             Ok(Some(timeline)) if timeline.roots().any(|root| root.is(workspace)) => {
                 found.push((id, timeline))
             }
-            Err(error) if store.find(&id).is_ok_and(|it| it.ran_in(workspace)) => {
-                return Err(error);
-            }
+            Err(error) if store.find(&id).is_ok_and(may_be_here) => return Err(error),
             _ => {}
         }
     }

@@ -49,17 +49,22 @@ fn a_later_or_damaged_file_is_named_and_nothing_is_touched() {
 fn an_old_record_deletes_nothing_that_its_phase_only_moved() {
     let sandbox = repository();
     shell(&sandbox, "mkdir build; echo rows > build/db; echo notes > ../notes; echo b > b");
+    let started = chrono::Utc::now().timestamp_nanos_opt();
     execute(&sandbox, "mv build data; mv ../notes .; mv b c; echo new | tee app.py made");
     // The first release stored only these fields.
-    let file = sandbox.state.join(format!("sessions/{}/checkpoint.json", session(&sandbox)));
-    let mut record: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    let folder = sandbox.state.join("sessions").join(session(&sandbox));
+    let take = |name: &str| {
+        let stored = fs::read(folder.join(name)).unwrap();
+        fs::remove_file(folder.join(name)).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&stored).unwrap()
+    };
+    let (index, span) = (take("timeline.json"), take("turns/1.json"));
     let sample = include_str!("../../formats/phases-1/sessions/db566fffa2711f59/checkpoint.json");
-    let sample: serde_json::Value = serde_json::from_str(sample).unwrap();
-    for part in ["", "/effects"] {
-        let fields = record.pointer_mut(part).unwrap().as_object_mut().unwrap();
-        fields.retain(|name, _| sample.pointer(part).unwrap().get(name).is_some());
-    }
-    fs::write(&file, record.to_string()).unwrap();
+    let mut record: serde_json::Value = serde_json::from_str(sample).unwrap();
+    record["effects"]["changes"] = span["parts"][0]["effects"]["changes"].clone();
+    (record["root"], record["store"]) = (sandbox.work.to_str().into(), index["store"].clone());
+    (record["taken_at"], record["journal"]) = (started.into(), serde_json::Value::Null);
+    fs::write(folder.join("checkpoint.json"), record.to_string()).unwrap();
     sandbox.gov(&["revert"]).exits(0).says("moved them there: notes");
     assert_eq!(shell(&sandbox, "ls; cat app.py data/db"), "app.py\nb\ndata\nnotes\nold\nrows\n");
 }

@@ -191,11 +191,12 @@ fn all_that_is_stored_is_for_its_owner_alone() {
 }
 
 #[test]
-fn with_no_checkpoint_there_is_nothing_to_show_or_revert() {
+fn with_undo_off_there_is_nothing_to_show_or_revert() {
     let sandbox = repository();
+    sandbox.write(sandbox.home.join(".config/gov/gov.toml"), "undo = false");
     sandbox.run(&[], "echo new > app.py").exits(0);
     for command in ["diff", "revert"] {
-        sandbox.gov(&[command]).exits(1).says("--two-phase");
+        sandbox.gov(&[command]).exits(1).says("no session has changed a file");
         sandbox.gov(&[command, "nonesuch"]).exits(2).says("nonesuch");
     }
 }

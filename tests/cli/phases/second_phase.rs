@@ -26,7 +26,7 @@ fn a_checkpoint_alone_runs_the_command_once_and_can_be_reverted() {
     let sandbox = repository();
     sandbox.run(&["--checkpoint"], "echo $GOV_PHASE >> app.py; exit 3").exits(3);
     assert_eq!(contents(&sandbox, "app.py").unwrap(), "old\nexecute\n");
-    assert!(shown(&sandbox).contains("Changed files\nmodified app.py\n"));
+    assert!(shown(&sandbox).contains("Turns\nturn 1: 1 file\nmodified app.py\n"));
     sandbox.gov(&["revert"]).exits(0);
     assert_eq!(contents(&sandbox, "app.py").unwrap(), "old\n");
 }
@@ -38,16 +38,15 @@ fn show_follows_a_session_from_its_plan_to_its_revert() {
     sandbox.gov(&["run", "--two-phase", "--verify", "true", "--", "sh", "job"]).exits(122);
     let expected = "Session ID\nStatus paused, with exit status 122\nProgram sh\nWorkspace WORK\n\
         Verify true\n\nTask\n| sh job\n\nFindings and plan\n| The plan\n\n\
-        Changed files\nnone, since nothing was executed\n\n\
+        Turns\nno file was changed\n\n\
         Next\ngov approve ID # execute the plan\ngov run --reuse ID -- … # start from these findings\n\
         gov log ID # list the steps\ngov stats ID # see time and cost\n";
     assert_eq!(shown(&sandbox), expected);
     sandbox.gov(&["approve"]).exits(0).says(&format!("approving session {}", session(&sandbox)));
-    let executed = "modified app.py\n\nNext\ngov diff ID # see the changes\ngov revert ID # take";
+    let executed = "modified app.py\n\nNext\ngov diff ID # see the changes\ngov undo ID # take";
     assert!(shown(&sandbox).contains(executed), "{}", shown(&sandbox));
     sandbox.gov(&["revert"]).exits(0);
-    let reverted =
-        "gov approve ID # try again\ngov diff ID # see the changes\ngov revert ID --undo";
+    let reverted = "gov approve ID # try again\ngov redo ID # bring back";
     assert!(shown(&sandbox).contains(reverted), "{}", shown(&sandbox));
 }
 
@@ -55,8 +54,9 @@ fn show_follows_a_session_from_its_plan_to_its_revert() {
 fn show_needs_no_more_than_a_ledger() {
     let sandbox = repository();
     sandbox.gov(&["show"]).exits(2);
+    sandbox.write(sandbox.home.join(".config/gov/gov.toml"), "undo = false");
     sandbox.run(&[], "gov step read look").exits(0);
-    assert!(shown(&sandbox).contains("Changed files\nnot known"));
+    assert!(shown(&sandbox).contains("turn 1: its changes were not recorded"));
 
     sandbox.run(&["--checkpoint"], "echo new > app.py").exits(0);
     fs::remove_file(sandbox.state.join(format!("sessions/{}/phases.json", session(&sandbox))))

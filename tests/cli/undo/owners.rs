@@ -95,7 +95,7 @@ fn a_change_during_commands_of_two_sessions_stops_an_undo() {
     let sandbox = project("");
     let (ours, theirs) = (Agent::new(&sandbox), Agent::named(&sandbox, "other"));
     ours.turn(|it| {
-        let (running, _) = it.start("make --version || true");
+        let (running, _) = it.start("./test || true");
         theirs.turn(|it| it.script("echo theirs > b"));
         it.end(running);
     });

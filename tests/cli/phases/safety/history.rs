@@ -25,7 +25,10 @@ fn a_dry_run_says_what_would_be_done_and_does_nothing() {
     phase(&sandbox, "echo new | tee a made; mv data sets; mv ../x .");
     sandbox.write("a", "mine");
     let after = tree(&sandbox);
-    let said = sandbox.gov(&["revert", "--dry-run"]).exits(0).says("unless you pass --force: a");
+    let said = sandbox
+        .gov(&["revert", "--dry-run"])
+        .exits(0)
+        .says("would stop, because these have changed since: a");
     assert_eq!(said.stdout, "restore  a\nremove   made\nmove     sets to data\nleave    x\n");
     assert_eq!((tree(&sandbox), outcome(&sandbox)), (after, "finished".into()));
 }

@@ -141,7 +141,7 @@ fn a_revert_that_fails_halfway_leaves_no_temporary_file_and_can_go_either_way() 
 fn a_phase_that_only_moved_an_ignored_folder_counts_as_a_change() {
     let sandbox = project("echo '/data*/' > .gitignore; mkdir data; echo rows > data/set");
     phase(&sandbox, "mv data data2").says("moved: data2 (was data). `gov diff`");
-    sandbox.gov(&["show"]).says("moved    data2 (was data)").says("# take them back");
+    sandbox.gov(&["show"]).says("moved    data2 (was data)").says("# take them all back");
     sandbox.gov(&["approve"]).exits(125).says("first `gov revert");
     revert(&sandbox);
     sandbox.run(&["--revert-on-fail"], "mv data data2; false").exits(1).says("data2 to data");

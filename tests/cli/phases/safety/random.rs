@@ -99,6 +99,13 @@ fn is_named(path: &Path, said: &str) -> bool {
     path.ancestors().any(|path| path != Path::new("") && words.contains(&path.to_str().unwrap()))
 }
 
+/// It fails only by naming something ignored that the phase destroyed.
+fn take_back(sandbox: &Sandbox, args: &[&str]) -> String {
+    let ran = sandbox.gov(args);
+    let is_incomplete = ran.stderr.contains("cannot be restored, as no copy was kept");
+    ran.exits(is_incomplete.into()).stderr
+}
+
 fn check(script: &str, later: &str) {
     let sandbox = project(SETUP);
     let now = || listing(&sandbox.work);
@@ -121,7 +128,7 @@ fn check(script: &str, later: &str) {
     }
 
     // A revert restores the checkpoint, deletes no only copy, and names whatever else stays.
-    let said = revert(&sandbox).stderr;
+    let said = take_back(&sandbox, &["revert"]);
     let reverted = now();
     for (path, file) in before.iter().filter(|(path, _)| !is_ignored(path)) {
         let is_excused = is_in_git(path) && said.contains("changed refs in");
@@ -140,7 +147,7 @@ fn check(script: &str, later: &str) {
     // What a forced revert removed comes back after another attempt and a prune.
     shell(&sandbox, &format!("set +e\n{later}\ntrue"));
     let edited = now();
-    sandbox.gov(&["revert", "--force"]).exits(0);
+    take_back(&sandbox, &["revert", "--force"]);
     let forced = now();
     sandbox.gov(&["approve", "--force"]).exits(0);
     sandbox.gov(&["prune", "--before", "2001-01-01"]).exits(0);

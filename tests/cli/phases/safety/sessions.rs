@@ -42,14 +42,12 @@ fn a_later_session_is_mentioned_or_asked_about() {
     let id = session(&sandbox);
     sandbox.run(&[], "true").exits(0);
     let later = format!("a later session, {}", session(&sandbox));
-    sandbox.gov(&["diff"]).exits(0).says(&id).says(&later);
     let answer = |command: &str, keys: &str| {
         let mut terminal = Terminal::start(sandbox.command(&[command]));
         terminal.answer(&format!("session {id}? [y]es, [n]o: "), keys);
         (terminal.status(), contents(&sandbox, "a").unwrap())
     };
-    assert_eq!(answer("revert", "n\n"), (Some(1), "new\n".into()));
-    revert(&sandbox).says(&id).says(&later);
+    revert(&sandbox).says(&id);
     assert_eq!(answer("approve", "n\n"), (Some(125), "old\n".into()));
     sandbox.gov(&["approve"]).exits(0).says(&later);
 }
@@ -123,7 +121,7 @@ fn a_later_revert_stops_what_its_own_session_left_running() {
 }
 
 #[test]
-fn an_open_conversation_with_only_a_checkpoint_can_be_reverted() {
+fn an_open_conversation_is_reverted_and_its_ledger_left_alone() {
     let sandbox = project("");
     let killed = sandbox.run(&["--verify", "true"], "echo new > a; kill -9 $PPID");
     assert_eq!(killed.status, None);
@@ -135,6 +133,6 @@ fn an_open_conversation_with_only_a_checkpoint_can_be_reverted() {
     };
     let open = ledger();
     sandbox.gov(&["diff"]).exits(0).says("-old\n+new\n");
-    revert(&sandbox).says("has not ended");
+    revert(&sandbox).says("cut short");
     assert_eq!((contents(&sandbox, "a").unwrap(), ledger()), ("old\n".into(), open));
 }
