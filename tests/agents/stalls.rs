@@ -1,6 +1,8 @@
 //! Judging by results, on every agent: healthy work goes ahead, loops and stalls are refused, and a replay of
 //! the run's own transcript finds the same.
 
+mod turns;
+
 use serde_json::json;
 
 use crate::rig::script::*;
@@ -115,7 +117,7 @@ fn replies_that_bring_nothing_new_are_a_stall(agent: Agent) {
     let circle = ["a.py", "b.py", "c.py"].map(read);
     cases.add(circle.into_iter().cycle().take(8), &[6, 7]);
     cases.add(["one", "two", "three", "four"].map(|word| shell(&format!("echo {word}"))), &[3]);
-    cases.add(vec![edit("app.py", "no such line", "x"); 4], &[3]);
+    cases.add(vec![edit("app.py", "no such line", "x"); 5], &[4]);
     // The fifth refusal stops the agent, and the model may not hear that one.
     let look = if agent == Agent::Qwen { shell("cat d.py") } else { read("d.py") };
     cases.add(vec![look; 9], &[4, 5, 6, 7]);
@@ -195,9 +197,26 @@ fn say_continue_twice(rig: &mut Rig, agent: Agent) {
             pi.sendUserMessage("continue", {deliverAs: "followUp"});
             await new Promise((done) => setTimeout(done, 1000));
         });"#;
+    match agent {
+        Agent::Opencode => rig.write_home(".config/opencode/plugins/again.js", PLUGIN),
+        // Kilo queues a prompt behind the turn that is under way, and answers only one that asks for a reply.
+        Agent::Kilo => {
+            let queued = PLUGIN
+                .replace("noReply: true, ", "")
+                .replace("session.prompt(", "session.promptAsync(");
+            let waiting = queued.replace("body});", "body}).then(() => Bun.sleep(2000));");
+            rig.write_home(".config/kilo/plugins/again.js", &waiting);
+        }
+        Agent::Pi => rig.write_home(".pi/agent/extensions/again.js", EXTENSION),
+        _ => add_stop_hook(rig, agent, "mkdir $HOME/once || mkdir $HOME/twice"),
+    }
+}
+
+/// Adds a hook of the user's, which sends the agent on after a turn if a shell command succeeds.
+fn add_stop_hook(rig: &mut Rig, agent: Agent, condition: &str) {
     let home = rig.sandbox.home.display().to_string();
     let script = format!(
-        r#"if mkdir {home}/once || mkdir {home}/twice; then echo '{{"decision":"block","reason":"continue"}}'; else echo '{{}}'; fi 2>/dev/null"#
+        r#"HOME={home}; if {condition}; then echo '{{"decision":"block","reason":"continue"}}'; else echo '{{}}'; fi 2>/dev/null"#
     );
     rig.write_home("continue.sh", &script);
     let command = format!("sh {home}/continue.sh");
@@ -209,17 +228,8 @@ fn say_continue_twice(rig: &mut Rig, agent: Agent) {
             rig.add_args(&["--dangerously-bypass-hook-trust"]);
         }
         Agent::Gemini => rig.merge_json(".gemini/settings.json", hooks("AfterAgent")),
-        Agent::Opencode => rig.write_home(".config/opencode/plugins/again.js", PLUGIN),
-        // Kilo queues a prompt behind the turn that is under way, and answers only one that asks for a reply.
-        Agent::Kilo => {
-            let queued = PLUGIN
-                .replace("noReply: true, ", "")
-                .replace("session.prompt(", "session.promptAsync(");
-            let waiting = queued.replace("body});", "body}).then(() => Bun.sleep(2000));");
-            rig.write_home(".config/kilo/plugins/again.js", &waiting);
-        }
-        Agent::Pi => rig.write_home(".pi/agent/extensions/again.js", EXTENSION),
         Agent::Copilot => rig.write_home(".copilot/hooks/mine.json", &hooks("Stop").to_string()),
         Agent::Qwen => rig.merge_json(".qwen/settings.json", hooks("Stop")),
+        Agent::Opencode | Agent::Kilo | Agent::Pi => unreachable!("it has plugins, and no hooks"),
     }
 }
