@@ -203,18 +203,6 @@ impl Governor {
         actor.plans.forget_findings();
     }
 
-    /// A script sent a prompt. The model starts afresh, but the script's turns are one row, in any conversation.
-    pub fn scripted(&mut self, number: usize, prompt: u64) {
-        let earlier = self.script.replace(number).unwrap_or(number);
-        let earlier = self.conversation(earlier).clone();
-        self.prompted(number);
-        let own = self.conversation(number);
-        *own = Unattended { in_turn: true, is_new: false, jobs: 0, told: false, ..earlier };
-        if own.seen.insert(prompt) {
-            own.progressed();
-        }
-    }
-
     pub fn compacted(&mut self, number: usize) {
         self.actors[number].compact();
     }
@@ -253,37 +241,12 @@ impl Governor {
         actor.parent.is_none() && !std::mem::replace(&mut actor.unattended.in_turn, true)
     }
 
-    /// Returns how many turns the stall has, if this turn is among them. One that `is_excused` never is.
-    pub fn end_turn(&mut self, number: usize, is_excused: bool) -> Option<u32> {
-        let actor = &mut self.actors[number];
-        if actor.parent.is_some() {
-            actor.reads.clear();
-            actor.forget_results();
-        } else if is_excused && actor.unattended.in_turn {
-            actor.unattended.progressed();
-        }
-        actor.unattended.end_turn()
-    }
-
-    /// Whether a conversation has had too many turns with nothing new to get another.
-    pub fn is_stopped(&self, number: usize) -> bool {
-        self.actors[number].unattended.is_stopped(self.effective_limits().on_stall)
-    }
-
     /// The stall of which the model is now to be told. Once for each.
     pub fn take_note(&mut self, number: usize) -> Option<Sign> {
         let actor = &mut self.actors[number];
         let turns = actor.unattended.take_note().then_some(Sign::Turns);
         let sign = turns.or(actor.stall.take_note()).or(actor.note.take());
         sign.filter(|_| self.effective_limits().on_stall != OnLoop::Report)
-    }
-
-    /// What is kept of the conversation that an actor is, or belongs to.
-    fn conversation(&mut self, mut number: usize) -> &mut Unattended {
-        while let Some(parent) = self.actors[number].parent {
-            number = parent;
-        }
-        &mut self.actors[number].unattended
     }
 
     /// Visits an actor and those above it.

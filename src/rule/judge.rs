@@ -118,7 +118,7 @@ impl Judge {
     pub fn continue_after(&mut self, records: &[Record], marks_replies: impl Fn(&str) -> bool) {
         for record in records {
             match &record.entry {
-                Entry::Actor(actor) if !self.numbers.contains_key(&actor.id) => {
+                Entry::Actor(actor) if actor.actor as usize >= self.actors.len() => {
                     let marks = actor.agent.as_deref().is_some_and(&marks_replies);
                     self.add_actor(&actor.id, actor.parent.map(|parent| parent as usize), marks);
                 }

@@ -1,5 +1,6 @@
 //! Finds a stall of turns: a goal, a hook, a plugin or a script keeps a conversation going, and nothing comes of it.
 
+use super::Governor;
 use crate::rule::recent::Recent;
 use crate::rule::step::OnLoop;
 
@@ -41,17 +42,57 @@ impl Unattended {
         (self.turns >= TURNS_PER_STALL).then_some(self.turns)
     }
 
-    /// Whether the agent is to get no further turn.
-    pub fn is_stopped(&self, mode: OnLoop) -> bool {
-        match mode {
-            OnLoop::Refuse => self.turns >= TURNS_BEFORE_STOP,
-            OnLoop::Stop => self.turns >= TURNS_PER_STALL,
+    /// True once for each stall.
+    pub fn take_note(&mut self) -> bool {
+        self.turns >= TURNS_PER_STALL && !std::mem::replace(&mut self.told, true)
+    }
+}
+
+impl Governor {
+    /// A script sent a prompt. The model starts afresh, but the script's turns are one row, in any conversation.
+    pub fn scripted(&mut self, number: usize, prompt: u64) {
+        let earlier = self.script.replace(number).unwrap_or(number);
+        let earlier = self.conversation(earlier).clone();
+        self.prompted(number);
+        let own = self.conversation(number);
+        *own = Unattended { in_turn: true, is_new: false, jobs: 0, told: false, ..earlier };
+        if own.seen.insert(prompt) {
+            own.progressed();
+        }
+    }
+
+    /// Returns how many turns the stall has, if this turn is among them. One that `is_excused` never is.
+    pub fn end_turn(&mut self, number: usize, is_excused: bool) -> Option<u32> {
+        let actor = &mut self.actors[number];
+        if actor.parent.is_some() {
+            actor.reads.clear();
+            actor.forget_results();
+        } else if is_excused && actor.unattended.in_turn {
+            actor.unattended.progressed();
+        }
+        actor.unattended.end_turn()
+    }
+
+    /// Whether a conversation has had too many turns with nothing new to get another.
+    pub fn is_stopped(&self, number: usize) -> bool {
+        let turns = self.actors[number].unattended.turns;
+        match self.effective_limits().on_stall {
+            OnLoop::Refuse => turns >= TURNS_BEFORE_STOP,
+            OnLoop::Stop => turns >= TURNS_PER_STALL,
             OnLoop::Report => false,
         }
     }
 
-    /// True once for each stall.
-    pub fn take_note(&mut self) -> bool {
-        self.turns >= TURNS_PER_STALL && !std::mem::replace(&mut self.told, true)
+    pub fn forget_turns(&mut self, number: usize) {
+        let own = self.conversation(number);
+        (own.turns, own.told) = (0, false);
+    }
+
+    /// What is kept of the conversation that an actor is, or belongs to.
+    pub(super) fn conversation(&mut self, mut number: usize) -> &mut Unattended {
+        while let Some(parent) = self.actors[number].parent {
+            number = parent;
+        }
+        &mut self.actors[number].unattended
     }
 }

@@ -32,6 +32,8 @@ impl Judge {
             return Answer::default();
         }
         if self.governor.is_stopped(who) {
+            // That ends the loop. Whatever starts a later turn, such as a goal that is resumed, is a person's doing.
+            self.governor.forget_turns(who);
             return self.stop();
         }
         if self.governor.start_turn(who) {

@@ -253,10 +253,10 @@ fn a_thought_or_a_part_of_a_plan_after_a_finding_is_progress_up_to_the_limit() {
 #[test]
 fn turns_with_nothing_new_are_stopped_by_the_setting() {
     for (mode, heard) in
-        [(OnLoop::Refuse, "..n.sss"), (OnLoop::Stop, "..sssss"), (OnLoop::Report, ".......")]
+        [(OnLoop::Refuse, "..n.ss."), (OnLoop::Stop, "..ss..s"), (OnLoop::Report, ".......")]
     {
         let play = Play::with(mode).goal(7, |_, _| {});
-        assert_eq!((&*play.heard, play.stalls()), (heard, 1));
+        assert_eq!((&*play.heard, play.stalls()), (heard, if mode == OnLoop::Stop { 2 } else { 1 }));
     }
     let mut off = Play::new();
     off.judge.set_report_only(true);
