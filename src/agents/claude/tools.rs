@@ -74,12 +74,6 @@ pub fn action(tool: &str, input: ToolInput<'_>) -> Action {
     }
 }
 
-/// Whether a call looks at the file to which a background job or a subagent writes its output.
-pub fn polls_a_job(action: &Action) -> bool {
-    matches!(action, Action::Shell(text) | Action::Look { what: text, .. }
-        if text.contains(".output") && text.contains("/tasks/"))
-}
-
 pub fn schedules(tool: &str) -> bool {
     matches!(tool, "CronCreate" | "ScheduleWakeup")
 }
