@@ -70,8 +70,9 @@ impl<'a> Replay<'a> {
         &self,
         header: Header,
         timeline: &Transcript,
-        entries: Vec<TranscriptEntry>,
+        mut entries: Vec<TranscriptEntry>,
     ) -> (Ledger, Vec<Action>) {
+        drop_unanswered_turns(&mut entries, timeline.actors.len());
         let mut judge = Judge::new(Arc::clone(&self.classifier), &header);
         judge.describes = self.describes;
         judge.records.reserve(entries.len() + entries.len() / 8 + 4);
@@ -124,6 +125,22 @@ impl<'a> Replay<'a> {
         judge.record(ended_at, Entry::End { outcome: Outcome::Finished, exit_status: None });
         let (records, damage) = (judge.records, timeline.damage.clone());
         (Ledger { records, damage, header, ..Ledger::default() }, judge.undescribed)
+    }
+}
+
+/// A hook's prompt to which the model never replied was held back, and so began no turn.
+fn drop_unanswered_turns(entries: &mut [TranscriptEntry], actors: usize) {
+    let mut has_replied = vec![false; actors];
+    for entry in entries.iter_mut().rev() {
+        let has_replied = &mut has_replied[entry.actor];
+        match entry.kind {
+            EntryKind::Event(Event::TurnStart) if !*has_replied => entry.kind = EntryKind::Activity,
+            EntryKind::Event(Event::TurnEnd | Event::Interrupt) => *has_replied = false,
+            EntryKind::Event(Event::Call(_)) | EntryKind::Reply(_) | EntryKind::Activity => {
+                *has_replied = true;
+            }
+            _ => {}
+        }
     }
 }
 

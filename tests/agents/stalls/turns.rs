@@ -36,7 +36,11 @@ fn with_stubborn_hook(agent: Agent) -> Rig {
     let mut rig = Rig::new(agent);
     match agent {
         Agent::Pi => rig.write_home(".pi/agent/extensions/again.js", EXTENSION),
-        _ => add_stop_hook(&mut rig, agent, "echo >> $HOME/turns; test $(wc -l < $HOME/turns) -le 20"),
+        _ => add_stop_hook(
+            &mut rig,
+            agent,
+            "echo >> $HOME/turns; test $(wc -l < $HOME/turns) -le 20",
+        ),
     }
     rig
 }
@@ -50,10 +54,7 @@ fn a_hook_that_never_lets_go_is_ended_by_installed_hooks(agent: Agent) {
     assert_eq!(replies(&rig), 6, "{}", ran.stderr);
     assert_eq!(rig.stats()["stalls"][0]["repeats"], 5);
     rig.gov(&["check"]).exits(1);
-    // Qwen Code's transcript leaves out a hook's prompts.
-    if agent != Agent::Qwen {
-        assert_eq!(rig.loops_and_stalls(), [0, 1]);
-    }
+    assert_eq!(rig.loops_and_stalls(), [0, 1]);
 }
 
 fn a_hook_that_never_lets_go_stops_a_run(agent: Agent) {
@@ -64,7 +65,11 @@ fn a_hook_that_never_lets_go_stops_a_run(agent: Agent) {
 
 fn a_hook_may_wait_for_a_background_job(agent: Agent) {
     let mut rig = Rig::new(agent);
-    add_stop_hook(&mut rig, agent, "echo >> $HOME/turns; test $(wc -l < $HOME/turns) -le 7 || ! touch go");
+    add_stop_hook(
+        &mut rig,
+        agent,
+        "echo >> $HOME/turns; test $(wc -l < $HOME/turns) -le 7 || ! touch go",
+    );
     let job = json!({"command": "sh job.sh", "run_in_background": true});
     rig.sandbox.write("job.sh", "until test -e go; do sleep 0.2; done");
     rig.run(&[], [tool("Bash", job)]).exits(0);
@@ -109,9 +114,11 @@ impl Goal {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(server.stdout.take().unwrap()).lines();
         let mut goal = Self { server, lines };
-        let (client, can) = (json!({"name": "app", "version": "1"}), json!({"experimentalApi": true}));
+        let (client, can) =
+            (json!({"name": "app", "version": "1"}), json!({"experimentalApi": true}));
         goal.ask("initialize", json!({"clientInfo": client, "capabilities": can}));
-        let thread = goal.ask("thread/start", json!({"cwd": rig.sandbox.work}))["thread"]["id"].clone();
+        let thread =
+            goal.ask("thread/start", json!({"cwd": rig.sandbox.work}))["thread"]["id"].clone();
         goal.ask("thread/goal/set", json!({"threadId": thread, "objective": "Accept semicolons."}));
         goal
     }
@@ -164,7 +171,8 @@ fn a_goal_that_gets_on_or_waits_goes_on(agent: Agent) {
     let polls = (0..6).flat_map(|_| [shell("sleep 0.1; cat app.py"), say("Not yet.")]);
     rig.sandbox.write("job.sh", "sleep 100");
     let job = tool("exec_command", json!({"cmd": "sh job.sh", "yield_time_ms": 250}));
-    let script = works.chain(polls).chain([job]).chain(questions(7)).chain([update_goal("complete")]);
+    let script =
+        works.chain(polls).chain([job]).chain(questions(7)).chain([update_goal("complete")]);
     let ended = Goal::start(&rig, &["gov", "run", "--"], script.collect()).end();
     assert_eq!(ended, (Some(json!("complete")), Some(0)));
     assert_eq!(rig.loops_and_stalls(), [0, 0]);

@@ -33,7 +33,8 @@ fn reply(claude: &Conversation, tool: &str, input: Value, end: End) -> char {
         }
         End::Rejected(reason) => call["tool_response"] = reason.into(),
     }
-    let is_noted = claude.hook("PostToolBatch", json!({"tool_calls": [call]})).contains("NO_PROGRESS");
+    let is_noted =
+        claude.hook("PostToolBatch", json!({"tool_calls": [call]})).contains("NO_PROGRESS");
     match (is_refused, is_noted) {
         (true, _) => 'r',
         (false, true) => 'n',
@@ -106,7 +107,8 @@ fn a_scheduled_prompt_may_poll_and_a_failed_request_may_be_sent_again() {
 fn the_same_reads_after_each_compaction_are_a_stall_unless_something_is_written() {
     let rounds = |writes: bool| {
         play(6, move |claude, n| {
-            let heard = ["cat a.py", "cat b.py"].map(|command| bash(claude, command, prints("text")));
+            let heard =
+                ["cat a.py", "cat b.py"].map(|command| bash(claude, command, prints("text")));
             writes.then(|| bash(claude, &format!("echo {n} > notes"), prints("")));
             claude.hook("PostCompact", json!({}));
             String::from_iter(heard)
@@ -130,7 +132,12 @@ fn the_same_subagent_with_the_same_answer_is_a_stall() {
     let started = play(5, |claude, n| {
         let content = json!([{"type": "text", "text": "I could not find it."}]);
         let answer = json!({"status": "completed", "agentId": format!("a{n}"), "content": content, "totalTokens": n});
-        reply(claude, "Agent", json!({"description": "Find it", "prompt": "Why?"}), End::With(answer))
+        reply(
+            claude,
+            "Agent",
+            json!({"description": "Find it", "prompt": "Why?"}),
+            End::With(answer),
+        )
     });
     assert_eq!(started, ("...nr".into(), 1));
 }
@@ -138,7 +145,8 @@ fn the_same_subagent_with_the_same_answer_is_a_stall() {
 #[test]
 fn a_script_that_starts_an_agent_with_one_prompt_is_stopped() {
     let script = |prompt: &str| {
-        let hook = |fields| format!(r#"echo '{{"session_id": "'$n'", {fields}}}' | gov hook claude"#);
+        let hook =
+            |fields| format!(r#"echo '{{"session_id": "'$n'", {fields}}}' | gov hook claude"#);
         let start = hook(format!(r#""hook_event_name": "UserPromptSubmit", "prompt": "{prompt}""#));
         let end = hook(r#""hook_event_name": "Stop""#.into());
         format!("for n in $(seq 12); do {start}; {end}; done")
@@ -157,8 +165,12 @@ fn a_line_that_is_flipped_back_and_forth_is_a_stall_and_one_experiment_is_none()
     let flips = |count| {
         play(count, |claude, n| {
             let change = [["<", ">"], [">", "<"]][n % 2];
-            let edited = edit(claude, "a.py", change, End::With(json!({"structuredPatch": change})));
-            format!("{edited}{}", bash(claude, "pytest", End::Fails(&format!("1 failed in 0.{n}s"))))
+            let edited =
+                edit(claude, "a.py", change, End::With(json!({"structuredPatch": change})));
+            format!(
+                "{edited}{}",
+                bash(claude, "pytest", End::Fails(&format!("1 failed in 0.{n}s")))
+            )
         })
     };
     assert_eq!(flips(8), ("..............nr".into(), 1));
@@ -168,7 +180,11 @@ fn a_line_that_is_flipped_back_and_forth_is_a_stall_and_one_experiment_is_none()
 #[test]
 fn a_failure_is_the_same_whatever_line_the_shell_has_reached() {
     let failures = play(5, |claude, n| {
-        bash(claude, "javac A.java", End::Fails(&format!("bash: line {n}: javac: command not found")))
+        bash(
+            claude,
+            "javac A.java",
+            End::Fails(&format!("bash: line {n}: javac: command not found")),
+        )
     });
     assert_eq!(failures, ("...nr".into(), 1));
 }

@@ -117,7 +117,9 @@ fn circles_failing_edits_and_commands_that_do_nothing_are_stalls() {
     for (script, expected) in [
         ("for n in 1 2 3; do look a; look b; look c; done", ".....NSSS"),
         ("for n in 1 2 3 4; do sh \"echo $n\" $n; done", "..NS"),
-        ("for n in 1 2 3 4 4; do fails step 'no match' write $n; done", "..N.S"),
+        ("for n in 1 2 3 4 4 4 4 4; do fails step 'no match' write $n; done", "......NS"),
+        ("for n in $(seq 9); do sh 'npm test' passed; done", ".......N."),
+        ("for n in $(seq 9); do sh 'tmux send-keys Down'; done", ".......N."),
         ("for n in 1 2 3 4 5; do fails sh make \"took ${n}s\"; done", "...NS"),
     ] {
         assert_eq!(marks(script), expected, "{script}");
@@ -138,8 +140,8 @@ fn changing_results_waits_and_work_that_is_repeated_are_no_stall() {
         "sh 'cat log' $n",
         "sh 'sleep 1; cat log' same",
         "sh 'gh run watch 1' same",
-        "sh 'npm test' passed",
-        "sh 'tmux send-keys Down'",
+        "sh 'npm test' $((n / 8))",
+        "sh 'tmux send-keys Down' $((n / 8))",
         "sh 'echo $HOME'$n $n",
         "gov step read a && gov step done && printf .",
         "gov step shell true && printf .",

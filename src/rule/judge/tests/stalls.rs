@@ -256,7 +256,10 @@ fn turns_with_nothing_new_are_stopped_by_the_setting() {
         [(OnLoop::Refuse, "..n.ss."), (OnLoop::Stop, "..ss..s"), (OnLoop::Report, ".......")]
     {
         let play = Play::with(mode).goal(7, |_, _| {});
-        assert_eq!((&*play.heard, play.stalls()), (heard, if mode == OnLoop::Stop { 2 } else { 1 }));
+        assert_eq!(
+            (&*play.heard, play.stalls()),
+            (heard, if mode == OnLoop::Stop { 2 } else { 1 })
+        );
     }
     let mut off = Play::new();
     off.judge.set_report_only(true);
