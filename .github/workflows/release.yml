@@ -66,6 +66,10 @@ jobs:
         registry: [npm, pypi, crates]
     runs-on: ubuntu-latest
     environment: registries
+    # npm and PyPI trust this workflow by its identity, and take no token.
+    permissions:
+      contents: read
+      id-token: write
     steps:
       - uses: actions/checkout@v7
         with:
@@ -73,19 +77,19 @@ jobs:
       - run: gh release download "$GITHUB_REF_NAME" --dir "$RUNNER_TEMP/packages"
         env:
           GH_TOKEN: ${{ github.token }}
+      # Its npm is new enough for trusted publishing.
       - if: matrix.registry == 'npm'
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+        uses: actions/setup-node@v7
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - if: matrix.registry == 'npm'
         run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
           for package in "$RUNNER_TEMP"/packages/gov-{linux,darwin}-*.tgz "$RUNNER_TEMP/packages/gov-${GITHUB_REF_NAME#v}.tgz"; do
             npm publish "$package"
           done
       - if: matrix.registry == 'pypi'
-        env:
-          UV_PUBLISH_TOKEN: ${{ secrets.PYPI_TOKEN }}
-        run: pipx run uv publish "$RUNNER_TEMP"/packages/*.whl
+        run: pipx run uv publish --trusted-publishing always "$RUNNER_TEMP"/packages/*.whl
       - if: matrix.registry == 'crates'
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
