@@ -31,7 +31,7 @@ pub struct Args {
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum State {
     Ok,
@@ -131,17 +131,17 @@ fn examine(context: &Context, agent: &dyn Agent, workspace: &Path) -> Finding {
         "No hook can end its turn: only a headless `gov run` stops it, and elsewhere it is refused",
     );
     let limits = endless.into_iter().chain(agent.limits().iter().copied()).map(String::from);
-    let (installed, is_hindered) = match context.store() {
+    let (installed, its_state) = match context.store() {
         Ok(store) => installation(store, agent, workspace),
-        Err(error) => (error.to_string(), true),
+        Err(error) => (error.to_string(), State::Problem),
     };
     let lines = [found.detail].into_iter().chain(limits).chain([installed]);
-    let state = if is_hindered { State::Problem } else { found.state };
+    let state = found.state.max(its_state);
     Finding { version, state, detail: Vec::from_iter(lines).join("\n"), ..found }
 }
 
 /// What `gov install` has done, and whether something keeps installed hooks from running.
-fn installation(store: &Store, agent: &dyn Agent, workspace: &Path) -> (String, bool) {
+fn installation(store: &Store, agent: &dyn Agent, workspace: &Path) -> (String, State) {
     let name = agent.info().name;
     let try_out = |action, for_project| {
         install::apply(store, agent, Request { action, workspace, for_project, dry_run: true })
@@ -158,12 +158,14 @@ fn installation(store: &Store, agent: &dyn Agent, workspace: &Path) -> (String, 
     let state = if found.is_some() { format!("Installed {place}") } else { "Not installed".into() };
     let Report { changes, remarks, obstacles, .. } = match try_out(Action::Install, for_project) {
         Ok(report) => report,
-        Err(error) => return (format!("{state}, and `gov install` would fail: {error:#}"), true),
+        Err(error) => {
+            return (format!("{state}, and `gov install` would fail: {error:#}"), State::Problem);
+        }
     };
     if !obstacles.is_empty() {
         return (
             format!("{state}, and installed hooks cannot run: {}", obstacles.join("\n")),
-            true,
+            State::Problem,
         );
     }
     let summary = match (found, last_heard(store, name)) {
@@ -180,7 +182,12 @@ fn installation(store: &Store, agent: &dyn Agent, workspace: &Path) -> (String, 
     };
     let lead = if changes.is_empty() { "Note" } else { "After an install" };
     let remarks = remarks.iter().map(|remark| format!("\n{lead}: {remark}"));
-    (summary + &remarks.collect::<String>(), found.is_some() && !changes.is_empty())
+    let state = match found.is_some() && !changes.is_empty() {
+        true if install::hooks_run(agent, for_project) => State::Warning,
+        true => State::Problem,
+        false => State::Ok,
+    };
+    (summary + &remarks.collect::<String>(), state)
 }
 
 fn last_heard(store: &Store, agent: &str) -> Option<Time> {

@@ -1,6 +1,7 @@
 //! From the install to the uninstall, a user loses nothing.
 
 use std::fs;
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 
@@ -40,6 +41,8 @@ fn the_settings_and_the_history_are_whole_after_a_clean_up_a_prune_and_an_uninst
         (billed(&rig, agent)["total"].as_u64().unwrap(), read_settings().unwrap());
 
     rig.gov(&["install", agent.name()]).exits(0).says("now governed");
+    let last_archiving = fs::File::open(rig.sandbox.state.join("archive/lock")).unwrap();
+    last_archiving.set_modified(UNIX_EPOCH).unwrap();
     bare(
         &rig,
         [
@@ -52,6 +55,8 @@ fn the_settings_and_the_history_are_whole_after_a_clean_up_a_prune_and_an_uninst
         ],
     );
     assert_eq!(rig.told("PLANNING_LOOP"), [4]);
+    let has_archived = last_archiving.metadata().unwrap().modified().unwrap() > UNIX_EPOCH;
+    assert_eq!(has_archived, !rig.env.contains_key("CI") && !rig.env.contains_key("GITHUB_ENV"));
     // Codex runs no hook that its user has not reviewed.
     let own_runs =
         fs::read_to_string(rig.sandbox.home.join("mine")).unwrap_or_default().lines().count();

@@ -7,7 +7,7 @@ use super::flags::{command_for, timeout};
 use super::home::home;
 use super::hooks::EVENTS;
 use super::trust::Trust;
-use crate::agents::install::{Edits, HookFormat, Target};
+use crate::agents::install::{Edits, Hook, HookFormat, Target};
 
 const HOOKS: HookFormat = HookFormat {
     timeout,
@@ -60,7 +60,8 @@ pub fn edit(edits: &mut Edits, target: &Target<'_>) -> anyhow::Result<()> {
             error.message()
         )
     })?;
-    if !before.iter().filter(|hook| hook.entry.is_exact()).all(|hook| trust.lets_run(hook)) {
+    let judges = |hook: &&Hook| hook.event == "PreToolUse" && hook.entry.invocation().is_some();
+    if !before.iter().filter(judges).any(|hook| trust.lets_run(hook)) {
         edits.disregard(&file);
     }
     let text = trust.updated(&before, &after);

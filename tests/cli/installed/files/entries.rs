@@ -137,16 +137,18 @@ fn codex_s_trust_follows_the_user_s_hook_out_of_gov_s_group() {
     assert_eq!(home(&sandbox, ".codex/config.toml"), trust(0));
 }
 
-/// The sample has each file that the first release wrote in `/home/user`.
+/// A sample has each file that a release wrote in `/home/user`.
 #[test]
-fn what_the_first_release_installed_is_brought_up_to_date_or_removed() {
+fn what_each_release_installed_is_brought_up_to_date_or_removed() {
     let agents = ["claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi"];
-    for updates in [true, false] {
+    let samples = [
+        include_str!("../../../formats/hooks-1.json"),
+        include_str!("../../../formats/hooks-2.json"),
+    ];
+    for (sample, updates) in samples.into_iter().flat_map(|it| [(it, true), (it, false)]) {
         let sandbox = Sandbox::new();
-        let sample: BTreeMap<String, String> =
-            serde_json::from_str(include_str!("../../../formats/hooks-1.json")).unwrap();
+        let sample: BTreeMap<String, String> = serde_json::from_str(sample).unwrap();
         for (path, text) in &sample {
-            // The commands stay as they are, since Codex's trust is a hash of them.
             let here = |folder| format!("{}/{folder}", sandbox.home.display());
             let text =
                 text.replace("/home/user/.", &here(".")).replace("/home/user/work", &here("work"));
