@@ -173,7 +173,11 @@ fn each_call_of_a_script_is_a_step(agent: Agent) {
 }
 
 fn each_reply_belongs_to_the_branch_on_which_it_was_made(agent: Agent) {
-    let rig = Rig::new(agent);
+    let mut rig = Rig::new(agent);
+    if agent == Agent::Codex {
+        // Its own sandbox keeps `.git` read-only.
+        rig.add_args(&["--add-dir", ".git"]);
+    }
     rig.run(&[], [read("app.py"), shell("git switch -qc second"), write("fix.py", "x")]).exits(0);
     let stats = rig.gov(&["stats", "--json", "--by", "branch"]).exits(0).json();
     let group = |it: &Value| {

@@ -69,6 +69,8 @@ struct Reader<'a> {
     /// The chosen model, for versions whose replies name none.
     model: Option<String>,
     follows_report: bool,
+    /// A prompt has come, and the model has not been asked yet.
+    follows_prompt: bool,
     /// The tokens of the latest request.
     latest: Option<(u64, u64)>,
     /// This process records the tokens of each request. Older versions have only a total as they exit.
@@ -92,6 +94,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         is_sent_on: false,
         model: None,
         follows_report: false,
+        follows_prompt: false,
         latest: None,
         has_usage: false,
         awaits_total: false,
@@ -165,7 +168,10 @@ impl Reader<'_> {
                 let usage = usage.filter(|it| self.latest != Some((it.input, it.output)));
                 usage.map(|usage| self.out.add(at, actor, key, EntryKind::Reply(usage)));
             }
-            b"assistant.turn_start" => self.replies[actor] = (key, false),
+            b"assistant.turn_start" => {
+                self.replies[actor] = (key, false);
+                self.follows_prompt &= actor > 0;
+            }
             b"session.usage_record" => {
                 let Some(usage) = usage(data.get("usage"), None) else { return };
                 (self.latest, self.has_usage) = (Some((usage.input, usage.output)), true);
@@ -176,6 +182,9 @@ impl Reader<'_> {
             b"assistant.message" if follows_report && !data.get("turnId").exists() => {
                 self.follows_report = true;
             }
+            // The notice of a hook that has held the prompt back.
+            b"assistant.message"
+                if self.follows_prompt && actor == 0 && !data.get("outputTokens").exists() => {}
             b"assistant.message" => self.message(data, actor),
             b"tool.execution_start" if !follows_report => self.begin(data, actor),
             b"tool.execution_complete" => self.end(data),
@@ -201,6 +210,7 @@ impl Reader<'_> {
     }
 
     fn prompt(&mut self, data: Json<'_>, key: u64) {
+        self.follows_prompt = true;
         let is_hooks = std::mem::take(&mut self.is_sent_on);
         match data.get("source").word() {
             _ if is_hooks || data.get("isAutopilotContinuation").is_true() => {
