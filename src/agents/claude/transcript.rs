@@ -16,7 +16,7 @@ use super::results::{self, Output, Results};
 use super::tools;
 use crate::agents::hook::prompts::Prompts;
 use crate::agents::scan;
-use crate::agents::tool_input::title_from;
+use crate::agents::tool_input::{ToolInput, title_from};
 use crate::agents::transcript::key::key_of;
 use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
@@ -216,10 +216,15 @@ impl Reader<'_> {
             if tools::schedules(&tool) {
                 self.prompts.note_call(block.get("input"));
             }
+            let (json, wanted) = (block.get("input"), self.options.keeps_text);
+            // Any Rust file may hold tests, but an edit with no attribute in it changes none.
+            let has_attribute = || memchr::memmem::find(json.bytes(), b"#[").is_some();
+            let keeps_text =
+                &|path: &str| (!path.ends_with(".rs") || has_attribute()) && wanted(path);
             let call = Call {
                 plan_mode: self.out.plan_mode,
                 folder: line.folder.string(),
-                ..self.options.input(block.get("input")).call(id.string(), tool, tools::action)
+                ..ToolInput { json, keeps_text }.call(id.string(), tool, tools::action)
             };
             self.stream.has_side_work |= matches!(call.action, Action::Spawn(_));
             let index = self.out.add(at, actor, key, EntryKind::Event(Event::Call(call)));

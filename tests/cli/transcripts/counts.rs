@@ -143,3 +143,12 @@ fn a_cleared_conversation_in_which_nothing_was_asked_is_no_session() {
     chat.save(&sandbox);
     sandbox.gov(&["sessions", "--history"]).exits(0).says("No sessions");
 }
+
+#[test]
+fn a_plan_that_claude_code_fills_in_is_not_held_against_the_count() {
+    let (sandbox, mut chat) = (Sandbox::new(), Chat::new("one", 0));
+    chat.prompt("Plan it").shell("ls");
+    let call = &mut chat.lines[2]["message"]["content"][0];
+    (call["name"], call["input"]) = (json!("ExitPlanMode"), json!({"plan": "word ".repeat(2000)}));
+    assert_eq!(stats(&sandbox, &[&chat.save(&sandbox)])["tokens_partial"], false);
+}

@@ -62,7 +62,9 @@ impl Replies {
             self.latest[actor] = Latest { key, ..Latest::default() };
         }
         let size = |block: Json<'_>| block.get("text").or(block.get("input")).bytes().len();
-        self.latest[actor].written += message.get("content").items().map(size).sum::<usize>();
+        // Claude Code itself fills in the plan, from its file.
+        let blocks = message.get("content").items().filter(|it| !it.get("name").is("ExitPlanMode"));
+        self.latest[actor].written += blocks.map(size).sum::<usize>();
         self.latest[actor].has_stopped = message.get("stop_reason").exists();
     }
 
