@@ -48,10 +48,10 @@ pub fn findings(text: &str) -> String {
 }
 
 fn speaks_of_a_password(text: &str) -> bool {
-    let text = text.to_lowercase();
+    let text = format!(" {}", text.to_lowercase());
     let signs = "password passwords passwd passphrase passcode pwd pw credentials creds secret";
     let mut words = text.split_whitespace().map(|it| it.trim_matches([',', '.', ':', '(', ')']));
-    ["log in ", "login as ", "login with ", "sign in "].iter().any(|sign| text.contains(sign))
+    [" log in ", " login as ", " login with ", " sign in "].iter().any(|sign| text.contains(sign))
         || words.any(|word| harmless::among(signs, word))
 }
 
@@ -190,6 +190,7 @@ mod tests {
             "Serve backend/v2/handlers at http://localhost:8080/ with react@18 and icon@2x.png",
             "修复第3个问题并运行全部测试",
             "mkdir -p src/auth",
+            "Ground the design in the flibbertigibbet",
             "Validate the password in checkUserLogin, and add tests to tests/test_auth.py.",
             "Fix the password reset; refresh the token when it expires",
             "cat src/components/OAuth2LoginButtonContainer.tsx",

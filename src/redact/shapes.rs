@@ -73,7 +73,7 @@ fn is_key(word: &str) -> bool {
 
 fn is_file(word: &str) -> bool {
     let word = word.trim_end_matches(['.', '!', '?', '*']).trim_start_matches(['*', '@']);
-    let is_extension = |it: &str| it.len() <= 4 && it.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_extension = |it: &str| it.len() <= 5 && it.bytes().all(|byte| byte.is_ascii_lowercase());
     let has_extension = word.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
     harmless::is_path(word) || has_extension && harmless::is_name(word)
 }

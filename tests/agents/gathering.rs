@@ -81,7 +81,9 @@ fn a_test_that_builds_into_the_workspace_passes_and_nothing_lasts(agent: Agent) 
         say(FINDINGS),
     ];
     rig.run(&["--two-phase"], script).exits(122).says("hook, kernel (overlay), comparison");
-    assert_told(&rig, "gov try -- python3 -m unittest -k \"test_*\"\n", &[0]);
+    // Codex wraps a result in JSON.
+    let refusal = rig.model().told()[0].replace("\\\"", "\"");
+    assert!(refusal.contains("gov try -- python3 -m unittest -k \"test_*\""), "{refusal}");
     assert_told(&rig, "BUILD-PASSED", &[1, 2]);
     assert_told(&rig, "BUILD-WAS-THERE", &[2]);
     assert_eq!(tree(&rig), before);

@@ -24,7 +24,7 @@ fn tests_run_sealed_and_it_holds_under_gov_run(agent: Agent) {
     let before = tree(&rig);
     let sealed = |flag| shell(&format!("{GOV} try -- python3 -m unittest {flag}"));
     bare(&rig, LOOK, [shell("python3 -m unittest"), sealed("-q"), sealed("-v")]).exits(0);
-    assert_told(&rig, "gov try -- python3 -m unittest\n", &[0]);
+    assert_told(&rig, "gov try -- python3 -m unittest", &[0]);
     assert_told(&rig, "BUILD-PASSED", &[1, 2]);
     assert_told(&rig, "BUILD-WAS-THERE", &[2]);
 
