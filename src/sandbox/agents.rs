@@ -62,7 +62,7 @@ impl Agents<'_> {
     }
 
     /// Whether `gov try` works where the agent runs its commands, or `None` if its own sandbox does
-    /// not start under `confinement`.
+    /// not start under `confinement`. A sandbox that cannot be tried leaves at least Landlock to `gov try`.
     pub fn trial(&self, confinement: Option<&Confinement>) -> Option<bool> {
         match self.command.and_then(|it| Some((it, it.agent.info().phases.sandbox?))) {
             Some((command, sandbox)) => self.sandbox_trial(command, sandbox, confinement),

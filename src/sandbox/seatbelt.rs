@@ -37,6 +37,8 @@ impl Sandbox {
         let mut prefix = vec![program.context("it is not on PATH")?.into_os_string()];
         // A later rule wins. The paths are parameters, so that none needs quoting.
         let mut profile = String::from("(version 1)(allow default)");
+        // No setuid program starts inside a sandbox. Agents run `ps`, which is one and writes nothing.
+        profile += "(allow process-exec (with no-sandbox) (literal \"/bin/ps\"))";
         for (verb, paths) in [("deny", &policy.read_only), ("allow", &policy.writable)] {
             for (number, path) in paths.iter().enumerate() {
                 profile += &format!("({verb} file-write* (subpath (param \"{verb}{number}\")))");

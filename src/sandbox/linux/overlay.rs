@@ -1,7 +1,10 @@
 //! Works out the mounts that put folders under a throwaway layer.
 
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -81,8 +84,10 @@ impl Overlay {
         target: &Path,
         mounts: &mut Vec<Mount>,
     ) -> io::Result<()> {
-        for entry in fs::read_dir(folder)? {
-            let name = entry?.file_name();
+        let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
+        let names: Vec<OsString> = names.collect::<io::Result<_>>()?;
+        drop_deleted(&names, upper)?;
+        for name in names {
             let (source, copy, target) =
                 (folder.join(&name), upper.join(&name), target.join(&name));
             let Ok(metadata) = fs::symlink_metadata(&source) else { continue };
@@ -104,6 +109,18 @@ impl Overlay {
         }
         Ok(())
     }
+}
+
+/// Drops from a rebuilt folder the copies of what has since been deleted, and notes the `names` that there are now.
+fn drop_deleted(names: &[OsString], upper: &Path) -> io::Result<()> {
+    let (list, now) = (upper.with_extension("names"), BTreeSet::from_iter(names));
+    for name in fs::read(&list).unwrap_or_default().split(|byte| *byte == b'/') {
+        let name = OsStr::from_bytes(name).to_owned();
+        if !name.is_empty() && !now.contains(&name) {
+            scratch::remove(&upper.join(name))?;
+        }
+    }
+    fs::write(list, names.join("/".as_ref()).as_bytes())
 }
 
 /// Puts a copy of a file in a rebuilt folder, or gives the mount that shows the file itself.

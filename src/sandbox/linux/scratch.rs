@@ -18,7 +18,7 @@ const LONGEST_UNUSED: Duration = Duration::from_secs(24 * 3600);
 /// Deleted when it is dropped, unless it is a session's.
 pub struct Scratch {
     pub folder: PathBuf,
-    pub is_kept: bool,
+    is_kept: bool,
     _lock: File,
 }
 
@@ -124,7 +124,7 @@ fn discard(folder: &Path) {
     }
 }
 
-/// Removes whatever is at `path`, if anything. The kernel leaves a folder with no permissions in each layer, and so may a test.
+/// Removes whatever is at `path`. The kernel leaves a folder with no permissions in each layer, and so may a test.
 pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => {}

@@ -13,9 +13,10 @@ mod unlayered;
 use std::fs;
 use std::path::Path;
 
-use crate::sandbox::{Ran, Sandbox, skip_without_confinement};
+use crate::sandbox::{Ran, Sandbox};
 
 /// A repository outside `/tmp`, if `gov try` has a layer here.
+#[cfg(target_os = "linux")]
 fn project() -> Option<Sandbox> {
     let sandbox = Sandbox::under("/var/tmp");
     sandbox.write("app.py", "old\n");
@@ -23,7 +24,7 @@ fn project() -> Option<Sandbox> {
     sh(&sandbox, "git init -q");
     let ran = sandbox.gov(&["try", "--", "touch", "app.py"]);
     if ran.status != Some(0) || !ran.stderr.is_empty() {
-        skip_without_confinement(&ran.stderr);
+        crate::sandbox::skip_without_confinement(&ran.stderr);
         return None;
     }
     Some(sandbox)
@@ -34,6 +35,7 @@ fn sh(sandbox: &Sandbox, script: &str) -> String {
 }
 
 /// Every path, mode, time and content in the workspace and the home folder.
+#[cfg(target_os = "linux")]
 fn tree(sandbox: &Sandbox) -> String {
     sh(sandbox, "find . ~ -type f -printf '%p %m %T@ ' -exec cksum {} \\; -o -print | sort")
 }

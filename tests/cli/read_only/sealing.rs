@@ -77,6 +77,16 @@ fn a_later_save_wins_over_what_a_try_wrote() {
 }
 
 #[test]
+fn a_folder_with_a_mount_in_it_follows_later_changes_too() {
+    let Some(mut sandbox) = project() else { return };
+    // That makes `GOV_DIR` a mount, as Codex's sandbox does `.git`.
+    sandbox.state = sandbox.work.join(".state");
+    let script = "echo old > gone; gov try -- touch built; rm gone; echo saved > app.py; \
+        gov try -- sh -c 'ls; cat app.py'";
+    assert_eq!(sandbox.run(&["--read-only"], script).exits(0).stdout, "app.py\nbuilt\nsaved\n");
+}
+
+#[test]
 fn a_try_beside_another_has_a_layer_of_its_own() {
     let Some(sandbox) = project() else { return };
     let script = "gov try -- sh -c 'touch first; while echo; do sleep 0.01; done' \
