@@ -15,7 +15,7 @@ use sandbox::{Ran, Sandbox};
 const ENFORCING: &str = r#"
 declare -A paths
 while [ "$1" = -D ]; do paths[${2%%=*}]=${2#*=}; shift 2; done
-rules=${2#'(version 1)(allow default)'} mounts=()
+rules=${2#'(version 1)(allow default)(allow process-exec (with no-sandbox) (literal "/bin/ps"))'} mounts=()
 rule='^\((deny|allow) file-write\* \(subpath \(param "([a-z0-9]+)"\)\)\)(.*)'
 while [[ $rules =~ $rule ]]; do
     path=${paths[${BASH_REMATCH[2]}]} rules=${BASH_REMATCH[3]}

@@ -120,8 +120,9 @@ fn ledger(lines: &str) -> String {
     let script = r#"for command; do gov step shell -- "$command"; done"#;
     let mut run = sandbox.command(&["run", "--", "sh", "-ec", script, "sh"]);
     crate::sandbox::Ran::of(run.args(commands)).exits(0);
-    let file = fs::read_dir(sandbox.state.join("sessions")).unwrap().next().unwrap().unwrap();
-    fs::read_to_string(file.path()).unwrap()
+    let mut paths =
+        fs::read_dir(sandbox.state.join("sessions")).unwrap().map(|it| it.unwrap().path());
+    fs::read_to_string(paths.find(|path| path.is_file()).unwrap()).unwrap()
 }
 
 fn summaries(ledger: &str) -> Vec<String> {
