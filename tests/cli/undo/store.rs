@@ -133,3 +133,19 @@ fn a_write_waits_for_a_slow_snapshot_and_the_person_is_told_if_it_is_killed() {
     sandbox.gov(&["undo"]).exits(1).says("no snapshot");
     assert_eq!(files(&sandbox, "a b"), "1 unseen");
 }
+
+#[test]
+fn a_turn_of_which_nothing_could_be_stored_is_not_passed_over() {
+    let sandbox = project("");
+    let agent = Agent::new(&sandbox);
+    agent.turn(|it| it.write("a", "1"));
+    // As on a full disk, the timeline cannot be written.
+    let index = agent.chat.ledger().with_extension("").join("timeline.json");
+    let intact = fs::read(&index).unwrap();
+    fs::write(&index, "{").unwrap();
+    agent.turn(|it| assert!(it.write("b", "2").contains(CANNOT)));
+    fs::write(&index, intact).unwrap();
+    sandbox.gov(&["undo"]).exits(1).says("turn 2 has no snapshot");
+    sandbox.gov(&["revert"]).exits(1).says("no snapshot");
+    assert_eq!(files(&sandbox, "a b"), "a0 2");
+}
