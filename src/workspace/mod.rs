@@ -5,6 +5,7 @@
 
 // Snapshots and their store.
 mod baseline;
+mod children;
 mod copier;
 mod expiry;
 mod folder;
@@ -43,6 +44,7 @@ mod timeline;
 // Taking back.
 mod apply;
 mod chosen;
+mod goal;
 mod plan;
 mod request;
 mod restore;

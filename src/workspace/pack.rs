@@ -22,8 +22,8 @@ const ROW: usize = 56;
 const ROW_1: usize = 48;
 /// A frame is written once it holds this much.
 const FRAME: usize = 256 << 10;
-/// The first snapshot of a workspace keeps an agent waiting, so speed counts for more than size.
-const LEVEL: i32 = -1;
+/// The first snapshot of a workspace keeps an agent waiting. A faster level leaves source code a sixth larger.
+const LEVEL: i32 = 1;
 
 #[derive(Clone, Copy)]
 pub struct Place {

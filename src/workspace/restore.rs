@@ -10,9 +10,10 @@ use foldhash::HashSet;
 
 use super::calls::{self, Call};
 use super::folder::Folder;
+use super::goal::{Goal, Task};
 use super::plan::Plan;
 use super::record::{self, FORMAT, Journal, JournalPart, Part, RestoreRow, Root};
-use super::request::{Goal, Request, Task};
+use super::request::Request;
 use super::scope::name_for;
 use super::store::Store;
 use super::timeline::Timeline;

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use rustix::fs::FileType;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::children::{Child, add_names, children, gone};
 use super::copier::{Copier, Job};
 use super::folder::{Folder, Metadata, OnDenied};
 use super::foreign::is_same;
@@ -70,9 +71,6 @@ struct Place<'a> {
     has_same_rules: bool,
 }
 
-/// A name in a folder, and what the earlier snapshot has at and below it.
-type Child<'a> = (&'a [u8], &'a [Entry]);
-
 /// Returns the difference from `known`.
 pub fn scan(scope: &Scope, mode: ScanMode, known: &Snapshot) -> anyhow::Result<Snapshot> {
     let started = snapshot::now();
@@ -103,30 +101,6 @@ pub fn scan(scope: &Scope, mode: ScanMode, known: &Snapshot) -> anyhow::Result<S
     let (entries, _) =
         listed.with_context(|| format!("cannot take in {}", scope.root.display()))?;
     Ok(Snapshot { started, entries })
-}
-
-/// Splits what a snapshot has below a folder by the names in it.
-fn children(mut below: &[Entry]) -> Vec<Child<'_>> {
-    let mut children = Vec::new();
-    while let Some(first) = below.first() {
-        let is_inside = |entry: &Entry| entry.path.starts_with(&first.path);
-        let is_leaf = matches!(first.node, Node::File { .. });
-        let (own, rest) =
-            below.split_at(if is_leaf { 1 } else { below.partition_point(is_inside) });
-        children.push((first.path.name(), own));
-        below = rest;
-    }
-    children
-}
-
-fn add_names<'a>(children: &mut Vec<Child<'a>>, names: &'a [Vec<u8>]) {
-    children.extend(names.iter().map(|name| (&name[..], &[][..])));
-    children.sort_by_key(|(name, _)| *name);
-    children.dedup_by_key(|(name, _)| *name);
-}
-
-fn gone(entries: &[Entry]) -> impl Iterator<Item = Entry> {
-    entries.iter().map(|entry| Entry::new(entry.path.clone(), Node::Absent, StatInfo::default()))
 }
 
 impl Scan<'_> {

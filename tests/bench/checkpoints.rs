@@ -1,6 +1,6 @@
 //! Snapshots and undo, beside `git status` and a second git folder.
 //!
-//! A snapshot is timed as the whole hook that takes it. The files are pieces of this project's own sources.
+//! A snapshot is timed as the whole hook that takes it. The ratios are to `git status`. The files are pieces of this project's own sources.
 
 use std::fs;
 use std::io::Write;

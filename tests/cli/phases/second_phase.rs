@@ -26,7 +26,7 @@ fn a_checkpoint_alone_runs_the_command_once_and_can_be_reverted() {
     let sandbox = repository();
     sandbox.run(&["--checkpoint"], "echo $GOV_PHASE >> app.py; exit 3").exits(3);
     assert_eq!(contents(&sandbox, "app.py").unwrap(), "old\nexecute\n");
-    assert!(shown(&sandbox).contains("Turns\nturn 1: 1 file\nmodified app.py\n"));
+    assert!(shown(&sandbox).contains("\nmodified app.py\n\nNext"));
     sandbox.gov(&["revert"]).exits(0);
     assert_eq!(contents(&sandbox, "app.py").unwrap(), "old\n");
 }

@@ -86,7 +86,7 @@ fn with_little_room_or_no_store_the_agent_goes_on_and_the_person_is_told_once() 
         let said =
             [agent.write("a", "1"), agent.script("echo 1 > b"), agent.chat.end_turn()].concat();
         assert!(said.matches(CANNOT).count() == 1 && !said.contains("deny"), "{said}");
-        sandbox.gov(&["undo"]).exits(1).says("no snapshot");
+        sandbox.gov(&["undo"]).exits(1).says(if is_full { "no snapshot" } else { "cannot create" });
         assert_eq!(files(&sandbox, "a b"), "1 1");
     }
 }
