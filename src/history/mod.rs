@@ -14,6 +14,7 @@ mod interrupt;
 mod pipeline;
 mod replay;
 mod runs;
+mod session;
 mod titles;
 mod totals;
 mod usage;
@@ -29,9 +30,8 @@ use crate::agents::transcript::{ReadOptions, Transcript, TranscriptEntry, Transc
 use crate::config::Settings;
 use crate::ledger::Ledger;
 use crate::rule::event::Action;
-use crate::rule::record::{Entry, Step, StepNumber, Usage};
+use crate::rule::record::Entry;
 use crate::rule::step::Time;
-use crate::rule::summary;
 use crate::testing::paths::may_hold_tests;
 use archive::Archived;
 pub use archiving::Archiver;
@@ -41,43 +41,10 @@ pub use files::{ConversationSources, Inputs};
 pub use interrupt::interrupted_at;
 use replay::Replay;
 use runs::Run;
+pub use session::Session;
 pub use titles::{Titles, of_ledger as titles_of};
 pub use usage::{finished_usage, missing_usage};
 pub use window::Window;
-
-/// One session, already cut to the window that was asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Session {
-    pub ledger: Ledger,
-    /// It comes from a transcript, so it was not governed.
-    pub replayed: bool,
-    /// The ledger, or the transcript of the main conversation.
-    pub path: PathBuf,
-    /// The replies that the window cut off at its start.
-    pub earlier: Vec<(Time, Usage)>,
-    /// What each step asked for, if it was replayed with no summary.
-    actions: Vec<Action>,
-}
-
-impl Session {
-    /// The summary of a step that was replayed with none.
-    pub fn late_summary(&self, step: StepNumber) -> Option<String> {
-        self.actions.get((step as usize).checked_sub(1)?).map(summary::of)
-    }
-
-    /// The path of the file that a step read whole, if it did. It may not have been redacted.
-    pub fn file_read<'a>(&'a self, step: &'a Step) -> Option<&'a str> {
-        const READERS: [&str; 4] = ["read", "read_file", "view", "show_file"];
-        let subject = match self.actions.get((step.step as usize).checked_sub(1)?) {
-            Some(Action::Look { what, .. }) => what,
-            _ => &step.summary,
-        };
-        // A part of a file is described as `PATH offset=10`.
-        let is_whole = !subject.is_empty() && !subject.contains('=');
-        let is_reader = READERS.iter().any(|name| step.tool.eq_ignore_ascii_case(name));
-        (is_reader && is_whole).then_some(subject)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
