@@ -119,10 +119,8 @@ impl Reader<'_> {
                 let at = self.tick(line);
                 self.stream.start_turn(&mut self.out, record, at, line.key());
             }
-            b"system" if record.get("subtype").is("local_command") => {
-                if record.get("content").word().starts_with(b"<local-command-std") {
-                    self.forget_command();
-                }
+            b"system" if record.get("content").word().starts_with(b"<local-command-std") => {
+                self.forget_command();
             }
             b"pr-link" => {
                 if let Some(number) = record.get("prNumber").number() {

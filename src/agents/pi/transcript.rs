@@ -135,7 +135,10 @@ impl Reader<'_> {
         match message.get("stopReason").word() {
             b"aborted" => return self.out.interrupt(at, key),
             // A request that failed is no stall.
-            b"error" => return drop(self.out.event(at, key, Event::Report)),
+            b"error" => {
+                self.out.event(at, key, Event::Report);
+                return;
+            }
             _ => {}
         }
         for block in message.get("content").items().filter(|it| it.get("type").is("toolCall")) {
