@@ -91,7 +91,9 @@ fn in_a_script(rig: &mut Rig, rounds: usize, prompt: &str) -> Ran {
 fn a_script_that_repeats_itself_is_stopped(agent: Agent) {
     let mut rig = Rig::new(agent);
     in_a_script(&mut rig, 12, "Finish the work").exits(121);
-    assert_eq!(replies(&rig), 2 * 6);
+    // Codex is sent back to end any goal, and may reply to that before it is stopped.
+    let more = if agent == Agent::Codex { 2 } else { 0 };
+    assert!((2 * 6..=2 * 6 + more).contains(&replies(&rig)), "{}", replies(&rig));
     assert_eq!(rig.stats()["stalls"][0]["repeats"], 5);
 }
 
