@@ -43,7 +43,8 @@ macro_rules! parts {
 parts! {
     str, String => |text| text.as_bytes();
     Path, PathBuf => |path| path.as_os_str().as_encoded_bytes();
-    bool, u32, u64, usize, i64 => |number| (*number as u64).to_le_bytes().as_slice();
+    u64 => |number| number.to_le_bytes().as_slice();
+    bool, u32, usize, i64 => |number| *number as u64;
     Time => |time| (time.timestamp(), time.timestamp_subsec_nanos());
     SystemTime => |time| Time::from(*time);
 }
