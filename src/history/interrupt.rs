@@ -30,3 +30,34 @@ pub fn interrupted_at(ledger: &Ledger) -> Option<Time> {
     });
     last.and_then(|(is_interrupt, at)| at.filter(|_| is_interrupt))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn ends_with_esc(agent: &str, records: &[&Value]) -> bool {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let lines = records.iter().map(|record| format!("{record}\n"));
+        std::fs::write(&file, String::from_iter(lines)).unwrap();
+        let actor = json!({"at": "2026-03-01T12:00:00Z", "type": "actor", "actor": 0, "id": "c",
+            "agent": agent, "transcript": file.path()});
+        let records = vec![serde_json::from_value(actor).unwrap()];
+        interrupted_at(&Ledger { records, ..Ledger::default() }).is_some()
+    }
+
+    #[test]
+    fn esc_stands_until_the_next_prompt() {
+        let at = "2026-03-01T12:00:05Z";
+        let esc = json!({"type": "info", "content": "Request cancelled.", "timestamp": at});
+        let result = json!({"type": "user", "content": [{"functionResponse": {}}]});
+        let prompt = json!({"type": "user", "content": [{"text": "Go on"}]});
+        assert!(ends_with_esc("gemini", &[&prompt, &esc, &json!({"type": "gemini"}), &result]));
+        assert!(!ends_with_esc("gemini", &[&esc, &prompt]));
+        let (esc, prompt) =
+            (json!({"type": "abort", "timestamp": at}), json!({"type": "user.message"}));
+        assert!(ends_with_esc("copilot", &[&prompt, &esc, &json!({"type": "assistant.turn_end"})]));
+        assert!(!ends_with_esc("copilot", &[&esc, &prompt]));
+    }
+}

@@ -59,10 +59,15 @@ fn other_output(record: Json<'_>) -> Option<&'static str> {
     is_stream.then_some("Gemini CLI's stream-json output")
 }
 
+fn is_result(content: Json<'_>) -> bool {
+    content.items().any(|part| part.get("functionResponse").exists())
+}
+
 fn is_interrupt(record: Json<'_>) -> Option<bool> {
     match record.get("type").word() {
         b"info" => record.get("content").text().starts_with("Request cancelled").then_some(true),
-        b"user" | b"gemini" => Some(false),
+        // The reply that was cut short and its calls' results are written after the notice.
+        b"user" => (!is_result(record.get("content"))).then_some(false),
         _ => None,
     }
 }
@@ -227,8 +232,7 @@ fn message(
     match record.get("type").word() {
         b"user" => {
             // Tool results and Gemini's own notes are filed as the user's too.
-            let is_result = content.items().any(|part| part.get("functionResponse").exists());
-            let prompt = (!is_result).then(|| content.text())?;
+            let prompt = (!is_result(content)).then(|| content.text())?;
             (!prompts::is_own(&prompt)).then(|| with_role(Role::Prompt(prompt)))
         }
         b"gemini" if first_text.is(prompts::AFTER_SUMMARY) => Some(with_role(Role::Compaction)),
