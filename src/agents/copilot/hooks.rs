@@ -47,6 +47,8 @@ struct State {
     reply: Option<Time>,
     /// When its turn ended, unless another has begun or the process has closed the conversation.
     stopped_at: Option<Time>,
+    /// Its turn is taken to be a hook's only because it began so soon.
+    is_guessed: bool,
     plan_mode: bool,
     /// It was compacted, and no hook that can tell the model anything has come since.
     needs_briefing: bool,
@@ -116,6 +118,9 @@ impl HookParser for Hooks {
             }
             "Stop" => {
                 state.end_reply(&mut parsed.events);
+                let was_hooks = payload.get("stop_hook_active").is_true();
+                let was_wrong = std::mem::take(&mut state.is_guessed) && !was_hooks;
+                parsed.events.extend(was_wrong.then_some(Event::Report));
                 parsed.events.push(Event::TurnEnd);
                 parsed.finishing = Some(Finishing::USUAL);
                 (state.reply, state.stopped_at) = (None, at);
@@ -181,6 +186,7 @@ impl State {
         let text = planning.map_or(text, str::trim_start);
         let pause = at.zip(self.stopped_at.take()).map(|(at, stopped)| at - stopped);
         let is_hooks = pause.is_some_and(|it| it <= AT_ONCE) && !home::was_typed(text);
+        self.is_guessed = is_hooks && !text.starts_with(AUTOPILOT);
         if text.starts_with("<system_notification>") {
             return Some(text.into());
         } else if is_hooks || is_sent_back(text) || text.starts_with(AUTOPILOT) {

@@ -12,11 +12,13 @@ use crate::agents::{Finishing, HookInput, HookParser, ToolInput, hook};
 use crate::json::Json;
 use crate::rule::event::{Action, Actor, Done, Event};
 use crate::rule::messages::is_sent_back;
-use crate::rule::step::fingerprint;
+use crate::rule::step::{Time, fingerprint};
 
 pub const EVENTS: &str =
     "SessionStart BeforeAgent BeforeModel BeforeTool AfterTool Notification AfterAgent SessionEnd";
 
+/// A prompt that comes this soon after a turn, and that nobody typed, is a hook's.
+const AT_ONCE: chrono::TimeDelta = chrono::TimeDelta::seconds(3);
 const OPEN_CALLS_KEPT: usize = 256;
 /// Past this many, those with no open call are forgotten.
 const CONVERSATIONS_KEPT: usize = 256;
@@ -42,6 +44,8 @@ struct Conversation {
     summary: Option<u64>,
     /// It was compacted, and no hook that can tell the model anything has come since.
     needs_briefing: bool,
+    /// When its turn ended, unless another has begun.
+    stopped_at: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -95,11 +99,15 @@ impl HookParser for Hooks {
                 let is_typed =
                     std::mem::replace(&mut conversation.log, log) != log || log.is_none();
                 let prompt = payload.get("prompt").text();
+                let at = payload.get("timestamp").time();
+                let pause =
+                    at.zip(conversation.stopped_at.take()).map(|(at, stopped)| at - stopped);
                 parsed.takes_note = !is_typed || is_sent_back(&prompt);
-                parsed.events.push(if parsed.takes_note {
-                    Event::TurnStart
-                } else {
-                    Event::Prompt(prompt)
+                parsed.events.push(match pause {
+                    _ if !parsed.takes_note => Event::Prompt(prompt),
+                    Some(pause) if pause <= AT_ONCE => Event::TurnStart,
+                    // It may be a program's, which no log tells of.
+                    _ => Event::Report,
                 });
                 parsed.takes_briefing = true;
             }
@@ -107,6 +115,7 @@ impl HookParser for Hooks {
                 conversation.open.retain(|call| call.started.is_none());
                 conversation.next_reply(&mut parsed);
                 parsed.events.push(Event::TurnEnd);
+                conversation.stopped_at = payload.get("timestamp").time();
                 parsed.finishing = Some(Finishing::USUAL);
                 parsed.last_message = payload.get("prompt_response").string();
             }
