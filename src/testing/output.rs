@@ -54,6 +54,10 @@ fn unescape(json: &str) -> String {
         text.push_str(&rest[..at]);
         let code = || char::from_u32(u32::from_str_radix(rest.get(at + 2..at + 6)?, 16).ok()?);
         let (character, length) = match rest.as_bytes()[at..] {
+            [b'"', ..] if text.is_empty() || text.ends_with('\n') => {
+                rest = &rest[at + 1..];
+                continue;
+            }
             [b'"', ..] => ('\n', 1),
             [_, b'n', ..] => ('\n', 2),
             [_, b'r', ..] => ('\r', 2),

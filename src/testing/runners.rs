@@ -105,7 +105,7 @@ pub const RUNNERS: [Runner; 15] = [
     },
     Runner {
         name: "mocha",
-        summary: &[&["{passed} passing ({word})"]],
+        summary: &[&["{passed} passing ({any})"]],
         extra: &["{failed} failing"],
         empty: &["Error: No test files found{any}"],
         separate_failure: Some("1 failing"),

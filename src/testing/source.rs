@@ -144,7 +144,7 @@ impl Comparison {
         let mut removed = 0;
         for old in lost {
             let shares_body =
-                |it: &Test| 2 * it.body.intersection(&old.body).count() >= old.body.len();
+                |it: &Test| 2 * it.body.intersection(&old.body).count() > old.body.len();
             match added.iter().position(shares_body).map(|at| added.swap_remove(at)) {
                 Some(test) => skipped += u32::from(test.is_skipped && !old.is_skipped),
                 None => removed += 1,
