@@ -25,11 +25,11 @@ fn every_output_shows_a_stall_and_none_calls_it_a_loop() {
     assert_eq!(stalled().stats()["stalls"], found);
     for (command, shown) in [
         ("stats", "Stalls   1, at step 2 (4 repeats)"),
-        ("stats --csv", ",1\n"),
+        ("stats --csv", ",false,1,0,,,,\n"),
         ("stats --by day --csv", "cost_partial,stalls\n"),
         ("log", "(NO_PROGRESS, failed, nothing new, why)"),
         ("log --json", r#""failed":null,"new":null,"stall":2,"starts_stall":false"#),
-        ("export --format csv", ",true,false,2,true\n"),
+        ("export --format csv", ",true,false,2,true,"),
         ("export --format otlp", r#""gov.stalls","value":{"intValue":"1"}"#),
         ("export --format otlp", r#""gen_ai.provider.name","value":{"stringValue":"anthropic"}"#),
         ("report -o -", "Stall from step 2"),
