@@ -48,8 +48,16 @@ pub fn end_turn(
     let deadline = limit.map(|limit| Instant::now() + limit);
     let ledger = Ledger::read(&undo.store.ledger_path(undo.session));
     let records = ledger.map(|ledger| ledger.records).unwrap_or_default();
-    let mut turn =
-        Turn { undo, number, end, write, stored: records.len(), records, notices: Vec::new() };
+    let mut turn = Turn {
+        undo,
+        number,
+        end,
+        write,
+        stored: records.len(),
+        records,
+        is_blind: !undo.settings.undo,
+        notices: Vec::new(),
+    };
     turn.record_diff();
     let send_back = if end.may_verify { turn.verify(deadline) } else { None };
     if end.shows_receipt && send_back.is_none() {
@@ -66,6 +74,8 @@ struct Turn<'a> {
     /// Those of the ledger, and from `stored` on the new ones.
     records: Vec<Record>,
     stored: usize,
+    /// There is no whole diff, so any command may have changed files.
+    is_blind: bool,
     notices: Vec<String>,
 }
 
@@ -100,6 +110,7 @@ impl Turn<'_> {
 
     fn record_diff(&mut self) {
         let (diff, notice) = self.undo.end_turn(self.number);
+        self.is_blind |= notice.is_some() || diff.as_ref().is_some_and(|diff| diff.is_partial);
         self.notices.extend(notice);
         // What a person has done to the same files since is no part of it.
         if !self.may_have_changed() {
@@ -109,7 +120,7 @@ impl Turn<'_> {
         let changes = match diff {
             Some(diff) => diff::summarise(&diff, self.undo.workspace),
             // The turn has taken back all that it changed.
-            None if earlier.is_some() || self.undo.settings.undo && self.files_changed() => {
+            None if !self.is_blind && (earlier.is_some() || self.files_changed()) => {
                 Changes { turn: self.number, ..Changes::default() }
             }
             None => return,
@@ -135,15 +146,13 @@ impl Turn<'_> {
             })
         };
         let diff = self.diff_in(&self.records);
-        // With no snapshot, any command may have changed files.
-        let is_blind = !self.undo.settings.undo || diff.is_some_and(|it| it.not_undoable > 0);
         let has_changed = match previous {
-            _ if is_blind && has_step(Kind::Write) => true,
+            _ if self.is_blind && has_step(Kind::Write) => true,
             Some(previous) => diff != self.diff_in(&self.records[..previous]),
             None => self.files_changed(),
         };
         // A command such as `npm install` can cure a failure, and change no file.
-        if !(has_changed || has_step(Kind::Run) && (previous.is_some() || is_blind)) {
+        if !(has_changed || has_step(Kind::Run) && (previous.is_some() || self.is_blind)) {
             self.tell_failure();
             return None;
         }

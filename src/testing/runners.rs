@@ -33,7 +33,12 @@ pub const RUNNERS: [Runner; 15] = [
     Runner {
         name: "pytest",
         summary: &[&["{counts} in {number}s{any}", "{counts} in {number} seconds"]],
-        empty: &["no tests ran in {any}", "{number} warning{any} in {number}s"],
+        failure: &["FAILED {any}.py::{any}"],
+        empty: &[
+            "no tests ran in {any}",
+            "1 warning in {number}s",
+            "{number} warnings in {number}s",
+        ],
         ..USUAL
     },
     Runner {
@@ -95,6 +100,7 @@ pub const RUNNERS: [Runner; 15] = [
     Runner {
         name: "bun test",
         summary: &[&["{failed} fail"], &["{passed} pass", "Ran {number} {word} across {any}"]],
+        failure: &["(fail) {any}"],
         empty: &[
             "Ran 0 tests across {any}",
             "No tests found!",

@@ -208,6 +208,7 @@ fn a_good_summary_counts_only_if_it_is_the_whole_story() {
         ("pytest", false, pytest, Unknown),
         ("pytest a | tail -1; pytest b | tail -1", true, pytest, Unknown),
         ("pytest | tail", true, "!!!!! KeyboardInterrupt !!!!!\n3 passed in 0.01s\n", Unknown),
+        ("pytest | tail", true, "1 warning, 1 error in 0.18s\n", Failed),
         ("pytest | tail", true, "2 skipped in 0.01s\n", Empty),
         ("npm test | tail", true, "3 passed in 0.01s\nnpm error code 1\n", Unknown),
         ("go test ./... | grep -E '^(ok|FAIL)'", true, go, Passed),
