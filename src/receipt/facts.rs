@@ -1,5 +1,6 @@
 //! Picks from a session's records those that bear on a receipt.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
@@ -60,8 +61,8 @@ struct Facts<'a> {
     all: Vec<(u32, Fact<'a>)>,
     /// The steps that have not ended, each with the place of its first fact.
     open: HashMap<StepNumber, (&'a Step, usize)>,
-    /// The files of tests that the session has written whole.
-    own_tests: HashSet<&'a PathBuf>,
+    /// The names of the files of tests that the session has written whole.
+    own_tests: HashSet<&'a OsStr>,
 }
 
 impl<'a> Facts<'a> {
@@ -70,7 +71,8 @@ impl<'a> Facts<'a> {
             return;
         }
         let mut edits = step.edits;
-        let mut test_files = step.paths.iter().filter(|path| paths::is_test(path)).peekable();
+        let test_files = step.paths.iter().filter(|path| paths::is_test(path));
+        let mut test_files = test_files.filter_map(|path| path.file_name()).peekable();
         if edits.writes_test_file {
             self.own_tests.extend(test_files);
         } else if test_files.peek().is_some() && test_files.all(|it| self.own_tests.contains(it)) {

@@ -50,9 +50,11 @@ impl TestCommand {
             0 => edits.code || walk.rewrites,
             _ => walk.rewrites || edits.code && walk.edits_named_files,
         };
-        edits.deletes_test_file = walk.removes_test_file;
-        edits.writes_test_file =
-            !walk.removes_test_file && changed.iter().any(|it| paths::is_test(it));
+        let test_files = || changed.iter().filter(|path| paths::is_test(path));
+        let is_scratch = test_files().next().is_some()
+            && test_files().all(|path| paths::is_scratch(path, workspace));
+        edits.deletes_test_file = walk.removes_test_file && !is_scratch;
+        edits.writes_test_file = !walk.removes_test_file && test_files().next().is_some();
         (walk.finish(), edits)
     }
 
@@ -85,6 +87,8 @@ struct Walk {
     rewrites: bool,
     edits_named_files: bool,
     removes_test_file: bool,
+    /// The files that its redirects write.
+    written: Vec<String>,
 }
 
 impl Walk {
@@ -150,7 +154,10 @@ impl Walk {
             if let Redirect::Output { is_stdout: true, target, .. } = redirect {
                 match self.tests.runs > runs {
                     true => self.tests.view.is_unseen |= self.log.replace(text(target)).is_some(),
-                    false => self.edits_named_files = true,
+                    false => {
+                        self.edits_named_files = true;
+                        self.written.push(text(target));
+                    }
                 }
             }
         }
@@ -201,7 +208,8 @@ impl Walk {
             self.does_more |= !programs::is_setup(command);
             self.rewrites |= programs::rewrites_files(command);
             self.edits_named_files |= programs::changes_operands(command);
-            let is_test = |path: &String| paths::is_test(Path::new(path));
+            let is_test =
+                |path: &String| paths::is_test(Path::new(path)) && !self.written.contains(path);
             self.removes_test_file |= programs::removed(command).iter().any(is_test);
         }
     }

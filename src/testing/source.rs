@@ -93,12 +93,10 @@ pub fn count(path: &Path, text: &str) -> Count {
     })
 }
 
-/// A mark that comes or goes with its test skips nothing that ran before.
+/// A mark that comes with a new test skips nothing that ran before.
 pub fn added_skips(old: Count, new: Count) -> i32 {
-    match new.skips - old.skips {
-        added @ 1.. => (added - (new.tests - old.tests).max(0)).max(0),
-        removed => removed,
-    }
+    let added = new.skips - old.skips;
+    if new.tests > old.tests { added.min(0) } else { added }
 }
 
 struct Test {

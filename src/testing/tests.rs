@@ -245,6 +245,16 @@ fn a_command_s_edits_count_only_after_its_tests() {
     }
 }
 
+#[test]
+fn a_command_that_removes_its_own_test_file_removes_no_test() {
+    for (command, expected) in
+        [("rm test_a.py", true), ("echo > test_a.py; pytest; rm test_a.py", false)]
+    {
+        let (_, edits) = TestCommand::find(command, &["test_a.py".into()], None);
+        assert_eq!(edits.deletes_test_file, expected, "{command}");
+    }
+}
+
 fn compare(files: &[(&str, &str, &str)]) -> (u32, u32) {
     let mut comparison = Comparison::default();
     files.iter().for_each(|(path, old, new)| comparison.add(Path::new(path), old, new));
