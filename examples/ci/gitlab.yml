@@ -1,17 +1,25 @@
 # Copy to .gitlab-ci.yml, and start it with "Run pipeline". It needs the CI/CD variables ANTHROPIC_API_KEY and
 # GOV_RELEASE, the URL of the folder that has the archives of a release. It is written for a project that uses npm.
+spec:
+  inputs:
+    task:
+      description: What the agent is to do
+      default: ""
+    approval:
+      description: Whether the agent first gathers read-only, and waits for approval of its plan
+      default: "yes"
+      options: ["yes", "no"]
+---
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "web"
 
 variables:
+  # Through a variable, so that neither GitLab nor the shell reads the task as code.
   TASK:
-    description: What the agent is to do
-    value: ""
-  APPROVAL:
-    description: Whether the agent first gathers read-only, and waits for approval of its plan
-    value: "yes"
-    options: ["yes", "no"]
+    value: $[[ inputs.task ]]
+    expand: false
+  APPROVAL: $[[ inputs.approval ]]
   # Artifacts must lie in the project's folder.
   GOV_DIR: $CI_PROJECT_DIR/.gov
 

@@ -85,8 +85,10 @@ class Gate(Case):
 
     def test_gitlabs_schema_accepts_the_pipeline(self):
         check = ["-m", "check_jsonschema", "-q", "--builtin-schema", "vendor.gitlab-ci"]
-        pipeline = PROJECT / "examples/ci/gitlab.yml"
-        subprocess.run([sys.executable, *check, pipeline], check=True)
+        # The checker takes one document at a time.
+        for document in (PROJECT / "examples/ci/gitlab.yml").read_text().split("\n---\n"):
+            command = [sys.executable, *check, "--default-filetype", "yaml", "-"]
+            subprocess.run(command, input=document, text=True, check=True)
 
 
 class Schemas(Case):

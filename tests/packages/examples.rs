@@ -95,7 +95,8 @@ fn github_governs_codex_as_its_action_starts_it() {
 
 /// Runs a job as GitLab's runner does, with the artifacts of the job before it.
 fn gitlab_job(machine: &Machine, name: &str, script: Vec<Turn>) -> Ran {
-    let pipeline = yaml(include_str!("../../examples/ci/gitlab.yml"));
+    let pipeline =
+        yaml(include_str!("../../examples/ci/gitlab.yml").split_once("\n---\n").unwrap().1);
     let (job, work) = (&pipeline[name], machine.rig.sandbox.work.to_str().unwrap());
     let base = &pipeline[job["extends"].as_str().unwrap()];
     let own =
