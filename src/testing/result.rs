@@ -9,6 +9,8 @@ use super::template::{self, Counts};
 
 /// No summary is longer.
 const LONGEST_LINE: usize = 400;
+/// Agents drop the blank lines around an output, so one that is this much shorter than asked for may be cut.
+const TRIMMED_LINES: u32 = 3;
 
 /// All that is kept of a test run. This is a stored format, as part of a ledger.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,7 +117,7 @@ impl Reading {
         let tallies = RUNNERS.iter().map(Tally::new).collect();
         let mut reading = Self { tallies, lines: 0, gave_up: false, has_doubt: false };
         let mut spaced = String::new();
-        for line in output.plain().lines() {
+        for line in output.plain().trim().lines() {
             reading.lines += 1;
             // A progress bar is drawn over after a carriage return.
             let line = line.trim_end().rsplit('\r').next().unwrap_or_default();
@@ -153,7 +155,8 @@ fn without_frame(line: &str) -> &str {
 impl TestCommand {
     pub fn result(&self, output: &Output) -> TestResult {
         let reading = Reading::of(output);
-        let is_cut_to = |most: Option<u32>| most.is_some_and(|most| reading.lines >= most);
+        let is_cut_to =
+            |most: Option<u32>| most.is_some_and(|most| reading.lines + TRIMMED_LINES >= most);
         let lacks_end = output.lacks_end || is_cut_to(self.view.head);
         let lacks_start = output.has_gap() || is_cut_to(self.view.tail);
         let is_partial = lacks_end || lacks_start || self.view.is_filtered;

@@ -28,7 +28,8 @@ const USUAL: Runner = Runner {
     has_parts: false,
 };
 
-/// A line belongs to the first runner that has it. nextest comes before cargo, whose lines it quotes.
+/// A line belongs to the first runner that has it. nextest comes before cargo, whose lines it quotes, and Maven
+/// before vitest, whose line starts alike.
 pub const RUNNERS: [Runner; 15] = [
     Runner {
         name: "pytest",
@@ -77,6 +78,13 @@ pub const RUNNERS: [Runner; 15] = [
         ],
         empty: &["ok {any} [no tests to run]", "? {word} [no test files]"],
         separate_failure: Some("FAIL"),
+        has_parts: true,
+        ..USUAL
+    },
+    Runner {
+        name: "maven",
+        summary: &[&["Tests run: {total}, {counts}"], &["BUILD SUCCESS"]],
+        empty: &["No tests to run.", "Tests are skipped."],
         has_parts: true,
         ..USUAL
     },
@@ -141,13 +149,6 @@ pub const RUNNERS: [Runner; 15] = [
         ]],
         failure: &["FAILURES!", "ERRORS!"],
         empty: &["No tests executed!"],
-        ..USUAL
-    },
-    Runner {
-        name: "maven",
-        summary: &[&["Tests run: {total}, {counts}"], &["BUILD SUCCESS"]],
-        empty: &["No tests to run.", "Tests are skipped."],
-        has_parts: true,
         ..USUAL
     },
     Runner {

@@ -94,7 +94,8 @@ fn no_cut_of_an_output_gives_a_wrong_result_or_count() {
             let cuts = [("head", &lines[..count]), ("tail", &lines[lines.len() - count..])];
             for (filter, kept) in cuts {
                 let command = format!("{command} 2>&1 | {filter} -n {count}");
-                let cut = result(&command, true, &(kept.join("\n") + "\n"));
+                let output = Output::new(&(kept.join("\n") + "\n"), Some(true));
+                let cut = find(&command).unwrap().result(&output);
                 assert!([whole.outcome, Unknown].contains(&cut.outcome), "{case}: {command}");
                 assert!([whole.passed, None].contains(&cut.passed), "{case}: {command}");
             }
@@ -220,7 +221,7 @@ fn a_good_summary_counts_only_if_it_is_the_whole_story() {
         ("timeout 5 go test ./... | tail", true, go, Unknown),
         ("go test ./... && make lint", false, go, Unknown),
         ("mise run test | tail", true, "[test] ok  \tapp/a\t0.1s\n", Passed),
-        ("cargo test 2>&1 | tail -1", true, "error: could not compile `app` (lib test)\n", Failed),
+        ("cargo test 2>&1 | tail", true, "error: could not compile `app` (lib test)\n", Failed),
     ] {
         assert_eq!(result(command, succeeded, output).outcome, expected, "{command}");
     }
