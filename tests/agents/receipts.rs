@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use crate::rig::script::*;
 use crate::rig::{Agent, Rig};
 use crate::sandbox::Ran;
+use crate::screen::Screen;
 
 on_each_agent!(test_runs_are_read_live_and_from_the_transcript);
-on_agents!(a_failed_verifying_sends_it_back_in_the_same_turn: claude, codex, gemini, copilot, qwen, pi);
+on_agents!(a_failed_verifying_sends_it_back_in_the_same_turn: codex, gemini, copilot, qwen, pi; claude);
 on_agents!(a_failure_is_recorded_and_shown_where_it_cannot_be_sent_back: opencode; kilo);
+on_agents!(a_person_sees_it_sent_back_and_then_the_receipt: claude, opencode; codex, gemini, copilot, qwen, pi, kilo);
 // These three would wait for a minute at most.
 on_agents!(a_slow_command_neither_crashes_it_nor_passes: qwen; copilot, gemini);
 
@@ -83,4 +85,14 @@ fn a_slow_command_neither_crashes_it_nor_passes(agent: Agent) {
         rig.stats()["tests"]["state"],
         if agent == Agent::Qwen { "unknown" } else { "passed" }
     );
+}
+
+fn a_person_sees_it_sent_back_and_then_the_receipt(agent: Agent) {
+    let rig = project(agent);
+    rig.gov(&["install", agent.name()]).exits(0);
+    rig.gov(&["verify", UNITTEST]).exits(0);
+    let screen = Screen::open(&rig, agent);
+    let calls = [change("x = 1"), say("All pass."), change("FIXED = 1")];
+    screen.turn("Fix the login", &calls, Some("turn 1 changed 1 file (+2 -0)"), "Fixed.");
+    assert_eq!((turns(&rig).len(), &rig.stats()["tests"]["state"]), (1, &json!("passed")));
 }
