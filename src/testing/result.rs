@@ -1,16 +1,24 @@
 //! Decides how a test run went: by its runner's summary, and else by its exit status.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::command::TestCommand;
 use super::output::Output;
 use super::runners::{DOUBTS, GAVE_UP, RUNNERS, Runner};
-use super::template::{self, Counts};
+use super::template::{self, Counts, Sieve};
 
 /// No summary is longer.
 const LONGEST_LINE: usize = 400;
 /// Agents drop the blank lines around an output, so one that is this much shorter than asked for may be cut.
 const TRIMMED_LINES: u32 = 3;
+
+static SIEVE: LazyLock<Sieve> = LazyLock::new(|| {
+    let lists =
+        |it: &'static Runner| it.summary.iter().copied().chain([it.extra, it.failure, it.empty]);
+    Sieve::new(RUNNERS.iter().flat_map(lists).chain([GAVE_UP, DOUBTS]).flatten().copied())
+});
 
 /// All that is kept of a test run. This is a stored format, as part of a ledger.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,7 +140,7 @@ impl Reading {
 
     fn read(&mut self, line: &str) {
         let is_in = |list: &[&str]| list.iter().any(|it| template::matches(it, line).is_some());
-        if !line.is_empty() && !self.tallies.iter_mut().any(|tally| tally.read(line)) {
+        if SIEVE.may_match(line) && !self.tallies.iter_mut().any(|tally| tally.read(line)) {
             self.gave_up |= is_in(GAVE_UP);
             self.has_doubt |= is_in(DOUBTS);
         }
@@ -161,7 +169,8 @@ impl TestCommand {
         let lacks_start = output.has_gap() || is_cut_to(self.view.tail);
         let is_partial = lacks_end || lacks_start || self.view.is_filtered;
         let with_counts = |outcome: Outcome, tallies: &[&Tally]| {
-            let lacks_parts = is_partial && tallies.iter().any(|it| it.runner.has_parts);
+            let lacks_parts = is_partial
+                && tallies.iter().any(|it| it.runner.has_parts || it.whole_summaries() > 1);
             counted(outcome, tallies, !lacks_parts)
         };
         if let Some(tally) = reading.tallies.iter().find(|it| it.counts.has_failure()) {

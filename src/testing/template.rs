@@ -7,6 +7,8 @@
 //! | `{groups}` | The same of files or suites, which tells only whether any failed |
 //! | `{number}`, `{word}`, `{any}` | Digits and points; anything but a space; anything |
 
+use memchr::memmem::Finder;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub passed: Option<u32>,
@@ -103,4 +105,38 @@ pub fn matches(template: &str, line: &str) -> Option<Counts> {
         }
         Some(counts)
     })
+}
+
+/// Tells quickly that a line matches none of some templates, as nearly all lines do.
+pub struct Sieve {
+    /// The text before the first placeholder, by its first byte.
+    starts: Vec<Vec<&'static str>>,
+    /// Of a template that opens with a placeholder for more than a number: the text after it.
+    pieces: Vec<Finder<'static>>,
+}
+
+impl Sieve {
+    pub fn new(templates: impl Iterator<Item = &'static str>) -> Self {
+        let mut sieve = Self { starts: vec![Vec::new(); 256], pieces: Vec::new() };
+        for template in templates {
+            let mut parts = template.split(['{', '}']);
+            match (parts.next().unwrap_or_default(), parts.next(), parts.next()) {
+                ("", Some("counts" | "groups" | "any" | "word"), piece) => {
+                    sieve.pieces.push(Finder::new(piece.unwrap_or_default()));
+                }
+                ("", ..) => {
+                    (b'0'..=b'9').for_each(|digit| sieve.starts[usize::from(digit)] = vec![""])
+                }
+                (start, ..) => sieve.starts[usize::from(start.as_bytes()[0])].push(start),
+            }
+        }
+        sieve
+    }
+
+    pub fn may_match(&self, line: &str) -> bool {
+        line.bytes().next().is_some_and(|first| {
+            self.starts[usize::from(first)].iter().any(|start| line.starts_with(start))
+                || self.pieces.iter().any(|piece| piece.find(line.as_bytes()).is_some())
+        })
+    }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::outputs::{Reads, of_command, with_output, without_reminders};
+use crate::agents::outputs::{Reads, with_output, without_reminders};
 use crate::agents::transcript::CallEnd;
 use crate::json::Json;
 use crate::rule::event::Action;
@@ -127,7 +127,25 @@ pub fn failure(error: Json<'_>) -> CallResult {
     let text = without_reminders(&raw);
     let has_exited = text.contains("Exit code ")
         && !["Command timed out", "[Request interrupted"].iter().any(|it| text.contains(it));
-    if has_exited { of_command(true, text) } else { CallResult::masked(true, text) }
+    let result = CallResult::masked(true, text);
+    if has_exited {
+        with_output(result, testing::Output::new(once(text), Some(false)))
+    } else {
+        result
+    }
+}
+
+/// Some versions give a failed command's output twice, after the line with its status.
+fn once(error: &str) -> &str {
+    let output = error.split_once("\\n").map_or(error, |(_, output)| output);
+    match output.split_at_checked(output.len() / 2) {
+        Some((first, second))
+            if first.strip_suffix("\\n") == Some(second.trim_start_matches("\\n")) =>
+        {
+            first
+        }
+        _ => error,
+    }
 }
 
 /// How a call ended, if Claude Code turned it away. Most such calls never reach `PreToolUse`.

@@ -94,6 +94,18 @@ fn a_run_that_did_not_end_or_only_shows_a_log_has_not_passed() {
 }
 
 #[test]
+fn an_output_that_the_agent_gives_twice_counts_once() {
+    let sandbox = project();
+    let chat = &Conversation::new(&sandbox);
+    chat.prompt("Test it");
+    chat.shell("bun test");
+    let error = "Exit code 1\n2 pass\n1 fail\n\n2 pass\n1 fail";
+    chat.hook("PostToolUseFailure", json!({"tool_name": "Bash", "error": error}));
+    let tests = json!({"state": "failed", "command": "bun test", "passed": 2, "failed": 1});
+    assert_eq!(facts(&sandbox, &[]).0, tests);
+}
+
+#[test]
 fn the_line_can_be_turned_off_and_no_output_is_kept() {
     let sandbox = project();
     sandbox.write("gov.toml", "receipt = false");
