@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{FdSetElement, Timespec, fd_set_insert, fd_set_num_elements, select};
 use rustix::termios::{QueueSelector, tcflush};
 
 use crate::process::{Signals, suffer, table};
@@ -96,10 +96,7 @@ impl Terminal {
                     signal => self.signal = Some(signal),
                 }
             }
-            let tick = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-            if self.signal.is_some()
-                || poll(&mut [PollFd::new(&self.file, PollFlags::IN)], Some(&tick)) != Ok(1)
-            {
+            if self.signal.is_some() || !has_input(&self.file) {
                 continue;
             }
             let mut byte = [0];
@@ -115,4 +112,13 @@ impl Terminal {
         let _ = writeln!(self.file);
         None
     }
+}
+
+/// Waits a tenth of a second. On macOS `poll` does not work on a terminal.
+fn has_input(terminal: &File) -> bool {
+    let (fd, tick) = (terminal.as_raw_fd(), Timespec { tv_sec: 0, tv_nsec: 100_000_000 });
+    let mut readable = vec![FdSetElement::default(); fd_set_num_elements(1, fd + 1)];
+    fd_set_insert(&mut readable, fd);
+    // SAFETY: the one descriptor in the set is open.
+    unsafe { select(fd + 1, Some(&mut readable), None, None, Some(&tick)) == Ok(1) }
 }
