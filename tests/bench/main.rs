@@ -53,6 +53,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("overhead", overhead::run),
     ("commands", commands::run),
     ("checkpoints", checkpoints::run),
+    ("large-checkpoints", checkpoints::large),
     ("playbooks", playbooks::run),
     ("watch", watch::run),
 ];
