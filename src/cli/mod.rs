@@ -61,7 +61,7 @@ Terms:
   session  One run of an agent, or one conversation in its transcripts
   step     One tool call. It is an execution if it writes a file or runs something
   loop     More plan updates than allowed (2) with no execution between them
-  stall    Three replies in a row whose calls brought nothing new
+  stall    Calls, or turns that no person started, that go on with nothing new
   cycle    A plan update followed by an execution
   actor    A conversation, subagent or worker. Each has its own count
   ledger   The file in which gov records a session

@@ -84,7 +84,8 @@ impl<'a> Progress<'a> {
             Entry::Done(done) => {
                 self.open.retain(|(_, step)| step.step != done.step);
                 self.asking.take_if(|(_, asked)| asked.is_some_and(|step| step.step == done.step));
-                self.stuck.take_if(|stuck| !stuck.is_loop && done.new == Some(true));
+                self.stuck
+                    .take_if(|stuck| !stuck.is_loop && !stuck.is_stopped && done.new == Some(true));
             }
             Entry::Asking => self.asking = Some((*at, self.open.last().map(|(_, step)| *step))),
             Entry::Phase { .. } => (self.open, self.asking) = (Vec::new(), None),
@@ -100,7 +101,7 @@ impl<'a> Progress<'a> {
             self.get_stuck(at, step.refused != Some(Refusal::NoProgress), step.stopped);
         } else if step.refused.is_none() {
             let executes = matches!(step.kind, Kind::Write | Kind::Run);
-            self.stuck.take_if(|stuck| stuck.is_loop && executes);
+            self.stuck.take_if(|stuck| executes && (stuck.is_loop || stuck.is_stopped));
             // A program need not tell of a call's end, and then its next call does.
             self.open.retain(|(_, open)| open.call.is_some() || open.actor != step.actor);
             self.open.push((at, step));

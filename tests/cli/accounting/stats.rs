@@ -122,7 +122,7 @@ fn an_ungoverned_session_says_why() {
 #[test]
 fn the_published_schemas_are_current() {
     let sandbox = Sandbox::new();
-    for name in ["stats", "sessions", "status", "check", "step"] {
+    for name in ["stats", "sessions", "status", "status-all", "show", "check", "step"] {
         let path = format!("{}/docs/schema/{name}.json", env!("CARGO_MANIFEST_DIR"));
         let current = sandbox.gov(&["schema", name]).exits(0).stdout;
         assert!(
