@@ -7,6 +7,7 @@ use anyhow::{Context as _, anyhow, bail};
 use super::context::Context;
 use super::output;
 use crate::exit::{self, BadInput, Exit};
+use crate::ledger::Store;
 use crate::rule::record::Outcome;
 use crate::rule::turns;
 use crate::run::find::{self, Progress};
@@ -143,6 +144,7 @@ impl Common {
         }
         restore.apply(&mut timeline)?;
         report::restored(&restore, Asked::InShell).into_iter().for_each(text::tell);
+        Store::note_restore(&session.path).context("cannot write the ledger")?;
         if let Some(mut recorder) = recorder {
             recorder.set_reverted(timeline.is_reverted()?);
             if let Some(cause) = recorder.failure() {

@@ -33,7 +33,7 @@ impl Run {
             // A killed run gets a closing record with no status when it is reopened, which says nothing of it.
             let mut own = records.iter().filter(|record| match record.entry {
                 Entry::End { exit_status: None, .. } => ledger.header.installed,
-                _ => !is_from_transcript(record),
+                _ => record.entry.is_of_run(),
             });
             let (first, last) = (own.clone().next()?, own.next_back()?);
             let start = if number == 0 { ledger.header.started_at } else { first.at };

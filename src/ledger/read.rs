@@ -133,7 +133,7 @@ impl Ledger {
             .iter()
             .rev()
             .map(|record| &record.entry)
-            .find(|entry| **entry != Entry::Other)
+            .find(|entry| !matches!(entry, Entry::Restored | Entry::Other))
         {
             Some(Entry::End { outcome, exit_status }) => (*outcome, *exit_status),
             _ if self.live => (Outcome::Running, None),

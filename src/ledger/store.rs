@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use super::read::{self, Ledger};
 use super::write::Writer;
-use crate::config;
 use crate::rule::record::{Entry, Header, Record};
+use crate::{clock, config};
 
 const GAP_MARK: &str = "incomplete";
 pub(super) const UNWRITTEN: &str = "for a while its ledger could not be written, as on a full disk";
@@ -110,6 +110,11 @@ impl Store {
             let file = new.write(true).create_new(true).mode(0o600).open(folder.join(".gitignore"));
             let _ = file.and_then(|mut file| file.write_all(RULES.as_bytes()));
         }
+    }
+
+    /// Notes in the ledger at `path`, without its lock, that files were put back.
+    pub fn note_restore(path: &Path) -> io::Result<()> {
+        Writer::open(path)?.append(&[Record { at: clock::now(), entry: Entry::Restored }])
     }
 
     /// Notes a gap in a session without its lock, in the first place that can still be written.

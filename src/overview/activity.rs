@@ -126,9 +126,11 @@ impl<'a> Progress<'a> {
     /// `is_approved`: `gov approve` has lifted a read-only phase that the ledger still shows.
     pub fn activity(&self, ledger: &Ledger, is_approved: impl FnOnce() -> bool) -> Activity {
         let header = &ledger.header;
-        let is_own =
-            |it: &&Record| !matches!(it.entry, Entry::Usage(_) | Entry::PullRequest { .. });
-        let last = ledger.records.iter().rfind(is_own).map_or(header.started_at, |it| it.at);
+        let last = ledger
+            .records
+            .iter()
+            .rfind(|it| it.entry.is_of_run())
+            .map_or(header.started_at, |it| it.at);
         let turn_since = self.turn.0.unwrap_or(header.started_at);
         let receipt = || Receipts::of(&ledger.records).latest().map(|receipt| receipt.line());
         let approval = |since, how: &str| {

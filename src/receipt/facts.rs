@@ -45,7 +45,7 @@ pub fn collect(records: &[Record]) -> Vec<(u32, Fact<'_>)> {
                 let (command, result) = (&verified.command, Some(&verified.result));
                 facts.all.push((turn, Fact::Run(Run { command, result, ended_at: *at })));
             }
-            Entry::End { outcome: record::Outcome::Reverted, .. } => {
+            Entry::Restored | Entry::End { outcome: record::Outcome::Reverted, .. } => {
                 facts.all.push((turn, Fact::Restore));
             }
             _ => {}

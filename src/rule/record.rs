@@ -137,6 +137,8 @@ pub enum Entry {
     Changes(Changes),
     /// The command of `--verify` or `gov verify` has ended.
     Verified(Verified),
+    /// An undo, a redo or a revert has put files back. It may come at any time, also after the closing record.
+    Restored,
     /// A phase begins. A session with no such entry has no phases.
     Phase {
         phase: Phase,
@@ -182,6 +184,13 @@ pub enum Entry {
     /// An entry from a later release.
     #[serde(other)]
     Other,
+}
+
+impl Entry {
+    /// Whether it tells of the session at work, at the time that it bears. Others are added later, from outside.
+    pub fn is_of_run(&self) -> bool {
+        !matches!(self, Self::Usage(_) | Self::PullRequest { .. } | Self::Restored | Self::Other)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -75,6 +75,9 @@ pub fn handle(
         let done = steering::steer(host, conversation, command);
         let goes_on = done.is_ok() && command.reaches_model(has_text);
         remarks.tell_person(done.unwrap_or_else(|error| format!("{error:#}")));
+        if matches!(command, Command::Undo | Command::Redo) {
+            host.session()?.sum_up();
+        }
         if !goes_on {
             return Ok(remarks.hold_back());
         }

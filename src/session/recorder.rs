@@ -101,10 +101,7 @@ impl Recorder {
     }
 
     fn of(ledger: &Ledger, writer: Writer) -> Self {
-        // The time of a reply is the agent's, and says nothing of the run.
-        let own = ledger.records.iter().rfind(|it| {
-            !matches!(it.entry, Entry::Usage(_) | Entry::PullRequest { .. } | Entry::Other)
-        });
+        let own = ledger.records.iter().rfind(|it| it.entry.is_of_run());
         let latest = own.map_or(ledger.header.started_at, |record| record.at);
         let is_closed = own.is_some_and(|record| matches!(record.entry, Entry::End { .. }));
         Self {
@@ -187,10 +184,13 @@ impl Recorder {
     pub fn set_reverted(&mut self, reverted: bool) {
         let ledger = self.ledger();
         let (current, exit_status) = ledger.ending();
-        let mut latest_outcomes = ledger.records.iter().rev().map_while(|it| match it.entry {
-            Entry::End { outcome, .. } => Some(outcome),
-            _ => None,
-        });
+        let mut latest_outcomes =
+            ledger.records.iter().rev().filter(|it| it.entry.is_of_run()).map_while(|it| match it
+                .entry
+            {
+                Entry::End { outcome, .. } => Some(outcome),
+                _ => None,
+            });
         let outcome = match reverted {
             true => Outcome::Reverted,
             false => {

@@ -180,6 +180,7 @@ impl Undo<'_> {
                 ));
             }
             restore.apply(&mut timeline)?;
+            let _ = Store::note_restore(&self.store.ledger_path(self.session));
             anyhow::Ok(report::restored(&restore, Asked::InPrompt).join("\n"))
         };
         restore().unwrap_or_else(|error| text::block(&format!("{error:#}")).into_owned())

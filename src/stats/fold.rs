@@ -138,7 +138,11 @@ impl<'a> Fold<'a> {
 
     fn apply(&mut self, record: &'a Record) {
         match record.entry {
-            Entry::Usage(_) | Entry::Job { .. } | Entry::Process { .. } | Entry::Other => return,
+            Entry::Usage(_)
+            | Entry::Job { .. }
+            | Entry::Process { .. }
+            | Entry::Restored
+            | Entry::Other => return,
             Entry::Branch { .. } | Entry::PullRequest { .. } => return,
             Entry::Stall { ref steps, .. } => return self.mark_stall(steps),
             // `gov revert` closes a session again, maybe days later. That changes only its outcome.

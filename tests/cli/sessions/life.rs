@@ -90,3 +90,29 @@ fn a_step_records_the_paths_that_it_is_known_to_change() {
         json!([[[long], true], [["a", "c", "/elsewhere/d"], null]])
     );
 }
+
+#[test]
+fn tests_that_passed_are_stale_once_files_are_put_back() {
+    for by_prompt in [true, false] {
+        let sandbox = Sandbox::new();
+        let chat = Conversation::new(&sandbox);
+        for name in ["a.py", "b.py"] {
+            chat.prompt("Fix it");
+            chat.shell(&format!("echo x > {name}"));
+            sandbox.write(name, "x");
+            chat.hook("PostToolUse", json!({"tool_name": "Bash", "tool_response": {"stdout": ""}}));
+            chat.shell("pytest");
+            let passed = json!({"stdout": "=== 3 passed in 0.10s ==="});
+            chat.hook("PostToolUse", json!({"tool_name": "Bash", "tool_response": passed}));
+            chat.end_turn();
+        }
+        assert_eq!(stats(&sandbox)["tests"]["state"], "passed");
+        if by_prompt {
+            chat.prompt("gov: undo");
+        } else {
+            sandbox.gov(&["undo"]).exits(0);
+        }
+        let after = stats(&sandbox);
+        assert_eq!([&after["tests"]["state"], &after["outcome"]], ["stale", "finished"]);
+    }
+}
