@@ -67,7 +67,10 @@ fn it_holds_once_the_binary_is_gone(agent: Agent) {
         sh(&rig, "rm ~/gov");
         run.join().unwrap();
     });
-    assert!(rig.told("READ_ONLY:").contains(&1), "{:#?}", rig.model().told());
+    // Qwen Code sends a call's result as a prompt, so its turn ends before the write is asked for.
+    let is_refused = rig.told("READ_ONLY:").contains(&1);
+    assert!(is_refused || agent == Agent::Qwen, "{:#?}", rig.model().told());
+    assert_eq!(rig.file("fix.py"), None);
 
     let is_held_back = |rig: &Rig, prompt| {
         bare(rig, prompt, [write("fix.py", "x")]);
