@@ -21,17 +21,18 @@ fn tests_run_sealed_and_it_holds_under_gov_run(agent: Agent) {
     let mut rig = Rig::new(agent);
     rig.sandbox.write("test_build.py", TEST);
     rig.gov(&["install", agent.name()]).exits(0);
-    let before = tree(&rig);
     let sealed = |flag| shell(&format!("{GOV} try -- python3 -m unittest {flag}"));
     bare(&rig, LOOK, [shell("python3 -m unittest"), sealed("-q"), sealed("-v")]).exits(0);
-    assert_told(&rig, "gov try -- python3 -m unittest", &[0]);
+    assert_told(&rig, "READ_ONLY:", &[0]);
+    assert!(rig.model().told()[0].contains("gov try -- python3 -m unittest"));
     assert_told(&rig, "BUILD-PASSED", &[1, 2]);
     assert_told(&rig, "BUILD-WAS-THERE", &[2]);
 
     resume(&mut rig, agent);
     rig.run(&[], [write("fix.py", "x")]).exits(0);
     assert_told(&rig, "READ_ONLY:", &[0]);
-    assert_eq!(tree(&rig), before);
+    // Not all of `.git`, in which opencode keeps a file.
+    assert_eq!(sh(&rig, "git status --porcelain --ignored"), "?? test_build.py\n");
 }
 
 fn a_fork_is_read_only_too(agent: Agent) {
