@@ -179,12 +179,10 @@ fn job_from(get: fn(&str) -> Option<String>) -> Option<CiJob> {
 /// About when the current CI job began. Few systems tell it outright.
 pub fn job_start(workspace: &Path) -> Option<Time> {
     let told = variable("CI_JOB_STARTED_AT").and_then(|time| time.parse().ok());
-    // GitHub and Azure make this folder anew for each job, and every system fetches the commit.
-    let folder = variable("RUNNER_TEMP").or_else(|| variable("AGENT_TEMPDIRECTORY"));
-    let made = folder.and_then(|folder| fs::metadata(folder).ok()?.created().ok());
+    // A job begins by fetching its commit.
     let fetched =
         || Repository::at(workspace)?.git_dir.join("FETCH_HEAD").metadata().ok()?.modified().ok();
-    told.or_else(|| made.or_else(fetched).map(Time::from))
+    told.or_else(|| fetched().map(Time::from))
 }
 
 fn variable(name: &str) -> Option<String> {
