@@ -11,6 +11,7 @@ use serde::Serialize;
 
 pub use self::activity::State;
 use self::activity::{Activity, Progress};
+use crate::clock;
 use crate::config::Settings;
 use crate::history::{self, Branches, Inputs, Window};
 use crate::ledger::{Follower, Ledger, Listed, Store, StoreError, life};
@@ -23,6 +24,8 @@ use crate::stats::{Aggregator, SCHEMA};
 const DAY: chrono::Duration = chrono::Duration::days(1);
 /// Titles and costs come from transcripts, which may be large. Reading them gets this share of the time.
 const READING_SHARE: u32 = 400;
+/// The share of so long a quiet time can be spent at once.
+const READING_SAVED: Duration = Duration::from_secs(120);
 
 /// What `gov status --all --json` prints. The fields are a contract.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -81,7 +84,7 @@ fn correction(ledger: &Ledger, recorded: &Activity) -> Option<Correction> {
     }
     // Once a command is allowed, a new process below the agent names its program.
     let program = recorded.asked_command.as_ref()?.split_whitespace().next()?;
-    let age = (crate::clock::now() - recorded.since).to_std().ok()?;
+    let age = (clock::now() - recorded.since).to_std().ok()?;
     life::process(&ledger.records)?.has_started(program, age).then_some(Correction::Granted)
 }
 
@@ -180,8 +183,9 @@ impl<'a> Overview<'a> {
         let is_first = self.next_reading.is_none();
         stale.truncate(if is_first { usize::MAX } else { 1 });
         stale.into_iter().for_each(|it| it.read_transcript(self.settings, &self.aggregator));
-        let pause = if is_first { Duration::ZERO } else { began.elapsed() * READING_SHARE };
-        self.next_reading = Some(began + pause);
+        let earliest = began.checked_sub(READING_SAVED).unwrap_or(began);
+        let pause = began.elapsed() * READING_SHARE;
+        self.next_reading = Some(self.next_reading.map_or(earliest, |it| it.max(earliest) + pause));
     }
 }
 
@@ -211,8 +215,12 @@ impl Followed {
             let Activity { state, since, detail, .. } = activity(store, ledger);
             (row.state, row.since, row.detail) = (state, since, detail);
         }
-        if has_changed {
+        // An agent may write its transcript a moment after its hook has run.
+        let is_early = row.title.is_none() && (clock::now() - row.since).num_seconds() < 3;
+        if has_changed || is_early {
             self.stale_since.get_or_insert_with(Instant::now);
+        }
+        if has_changed {
             row.branch = Branches::of(ledger).latest().map(String::from);
             row.tests = Receipts::of(&ledger.records).session().tests;
             for record in &ledger.records {

@@ -58,7 +58,7 @@ fn it_shows_who_needs_a_person(agent: Agent) {
         Vec::from_iter(rows.map(|row| row[2..].split(' ').next().unwrap().to_owned()))
     };
     assert_eq!(order(), ["waiting", "idle", "working"]);
-    shows("Fix the login bug");
+    ["Fix the login bug", "Reset the database", "Follow the build log"].into_iter().for_each(shows);
     let rang = screen.tmux(&["display", "-p", "-t", ":watch", "#{window_bell_flag}"]).stdout;
     assert_eq!(rang, "1\n");
 
