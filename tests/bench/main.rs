@@ -31,6 +31,9 @@ mod rule;
 #[path = "../../src/shell/mod.rs"]
 mod shell;
 #[allow(dead_code, unused_imports)]
+#[path = "../../src/testing/mod.rs"]
+mod testing;
+#[allow(dead_code, unused_imports)]
 #[path = "../../src/text.rs"]
 mod text;
 
