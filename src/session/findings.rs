@@ -29,7 +29,7 @@ pub fn read(folder: &Path) -> anyhow::Result<Vec<String>> {
 pub fn add(store: &Store, session: &str, message: &str) -> anyhow::Result<()> {
     let folder = store.session_folder(session);
     let mut messages = read(&folder)?;
-    messages.push(redact::findings(&text::shorten(message, LONGEST_MESSAGE)).into());
+    messages.push(redact::findings(&text::shorten(message, LONGEST_MESSAGE)));
     messages.drain(..messages.len().saturating_sub(MESSAGES_KEPT));
     storage::save(&path(&folder), FORMAT, &Findings { messages })
 }

@@ -35,7 +35,9 @@ fn those_that_need_a_person_come_first() {
     at(&sandbox, "esc", "2026-12-01T10:05:00Z").hook("Interrupt", json!({}));
     at(&sandbox, "looked", "2026-12-01T10:04:00Z").end_turn();
     let stuck = at(&sandbox, "stuck", "2026-12-01T10:03:00Z");
-    ["a", "b", "c"].map(|plan| stuck.plan(plan));
+    for plan in ["a", "b", "c"] {
+        stuck.plan(plan);
+    }
     let asks = at(&sandbox, "asks", "2026-12-01T10:02:00Z");
     asks.shell("git log");
     asks.hook("PermissionRequest", json!({}));
