@@ -44,9 +44,9 @@ for line in sys.stdin:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
 "#;
 
-on_each_agent!(
+on_each_agent!(a_script_is_refused_with_the_offer_of_gov_try_through_which_it_runs);
+on_two_agents!(
     a_test_that_builds_into_the_workspace_passes_and_nothing_lasts,
-    a_script_is_refused_with_the_offer_of_gov_try_through_which_it_runs,
     an_mcp_tool_runs_if_it_reads_or_is_allowed,
     a_save_in_the_editor_is_named_to_the_model_and_the_run_goes_on,
 );

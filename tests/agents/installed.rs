@@ -12,12 +12,11 @@ use crate::tokens::{billed, resume};
 
 const LOOP: &str = "PLANNING_LOOP";
 
-on_each_agent!(
-    a_bare_agent_is_governed_and_no_step_counts_twice,
+on_each_agent!(a_bare_agent_is_governed_and_no_step_counts_twice, a_project_s_hooks_govern_it_too,);
+on_two_agents!(
     with_the_binary_gone_it_works_as_before,
     a_person_looks_approves_and_reverts,
     a_status_does_not_reach_the_model,
-    a_project_s_hooks_govern_it_too,
 );
 
 fn installed(agent: Agent) -> Rig {
@@ -139,7 +138,7 @@ fn a_status_does_not_reach_the_model(agent: Agent) {
     assert_eq!((rig.model().told().len(), &rig.stats()["agent"]), (0, &json!(agent.name())));
 }
 
-on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex, gemini, opencode, copilot, qwen, kilo);
+on_agents!(a_model_cannot_approve_through_a_subagent: claude, codex; gemini, opencode, copilot, qwen, kilo);
 
 fn a_model_cannot_approve_through_a_subagent(agent: Agent) {
     let rig = installed(agent);

@@ -11,9 +11,9 @@ use crate::sandbox::Ran;
 
 const LOOP: &str = "PLANNING_LOOP";
 
-on_each_agent!(
+on_each_agent!(a_script_that_starts_several_governs_each_apart);
+on_two_agents!(
     it_is_governed_through_npx,
-    a_script_that_starts_several_governs_each_apart,
     the_user_s_own_hook_keeps_working_and_no_file_of_theirs_changes,
     two_runs_in_one_folder_do_not_mix,
     a_new_request_resets_the_count,
@@ -243,8 +243,8 @@ fn a_new_request_resets_the_count(agent: Agent) {
     assert_eq!((rig.told(LOOP), &rig.stats()["steps"]["plan"]), (vec![], &json!(3)));
 }
 
-on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: pi, codex, copilot);
-on_agents!(started_past_the_shim_it_spoils_the_run: pi, codex, copilot);
+on_agents!(a_script_may_start_it_by_a_path_or_with_npm_run: pi, codex; copilot);
+on_agents!(started_past_the_shim_it_spoils_the_run: pi, codex; copilot);
 
 fn a_script_may_start_it_by_a_path_or_with_npm_run(agent: Agent) {
     let mut rig = Rig::new(agent);

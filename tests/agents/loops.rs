@@ -7,13 +7,12 @@ use crate::rig::{Agent, Rig};
 
 const LOOP: &str = "PLANNING_LOOP";
 
-on_each_agent!(
+on_each_agent!(a_model_that_never_stops_planning_is_stopped, a_denied_execution_resets_nothing,);
+on_two_agents!(
     the_third_update_is_refused_until_a_write,
-    a_model_that_never_stops_planning_is_stopped,
     a_healthy_run_is_never_refused,
     repeated_and_empty_plans_are_updates,
     rewriting_a_plan_file_is_planning,
-    a_denied_execution_resets_nothing,
     one_reply_is_one_refusal,
 );
 on_agents!(a_subagent_has_its_own_count: claude, codex, gemini, opencode, copilot, qwen, kilo);
@@ -198,7 +197,7 @@ fn one_reply_is_one_refusal(agent: Agent) {
 }
 
 // The others have no plan mode, or no plan tool in it.
-on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode, copilot, qwen);
+on_agents!(in_plan_mode_a_new_read_earns_another_update: claude, opencode; copilot, qwen);
 
 fn in_plan_mode_a_new_read_earns_another_update(agent: Agent) {
     let mut rig = with_whole_plans(agent);

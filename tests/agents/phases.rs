@@ -12,10 +12,10 @@ const FINDINGS: &str = "The user may be missing. Plan: check for that.";
 const REWRITE: &str = r#"python3 -c 'import json; json.dump({"n": 2}, open("data.json", "w"))'"#;
 const APPROVED: [&str; 3] = ["--two-phase", "--approve", "yes"];
 
-on_each_agent!(
+on_each_agent!(after_approval_the_model_has_what_it_read_and_may_write);
+on_two_agents!(
     gathering_changes_nothing_even_with_the_agent_s_own_checks_off,
     an_allowed_command_runs_and_cannot_write,
-    after_approval_the_model_has_what_it_read_and_may_write,
     a_bad_fix_is_reverted_and_the_second_attempt_passes,
     a_fresh_runner_starts_from_the_findings_and_a_task_on_stdin,
     a_conversation_that_was_deleted_is_started_afresh,
@@ -24,7 +24,7 @@ on_each_agent!(
     a_fresh_approval_has_the_findings_and_not_what_was_read,
 );
 // pi asks for no permission.
-on_agents!(denied_edits_are_reported_with_the_flag_that_cures_them: claude, codex, gemini, opencode, copilot, qwen, kilo);
+on_agents!(denied_edits_are_reported_with_the_flag_that_cures_them: claude, codex; gemini, opencode, copilot, qwen, kilo);
 on_agents!(a_plan_from_the_agent_s_own_plan_mode_is_shown_for_approval: claude);
 
 fn sh(rig: &Rig, script: &str) -> String {

@@ -10,11 +10,11 @@ use crate::sandbox::Ran;
 
 const LOOP: &str = "PLANNING_LOOP";
 
-on_agents!(an_edit_that_keeps_failing_is_a_stall_and_is_stopped: claude, gemini, copilot);
-on_agents!(different_edits_and_outputs_are_no_stall: claude, gemini, copilot, qwen);
-on_agents!(a_write_that_changes_nothing_buys_no_plan: claude, gemini, qwen);
-on_agents!(a_long_output_that_is_saved_to_a_file_is_still_the_same: claude, gemini, copilot, qwen);
-on_agents!(a_hook_that_says_to_go_on_is_no_person: claude, gemini, copilot, qwen);
+on_agents!(an_edit_that_keeps_failing_is_a_stall_and_is_stopped: claude, gemini; copilot);
+on_agents!(different_edits_and_outputs_are_no_stall: claude, gemini; copilot, qwen);
+on_agents!(a_write_that_changes_nothing_buys_no_plan: claude, gemini; qwen);
+on_agents!(a_long_output_that_is_saved_to_a_file_is_still_the_same: claude, gemini; copilot, qwen);
+on_agents!(a_hook_that_says_to_go_on_is_no_person: claude, gemini; copilot, qwen);
 on_agents!(a_compaction_is_recorded: claude, gemini, copilot, qwen);
 on_agents!(reports_and_polls_of_a_background_job_are_no_stall: claude);
 on_agents!(in_plan_mode_a_bare_name_is_a_plan: gemini);

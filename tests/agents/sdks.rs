@@ -12,7 +12,7 @@ use crate::rig::{Agent, Rig, TASK};
 const MANUAL: &str = include_str!("../../docs/sdks.md");
 
 on_agents!(a_program_on_its_sdk_is_governed: claude, codex);
-on_agents!(an_editor_starts_it_under_gov_over_acp: codex, opencode, copilot, qwen);
+on_agents!(an_editor_starts_it_under_gov_over_acp: codex, opencode; copilot, qwen);
 on_agents!(over_acp_it_cannot_pass: gemini);
 
 fn three_plans() -> [Turn; 6] {

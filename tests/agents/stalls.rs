@@ -12,11 +12,11 @@ const LOOP: &str = "PLANNING_LOOP";
 const STALL: &str = "NO_PROGRESS";
 const NOT_RUN: &str = "This call was not run";
 
-on_each_agent!(
+on_each_agent!(replies_that_bring_nothing_new_are_a_stall);
+on_two_agents!(
     healthy_work_is_never_refused,
     a_plan_with_nothing_new_between_is_a_loop,
     no_endless_planning_escapes,
-    replies_that_bring_nothing_new_are_a_stall,
 );
 
 /// Several cases in one run. A write of a new file ends each, so that they do not disturb each other.

@@ -9,8 +9,8 @@ use crate::rig::script::*;
 use crate::rig::{Agent, Rig, TASK};
 use crate::sandbox::Ran;
 
-on_each_agent!(
-    tokens_equal_the_bill_with_a_subagent_and_after_a_resume,
+on_each_agent!(tokens_equal_the_bill_with_a_subagent_and_after_a_resume);
+on_two_agents!(
     a_replay_agrees_with_the_live_run,
     each_reply_belongs_to_the_branch_on_which_it_was_made,
 );

@@ -10,7 +10,7 @@ use crate::rig::{Agent, Rig};
 use crate::sandbox::Ran;
 use crate::tokens::billed;
 
-on_agents!(the_settings_and_the_history_are_whole_after_a_clean_up_a_prune_and_an_uninstall: claude, codex, gemini, qwen);
+on_agents!(the_settings_and_the_history_are_whole_after_a_clean_up_a_prune_and_an_uninstall: claude, codex; gemini, qwen);
 
 fn bare(rig: &Rig, script: impl Into<Vec<Turn>>) {
     rig.load(script);
