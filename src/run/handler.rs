@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
-use super::socket::protocol;
+use super::socket::protocol::{self, StepRequest};
 use super::steps::{self, Reports};
 use crate::agents::launch::running;
 use crate::agents::{self, Agent, AgentCommand, HookInput, HookParser};
@@ -13,11 +13,12 @@ use crate::process::stop::StopOrder;
 use crate::process::table::{self, Pid};
 use crate::redact::summarise;
 use crate::rule::event::Event;
-use crate::rule::record::ActorNumber;
+use crate::rule::record::{ActorNumber, Entry};
 use crate::rule::step::Verdict;
 use crate::run_dir::RunDir;
-use crate::session::Session;
 use crate::session::hook::{self, Host, Remarks};
+use crate::session::turn::Turn;
+use crate::session::{Session, settings};
 use crate::text;
 
 /// Ids past this length are no agent's, and would bloat every record.
@@ -94,14 +95,7 @@ impl Handler {
         }
         let answer = match topic.split_once(' ').unwrap_or((topic, "")) {
             (protocol::HOOK, name) => agents::named(name).and_then(|it| host.hook(it, &body, peer)),
-            (protocol::STEP, _) => serde_json::from_str(&body).ok().map(|request| {
-                shared.session.state.judge.scripted = false;
-                let answer = steps::handle(&mut shared.session, &mut shared.reports, request);
-                if answer.verdict == Verdict::Stopped {
-                    self.stop.give(false);
-                }
-                answer.message
-            }),
+            (protocol::STEP, _) => serde_json::from_str(&body).ok().and_then(|it| host.step(it)),
             (protocol::STATUS, _) => Some(shared.session.state.brief()),
             (protocol::GAP, _) => {
                 shared.session.gap(&body);
@@ -130,6 +124,22 @@ impl RunHost<'_> {
         self.shared.get_or_insert_with(|| self.handler.lock())
     }
 
+    fn step(&mut self, request: StepRequest) -> Option<String> {
+        let shared = self.shared();
+        shared.session.state.judge.scripted = false;
+        let (answer, mut records) =
+            steps::handle(&mut shared.session, &mut shared.reports, request);
+        if answer.verdict == Verdict::Stopped {
+            self.handler.stop.give(false);
+        }
+        // The whole program is one call already. Only the paths that a step names are news.
+        records.retain(|it| matches!(&it.entry, Entry::Step(step) if !step.paths.is_empty()));
+        let mut remarks = Remarks::default();
+        Turn::follow_calls(self, &records, None, &mut remarks).ok()?;
+        remarks.for_person.iter().for_each(text::tell);
+        Some(answer.message)
+    }
+
     fn hook(
         &mut self,
         agent: &'static dyn Agent,
@@ -146,6 +156,9 @@ impl RunHost<'_> {
         }
         if input.actor.parent.is_none() {
             shared.follow(agent, &input);
+            if !shared.session.state.judge.knows(&input.actor) {
+                settings::inherit(&mut shared.session, &input.actor.id);
+            }
         }
         // Only the agent's children show that a permission was given.
         if input.events.contains(&Event::Asking) {

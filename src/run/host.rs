@@ -33,7 +33,7 @@ use crate::session::hook::Remarks;
 use crate::session::phase::Asker;
 use crate::session::receipt::TurnEnd;
 use crate::session::turn::Turn;
-use crate::session::{Recorder, Session, State};
+use crate::session::{Recorder, Session, State, settings};
 use crate::{clock, text};
 
 /// What is fixed when a session starts.
@@ -67,6 +67,8 @@ pub struct Run {
     /// Who begins its phases.
     pub asker: Asker,
     phase: Phase,
+    /// What the settings files said as it started.
+    files: Settings,
     handler: Handler,
     variables: Vec<(&'static str, OsString)>,
     resources: Resources,
@@ -131,7 +133,8 @@ impl Run {
             .inspect_err(|error| tracing::warn!(%error, "no watchdog"))
             .ok();
 
-        let id = recorder.header.session.clone();
+        let (id, (files, _)) =
+            (recorder.header.session.clone(), Settings::load_valid(&setup.workspace));
         variables.push(("GOV_SESSION", id.clone().into()));
         // Absolute, so that `gov status` finds the session from any folder.
         variables.extend(config::path_variable("GOV_DIR").map(|it| ("GOV_DIR", it.into())));
@@ -157,6 +160,7 @@ impl Run {
             setup,
             asker: Asker::OnePhase,
             phase: Phase::Execute,
+            files,
             handler,
             variables,
             resources,
@@ -309,6 +313,7 @@ impl Run {
         if outcome != Outcome::Skipped && !session.recorder.ledger().records.iter().any(explains) {
             session.gap(&explain_silence(&self.setup, exit_status));
         }
+        settings::keep(session, &self.files);
         session.close(outcome, exit_status);
         let recorder = &mut session.recorder;
         if let Some(cause) = recorder.failure() {

@@ -7,7 +7,7 @@ use crate::redact::summarise;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::judge::{Answer, Source};
 use crate::rule::plan_files;
-use crate::rule::record::{ActorNumber, Entry, StepNumber, Usage};
+use crate::rule::record::{ActorNumber, Entry, Record, StepNumber, Usage};
 use crate::rule::result::CallResult;
 use crate::session::{Session, place};
 use crate::testing;
@@ -25,7 +25,7 @@ pub fn handle(
     session: &mut Session,
     reports: &mut HashMap<ActorNumber, Reports>,
     request: StepRequest,
-) -> Answer {
+) -> (Answer, Vec<Record>) {
     let actor = Actor { id: request.actor, parent: request.parent };
     let number = session.state.judge.actor(session.recorder.now(), Source::default(), &actor);
     place::follow(session, None);
@@ -57,11 +57,11 @@ pub fn handle(
             let (actor, model) = (Some(number), model.as_deref().map(summarise));
             let tokens = Usage { input, cache_read, cache_write, output, ..Usage::default() };
             session.record(Entry::Usage(Usage { actor, model, steps, ..tokens }));
-            return Answer::default();
+            return Default::default();
         }
     };
     let is_call = matches!(event, Event::Call(_));
-    let (mut answer, _) = session.judge(Source::default(), &actor, vec![event]);
+    let (mut answer, records) = session.judge(Source::default(), &actor, vec![event]);
     let judge = &mut session.state.judge;
     if !is_call {
         answer.message = judge.take_note(&actor).unwrap_or_default();
@@ -70,5 +70,5 @@ pub fn handle(
     {
         steps.push(judge.last_step());
     }
-    answer
+    (answer, records)
 }

@@ -1,20 +1,22 @@
 //! Follows the settings through a conversation. A person's change holds from the next prompt. One made
 //! during a turn may be the agent's, so it holds only if it tightens a rule.
 
+mod kept;
+
 use serde::{Deserialize, Serialize};
 
+use self::kept::Kept;
 use super::hook::Remarks;
 use super::{Session, limits};
-use crate::agents::HookInput;
+use crate::agents::{self, HookInput};
 use crate::config::{Changer, Settings};
 use crate::rule::event::{Action, Event};
+use crate::rule::record::Entry;
 
 /// What is known of the settings files since they were last read. This is part of a stored format.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SettingsFiles {
-    /// What they said, if not all of it is in force.
-    seen: Option<Settings>,
     /// A call since then can have changed them.
     exposed: bool,
 }
@@ -40,9 +42,12 @@ pub fn follow(
     }
     let changer = if std::mem::take(&mut files.exposed) { Changer::Agent } else { Changer::Person };
     let (now, mistakes) = Settings::load_valid(&state.workspace);
-    let seen = files.seen.as_ref().unwrap_or(&state.settings);
-    let next = state.settings.after_change(seen, &now, changer);
-    if next != state.settings.after_change(seen, &now, Changer::Person) {
+    let (store, conversation) = (session.store.as_ref(), input.conversation());
+    let kept = store.and_then(|store| Kept::load(store, conversation));
+    let Kept { in_force, seen } = kept
+        .unwrap_or_else(|| Kept { in_force: state.settings.clone(), seen: state.settings.clone() });
+    let next = in_force.after_change(&seen, &now, changer);
+    if next != in_force.after_change(&seen, &now, Changer::Person) {
         remarks.tell_person(
             "the settings were loosened during a turn, perhaps by the agent. That holds only in other conversations",
         );
@@ -50,12 +55,43 @@ pub fn follow(
     for mistake in mistakes.iter().filter(|_| at_prompt) {
         remarks.tell_person(format_args!("{mistake}. That file is ignored until then"));
     }
-    files.seen = (now != next).then_some(now);
-    if limits(&next) != limits(&session.state.settings) {
-        session.record(limits(&next));
+    if let Some(store) = store.filter(|_| now != seen) {
+        Kept { in_force: next.clone(), seen: now }.save(store, conversation);
     }
-    session.state.judge.classifier = next.classifier(plan_folders, Vec::new()).into();
-    session.state.settings = next;
+    put_in_force(session, next, plan_folders);
+}
+
+/// For a run, which reads the files only at its start: call it when it first hears of a conversation.
+pub fn inherit(session: &mut Session, conversation: &str) {
+    if let Some(kept) = session.store.as_ref().and_then(|store| Kept::load(store, conversation)) {
+        put_in_force(session, kept.under(&session.state.settings), &agents::plan_folders());
+    }
+}
+
+/// For the end of a run, during which any change of the files from `at_start` may have been the agent's.
+pub fn keep(session: &Session, at_start: &Settings) {
+    let (now, _) = Settings::load_valid(&session.state.workspace);
+    let Some(store) = session.store.as_ref().filter(|_| now != *at_start) else { return };
+    for record in session.recorder.ledger().records {
+        if let Entry::Actor(actor) = record.entry
+            && actor.agent.is_some()
+            && actor.parent.is_none()
+        {
+            let before =
+                Kept::load(store, &actor.id).map_or(at_start.clone(), |it| it.under(at_start));
+            let in_force = before.after_change(at_start, &now, Changer::Agent);
+            Kept { in_force, seen: now.clone() }.save(store, &actor.id);
+        }
+    }
+}
+
+fn put_in_force(session: &mut Session, settings: Settings, plan_folders: &[String]) {
+    if limits(&settings) != limits(&session.state.settings) {
+        session.record(limits(&settings));
+    }
+    let allow = session.state.judge.classifier.rules.allow.clone();
+    session.state.judge.classifier = settings.classifier(plan_folders, allow).into();
+    session.state.settings = settings;
 }
 
 fn is_done(event: &Event) -> bool {

@@ -57,7 +57,9 @@ fn gov_and_the_agents_keep_their_state_in_a_workspace_that_is_the_home_folder() 
         let script = "echo x > new; echo x > .claude/history && echo found > \"$GOV_FINDINGS\"";
         gather(&sandbox, method, &[], script).exits(0).says("found");
         assert_eq!(contents(&sandbox, "new"), None);
-        assert_eq!(contents(&sandbox, ".claude/history").unwrap(), "x\n");
+        // In a home folder, only the paths that a call names are kept.
+        execute(&sandbox, "gov step shell 'tee new'; echo y | tee new .claude/history");
+        assert_eq!(sandbox.gov(&["diff", "--names"]).stdout, "created  new\n");
     }
 }
 

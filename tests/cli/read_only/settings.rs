@@ -114,3 +114,20 @@ fn an_agent_cannot_approve_or_set_the_verifier_in_any_phase() {
         }
     }
 }
+
+#[test]
+fn what_the_agent_loosens_does_not_hold_in_a_later_session_of_its_conversation() {
+    let sandbox = Sandbox::new();
+    let [own, other] = ["own", "other"].map(|id| Conversation::named(&sandbox, id));
+    let limit_under_run = |conversation: &Conversation, then: &str| {
+        let prompt = conversation.payload("UserPromptSubmit", json!({"prompt": "Go"}));
+        sandbox.run(&[], &format!("echo '{prompt}' | gov hook claude; {then}")).exits(0);
+        sandbox.gov(&["status", "--json"]).json()["budget"]["max_plan_updates"].clone()
+    };
+    assert_eq!(limit_under_run(&own, "echo max_plan_updates = 7 > gov.toml"), 2);
+    assert_eq!([limit_under_run(&own, ""), limit_under_run(&other, "")], [2, 7]);
+    assert_eq!(limit(&own), 2);
+    sandbox.write("gov.toml", "max_plan_updates = 3");
+    assert_eq!(limit_under_run(&own, ""), 3);
+    assert_eq!(limit(&own), 3);
+}
