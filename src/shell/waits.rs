@@ -35,6 +35,9 @@ fn is_wait_flag(flag: &str) -> bool {
 }
 
 fn may_take_subcommands(name: &str) -> bool {
-    let takes = |row: &table::Row| row.has_subcommands || row.spec().behaviour == Behaviour::Run;
+    let takes = |row: &table::Row| {
+        row.has_subcommands
+            || matches!(row.spec().behaviour, Behaviour::Run | Behaviour::Handler("aws"))
+    };
     !has_word(NEVER_WAIT, name) && table::program(name).is_none_or(takes)
 }

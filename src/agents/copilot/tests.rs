@@ -83,13 +83,16 @@ fn only_a_person_s_prompt_is_one() {
     let prompt = |text: &str| [Event::Prompt(text.into())];
     assert_eq!(events("UserPromptSubmit", 0, "[[PLAN]] gov: look"), prompt("gov: look"));
     events("Stop", 1, "");
-    assert_eq!(events("UserPromptSubmit", 2, "a hook's own words"), []);
+    assert_eq!(events("UserPromptSubmit", 2, "a hook's own words"), [Event::TurnStart]);
     events("Stop", 3, "");
     assert_eq!(events("UserPromptSubmit", 9, "Go on"), prompt("Go on"));
     events("Stop", 10, "");
     events("SessionEnd", 10, "");
     assert_eq!(events("UserPromptSubmit", 11, "Resumed"), prompt("Resumed"));
-    assert_eq!(events("UserPromptSubmit", 30, "You have not yet marked the task as complete"), []);
+    assert_eq!(
+        events("UserPromptSubmit", 30, "You have not yet marked the task as complete"),
+        [Event::TurnStart]
+    );
     assert_eq!(events("UserPromptSubmit", 40, "<system_notification>Done"), [Event::Report]);
 }
 

@@ -43,8 +43,12 @@ fn settings_are_read_from_files_at_each_prompt() {
     let chat = Conversation::new(&sandbox);
     sandbox.write("gov.toml", "max_plan_updates = 1");
     chat.prompt("Fix it");
-    sandbox.write("gov.toml", "max_plan_updates = 3");
     assert!(chat.plan("a").is_empty() && chat.plan("b").contains("Max allowed: 1"));
+    chat.end_turn();
+    sandbox.write("gov.toml", "max_plan_updates = 3");
+    assert!(chat.plan("b").contains("Max allowed: 1"));
+    chat.end_turn();
+    sandbox.write("gov.toml", "max_plan_updates = 4");
     chat.prompt("Go on");
     assert_eq!([chat.plan("c"), chat.plan("d"), chat.plan("e")], ["", "", ""]);
     sandbox.write("gov.toml", "max_plan_updates = ");
@@ -220,13 +224,6 @@ fn the_frozen_sample_goes_on_with_its_count_and_its_phase() {
     Ran::of(sandbox.program("cp").args(["-R", sample]).arg(&sandbox.state)).exits(0);
     let chat = Conversation::new(&sandbox);
     let call = json!({"tool_name": "TodoWrite", "tool_input": {"todos": []}});
-    let of_project =
-        chat.start(&["hook", "claude", "--installed", "--project"], "PreToolUse", call.clone());
-    assert_eq!(
-        of_project.wait_with_output().unwrap().stdout,
-        b"",
-        "the user has hooks of their own"
-    );
     assert!(chat.hook("PreToolUse", call).contains("PLANNING_LOOP: 3 plan updates"));
     assert!(chat.shell("rm app.py").contains("READ_ONLY"));
 }

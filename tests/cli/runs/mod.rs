@@ -80,7 +80,8 @@ impl Sandbox {
     fn only_ledger(&self) -> PathBuf {
         let files = std::fs::read_dir(self.state.join("sessions"))
             .unwrap()
-            .map(|entry| entry.unwrap().path());
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.is_file());
         let [ledger] = &files.collect::<Vec<_>>()[..] else {
             panic!("there is not just one session")
         };

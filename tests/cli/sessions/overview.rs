@@ -33,7 +33,6 @@ fn those_that_need_a_person_come_first() {
     at(&sandbox, "working", "2026-12-01T10:09:30Z").shell("tail -f '\x1b]0;owned\x07' 日本語.log");
     at(&sandbox, "idle", "2026-11-20T10:00:00Z").end_turn();
     at(&sandbox, "esc", "2026-12-01T10:05:00Z").hook("Interrupt", json!({}));
-    at(&sandbox, "looked", "2026-12-01T10:04:00Z").end_turn();
     let stuck = at(&sandbox, "stuck", "2026-12-01T10:03:00Z");
     for plan in ["a", "b", "c"] {
         stuck.plan(plan);
@@ -43,6 +42,8 @@ fn those_that_need_a_person_come_first() {
     asks.hook("PermissionRequest", json!({}));
     let question = json!({"tool_name": "AskUserQuestion", "tool_input": {}});
     at(&sandbox, "question", "2026-12-01T10:01:00Z").hook("PreToolUse", question);
+    // Last, since later conversations of the same process would be read-only too.
+    at(&sandbox, "looked", "2026-12-01T10:04:00Z").end_turn();
 
     let listed = gov(&sandbox, &["status", "--all"]).stdout;
     insta::assert_snapshot!(listed);

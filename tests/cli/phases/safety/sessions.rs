@@ -121,7 +121,7 @@ fn a_later_revert_stops_what_its_own_session_left_running() {
 }
 
 #[test]
-fn an_open_conversation_is_reverted_and_its_ledger_left_alone() {
+fn an_open_conversation_is_reverted_and_its_ledger_stays_open() {
     let sandbox = project("");
     let killed = sandbox.run(&["--verify", "true"], "echo new > a; kill -9 $PPID");
     assert_eq!(killed.status, None);
@@ -134,5 +134,8 @@ fn an_open_conversation_is_reverted_and_its_ledger_left_alone() {
     let open = ledger();
     sandbox.gov(&["diff"]).exits(0).says("-old\n+new\n");
     revert(&sandbox).says("cut short");
-    assert_eq!((contents(&sandbox, "a").unwrap(), ledger()), ("old\n".into(), open));
+    assert_eq!(contents(&sandbox, "a").unwrap(), "old\n");
+    let added: serde_json::Value =
+        serde_json::from_str(ledger().strip_prefix(&open).unwrap()).unwrap();
+    assert_eq!(added["type"], "restored");
 }
