@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use super::output;
+use super::{help, output, reference};
 use crate::exit::Exit;
 
 /// Print the manual page
@@ -14,10 +14,19 @@ use crate::exit::Exit;
 Examples:
   gov man | man -l -
   gov man > ~/.local/share/man/man1/gov.1")]
-pub struct Args {}
+pub struct Args {
+    /// Print the manual's command reference instead
+    #[arg(long)]
+    markdown: bool,
+}
 
-pub fn run(gov: clap::Command) -> anyhow::Result<Exit> {
-    output::print_data(|out| page(out, gov))?;
+/// Narrow enough for the page's margin on 80 columns.
+const COLUMNS: usize = 71;
+
+pub fn run(args: Args, gov: clap::Command) -> anyhow::Result<Exit> {
+    output::print_data(
+        |out| if args.markdown { reference::write(out, &gov) } else { page(out, gov) },
+    )?;
     Ok(Exit::OK)
 }
 
@@ -28,7 +37,7 @@ fn page(out: &mut dyn Write, gov: clap::Command) -> io::Result<()> {
     man.render_title(out)?;
     man.render_name_section(out)?;
     man.render_synopsis_section(out)?;
-    verbatim("DESCRIPTION", &mut gov).to_writer(out)?;
+    verbatim("DESCRIPTION", &mut help::grouped(gov.clone(), COLUMNS)).to_writer(out)?;
     for command in gov.get_subcommands_mut() {
         verbatim(&format!("GOV {}", command.get_name().to_uppercase()), command).to_writer(out)?;
     }
@@ -36,8 +45,7 @@ fn page(out: &mut dyn Write, gov: clap::Command) -> io::Result<()> {
 }
 
 fn verbatim(title: &str, command: &mut clap::Command) -> Roff {
-    // Narrow enough for the page's margin on 80 columns.
-    let help = command.clone().term_width(71).render_long_help().to_string();
+    let help = command.clone().term_width(COLUMNS).render_long_help().to_string();
     let mut section = Roff::new();
     section.control("SH", [title]).control("nf", []);
     for line in help.lines() {

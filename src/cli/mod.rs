@@ -12,6 +12,7 @@ mod destination;
 mod diff;
 mod doctor;
 mod export;
+mod help;
 mod hook;
 mod install;
 mod log;
@@ -19,6 +20,7 @@ mod man;
 mod output;
 mod phase_flags;
 mod prune;
+mod reference;
 mod report;
 mod revert;
 mod run;
@@ -40,7 +42,7 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use self::context::Context;
 use crate::exit::{self, BadInput, Exit};
@@ -48,17 +50,20 @@ use crate::process;
 use crate::run::{shim, watchdog};
 use crate::text;
 
-/// Govern a coding agent's run: refuse planning loops, look before changing, and account for the cost.
+/// Govern coding agents: stop their loops, undo their turns, and see what they did and what it cost.
 #[derive(Debug, Parser)]
-#[command(name = "gov", version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(name = "gov", version, max_term_width = HELP_COLUMNS, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+const HELP_COLUMNS: usize = 100;
+
 const EXAMPLES: &str = "\
 Terms:
   session  One run of an agent, or one conversation in its transcripts
+  turn     A prompt, and all that the agent does until it stops
   step     One tool call. It is an execution if it writes a file or runs something
   loop     More plan updates than allowed (2) with no execution between them
   stall    Calls, or turns that no person started, that go on with nothing new
@@ -67,9 +72,11 @@ Terms:
   ledger   The file in which gov records a session
 
 Examples:
+  gov install
+  gov undo --dry-run
+  gov stats --history --since 7d --why
   gov run -- claude -p \"Fix the login bug\"
-  gov stats
-  gov check";
+  gov help run";
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
@@ -135,7 +142,7 @@ impl Command {
             Self::Prune(args) => prune::run(context, args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args, Cli::command()),
-            Self::Man(_) => man::run(Cli::command()),
+            Self::Man(args) => man::run(args, Cli::command()),
         }
     }
 }
@@ -164,7 +171,7 @@ fn bare() -> ExitCode {
 
 fn command(name: &str, args: &[OsString]) -> ExitCode {
     start_tracing();
-    let exit = match Cli::try_parse_from(args) {
+    let exit = match parse(name, args) {
         Ok(cli) => cli.command.run(&Context::new()).unwrap_or_else(|error| {
             text::tell(format_args!("{error:#}"));
             Exit::Status(failure_status(name, error.is::<BadInput>()))
@@ -178,6 +185,14 @@ fn command(name: &str, args: &[OsString]) -> ExitCode {
         process::die_by(signal);
     }
     ExitCode::from(exit.code() as u8)
+}
+
+fn parse(name: &str, args: &[OsString]) -> Result<Cli, clap::Error> {
+    let mut gov = Cli::command();
+    if gov.find_subcommand(name).is_none() {
+        gov = help::grouped(gov, HELP_COLUMNS);
+    }
+    Cli::from_arg_matches(&gov.try_get_matches_from(args)?)
 }
 
 fn failure_status(command: &str, bad_input: bool) -> u8 {
