@@ -59,7 +59,7 @@ fn section(out: &mut dyn Write, command: &clap::Command, told: &mut Told) -> io:
 
 fn subcommand(command: &clap::Command) -> String {
     let mut usage = vec![command.get_name().to_owned()];
-    usage.extend(command.get_positionals().map(ToString::to_string));
+    usage.extend(arguments(command).filter(|it| it.is_positional()).map(ToString::to_string));
     let mut lines = vec![format!("- `{}`: {}", usage.join(" "), about(command))];
     let flags = arguments(command).filter(|it| !it.is_global_set() && !it.is_positional());
     lines.extend(flags.map(line));
