@@ -1,4 +1,4 @@
-//! `gov` governs a coding agent's run. `docs/architecture.md` shows how the modules fit together.
+//! `gov` governs a coding agent's run. `docs/internals/architecture.md` shows how the modules fit together.
 
 mod agents;
 mod cli;

@@ -1,4 +1,4 @@
-# docs/releasing.md says how to start this, and what it needs.
+# docs/internals/releasing.md says how to start this, and what it needs.
 name: Release
 
 on:

@@ -1,7 +1,7 @@
 //! Rules on each step: by the budget of plan updates, and by what earlier steps brought.
 //!
 //! It is a pure function of the steps and results that it is shown. It has no clock, no token counts and no
-//! I/O, so none of them can change a verdict. `docs/budget.md` and `docs/stalls.md` state the rule for users.
+//! I/O, so none of them can change a verdict. `docs/concepts/budget.md` and `docs/concepts/stalls.md` state the rule for users.
 
 mod actor;
 pub mod repeats;

@@ -2,7 +2,7 @@
 //!
 //! Steps that run at once share the time evenly. While none runs, time is pending, and the next record decides
 //! what it was: thinking if that is a step, waiting if it is a prompt, and other if it is an ending.
-//! `docs/stats.md` states the rules for users.
+//! `docs/concepts/accounting.md` states the rules for users.
 
 use std::collections::BTreeSet;
 

@@ -94,7 +94,7 @@ mod tests {
     use super::super::prices::{self, undecorated};
     use super::*;
 
-    /// Rewrites `prices.csv`, as `docs/prices.md` describes. A model that the list lacks keeps its rows.
+    /// Rewrites `prices.csv`, as `docs/internals/releasing.md` describes. A model that the list lacks keeps its rows.
     #[test]
     #[ignore = "rewrites prices.csv from the file that LITELLM_LIST names"]
     fn refresh_prices() {

@@ -1,4 +1,4 @@
-//! Programs that are built on an SDK, and agents that an editor starts over ACP, as `docs/sdks.md` shows them.
+//! Programs that are built on an SDK, and agents that an editor starts over ACP, as `docs/guides/sdks.md` shows them.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -9,7 +9,7 @@ use crate::rig::model::Asker;
 use crate::rig::script::*;
 use crate::rig::{Agent, Rig, TASK};
 
-const MANUAL: &str = include_str!("../../docs/sdks.md");
+const MANUAL: &str = include_str!("../../docs/guides/sdks.md");
 
 on_agents!(a_program_on_its_sdk_is_governed: claude, codex);
 on_agents!(an_editor_starts_it_under_gov_over_acp: codex, opencode; copilot, qwen);

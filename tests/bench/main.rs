@@ -1,4 +1,4 @@
-//! `cargo bench [-- NAME…]`: every figure of `docs/performance.md`. It prints, and asserts no time.
+//! `cargo bench [-- NAME…]`: every figure of `docs/internals/performance.md`. It prints, and asserts no time.
 //!
 //! A name selects the sections that start with it. To time a program that is already built, with no optimised
 //! build: `GOV_BENCH_BINARY=/path/to/gov cargo test --bench bench -- NAME…`.

@@ -1,4 +1,4 @@
-//! Holds `docs/architecture.md` against the source.
+//! Holds `docs/internals/architecture.md` against the source.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// Each module in the page's table, with the number of its row.
 fn rows() -> BTreeMap<&'static str, usize> {
-    let page = include_str!("../../docs/architecture.md");
+    let page = include_str!("../../docs/internals/architecture.md");
     let table = page.split_once("| In `src/` |").unwrap().1.split_once("\n\n").unwrap().0;
     let modules = |(row, line): (usize, &'static str)| {
         let names = line.split('|').nth(1).unwrap_or_default().split('`').skip(1).step_by(2);

@@ -116,7 +116,7 @@ class Rows(Case):
             return database.execute(sql).fetchall()
 
     def test_the_queries_in_the_docs_give_the_totals_of_stats(self):
-        docs = (PROJECT / "docs/export.md").read_text()
+        docs = (PROJECT / "docs/reference/export.md").read_text()
         by_activity, whole, sessions = re.findall(r"```sql\n(.*?)```", docs, re.DOTALL)
         totals = json.loads(self.gov("stats", self.all, "--json"))["totals"]
         steps, tokens = totals["steps"], totals["tokens_by_activity"]

@@ -37,7 +37,7 @@ fn has_the_documents(machine: &Machine, prefix: &str) {
 #[test]
 #[ignore = "needs the packages: see tests/packages/main.rs"]
 fn the_archive_installs_as_the_manual_says() {
-    let page = include_str!("../../docs/packages.md");
+    let page = include_str!("../../docs/reference/packages.md");
     let steps = page.split("```sh\n").find(|it| it.starts_with("archive=")).unwrap();
     let steps = steps.split("```").next().unwrap().split_once('\n').unwrap().1;
     let machine = refuses_a_third_plan(&format!("archive={}\n{steps}", archive()), "gov");

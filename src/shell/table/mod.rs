@@ -1,4 +1,4 @@
-//! The table of what each program does. `docs/commands.md` gives the format of its rows.
+//! The table of what each program does. `docs/internals/shell-table.md` gives the format of its rows.
 //!
 //! The rows are plain text, so they cost nothing when the binary starts. The first lookup indexes
 //! their heads, and a row's flags are read only when a command names it.

@@ -177,7 +177,7 @@ fn a_reverted_attempt_can_be_made_again_with_a_note_and_no_more_gathering() {
 
 #[test]
 fn the_manual_shows_the_playbook_that_these_tests_run() {
-    assert!(include_str!("../../../docs/playbooks.md").contains(NULL_CHECKS));
+    assert!(include_str!("../../../docs/reference/playbooks.md").contains(NULL_CHECKS));
 }
 
 #[test]

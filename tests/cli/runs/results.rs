@@ -166,7 +166,7 @@ fn on_stall_follows_on_loop_unless_it_is_given() {
 
 #[test]
 fn the_manual_s_worked_example_gives_the_verdicts_that_it_shows() {
-    let (page, sandbox) = (include_str!("../../../docs/budget.md"), Sandbox::new());
+    let (page, sandbox) = (include_str!("../../../docs/concepts/budget.md"), Sandbox::new());
     let example = page.split("\n## ").find(|part| part.starts_with("An example")).unwrap();
     let blocks: Vec<&str> = example.split("```").collect();
     let count = "; gov status --json >> counts\n";
