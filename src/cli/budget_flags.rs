@@ -21,7 +21,7 @@ pub struct BudgetFlags {
     /// What to do with one more [default: refuse]
     #[arg(long, value_name = "MODE", ignore_case = true)]
     on_loop: Option<OnLoop>,
-    /// What to do with a repeated call after three replies that brought nothing new [default: as --on-loop]
+    /// What to do about calls or turns that go on with nothing new [default: as --on-loop]
     #[arg(long, value_name = "MODE", ignore_case = true)]
     on_stall: Option<OnLoop>,
     /// Treat the command as this agent, whatever its name

@@ -12,7 +12,7 @@ use crate::run::Run;
 /// Run a command, governed
 ///
 /// The command may be an agent (`gov doctor` lists them), a script that starts agents, or a program that
-/// calls `gov step`. gov ends with the command's own status, or with 121 if it stopped a planning loop.
+/// calls `gov step`. gov ends with the command's own status, or with 121 if it stopped a loop or a stall.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

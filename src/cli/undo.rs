@@ -46,7 +46,7 @@ pub struct RedoArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct Common {
-    /// A session id or the start of one [default: the latest that changed files in this workspace]
+    /// A session id or the start of one [default: this workspace's latest that changed files; for redo, its latest undone]
     session: Option<String>,
     /// Go ahead although someone else changed the same files. This too can be taken back
     #[arg(long)]

@@ -46,7 +46,7 @@ pub struct Header {
 /// One attempt at one CI job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CiJob {
-    /// `github` or `gitlab`.
+    /// Such as `github`, `gitlab` or `jenkins`.
     pub system: String,
     pub run: String,
     pub job: String,
