@@ -9,6 +9,7 @@ use super::socket::protocol::{self, StepRequest};
 use super::steps::{self, Reports};
 use crate::agents::launch::running;
 use crate::agents::{self, Agent, AgentCommand, HookInput, HookParser};
+use crate::json::Document;
 use crate::process::stop::StopOrder;
 use crate::process::table::{self, Pid};
 use crate::redact::summarise;
@@ -75,6 +76,17 @@ impl Handler {
         let judge = &mut shared.session.state.judge;
         judge.halted = judge.last_stop().filter(|_| self.stop.is_given());
         shared
+    }
+
+    /// Keeps a request waiting while its agent is being stopped. Codex tells of that stop as it does of Esc,
+    /// which must not let go of the call that is held.
+    pub fn hold_back(&self, body: &[u8]) {
+        let is_interrupt = || {
+            Document::parse(&text::decode_lossy(body)).root().get("hook_event_name").is("Interrupt")
+        };
+        if self.stop.is_given() && !is_interrupt() {
+            self.stop.hold_back();
+        }
     }
 
     pub fn host(&self) -> RunHost<'_> {

@@ -35,7 +35,7 @@ fn serve(mut stream: &UnixStream, handler: &Handler) {
         // Most likely a hook that was killed with its call. One that survives writes to the missed log itself.
         Err(error) => return tracing::debug!(%error, "a request could not be read"),
     };
-    handler.stop.hold_back();
+    handler.hold_back(&body);
     let peer = || table::peer(stream);
     match catch_unwind(AssertUnwindSafe(|| handler.serve(&topic, &body, &peer))) {
         Ok(Some(answer)) => drop(stream.write_all([ANSWERED, &answer].concat().as_bytes())),
