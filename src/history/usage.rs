@@ -54,7 +54,7 @@ fn unsaved(ledger: &Ledger, with_unsettled: bool) -> Vec<Record> {
         }
     }
     let (mut found, mut deduplicator) = (Vec::new(), Deduplicator::default());
-    for (root, steps) in steps_by_root {
+    for (root, mut steps) in steps_by_root {
         let Some(root) = actors.actors.get(&root) else { continue };
         let Some(agent) = root.agent.as_deref().and_then(agents::named) else { continue };
         let problem = match actors.conversation(agent.info().transcripts, root, run.start) {
@@ -71,6 +71,9 @@ fn unsaved(ledger: &Ledger, with_unsettled: bool) -> Vec<Record> {
                 totals::apply_totals(&mut timeline.entries);
                 if !with_unsettled {
                     timeline.entries.retain(|it| !timeline.unsettled.contains(&it.key));
+                    // A step that the transcript has not come to yet is no call of an earlier reply.
+                    let written = timeline.entries.iter().map(|it| it.at).max();
+                    steps.retain(|(at, _)| Some(*at) <= written);
                 }
                 let named = timeline.pull_requests.iter().filter(|it| times.contains(&it.at));
                 found.extend(named.map(PullRequest::record));

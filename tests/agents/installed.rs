@@ -172,7 +172,7 @@ fn twenty_agents_at_once_lose_and_mix_up_no_step() {
         rig.sandbox.state = state.clone();
         rig.gov(&["install", agent.name()]).exits(0);
     }
-    let commands = |n| Vec::from_iter((0..5).map(|step| format!("touch file-{n}-{step}")));
+    let commands = |n| Vec::from_iter((0..5).map(|step| format!("touch file-{n}-{step}.txt")));
     std::thread::scope(|scope| {
         for (n, (_, rig)) in rigs.iter().enumerate() {
             let script = Vec::from_iter(commands(n).iter().map(|it| shell(it)));

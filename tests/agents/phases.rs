@@ -147,7 +147,8 @@ fn a_bad_fix_is_reverted_and_the_second_attempt_passes(agent: Agent) {
     };
 
     let flags = ["--two-phase=auto", "--skip-if", TESTS, "--verify", TESTS, "--revert-on-fail"];
-    rig.run(&flags, [read("src/users.py"), shell(TESTS), say(FINDINGS)]).exits(122);
+    rig.run(&flags, [read("src/users.py"), shell(&format!("gov try -- {TESTS}")), say(FINDINGS)])
+        .exits(122);
     assert_eq!(rig.told("AttributeError"), [1], "{:#?}", rig.model().told());
     rig.load(fix("True"));
     rig.gov(&["approve"]).exits(120).says("1 file restored");
@@ -257,7 +258,7 @@ fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
     }
     let ran = rig.run(&APPROVED, [say(FINDINGS), write("fix.py", "x = 1\n")]);
     // Only Kilo fails by itself.
-    let ran = ran.exits(i32::from(agent == Agent::Kilo));
+    let ran = ran.exits(if agent == Agent::Kilo { 1 } else { 120 });
     assert_eq!(rig.file("fix.py"), None);
     let warning = ran.stderr.lines().find(|line| line.contains(" edit with `"));
     let warning = warning.unwrap_or_else(|| panic!("{}", ran.stderr));

@@ -117,7 +117,9 @@ fn replies_that_bring_nothing_new_are_a_stall(agent: Agent) {
     let circle = ["a.py", "b.py", "c.py"].map(read);
     cases.add(circle.into_iter().cycle().take(8), &[6, 7]);
     cases.add(["one", "two", "three", "four"].map(|word| shell(&format!("echo {word}"))), &[3]);
-    cases.add(vec![edit("app.py", "no such line", "x"); 5], &[4]);
+    // Qwen Code ends a run by itself at the fifth identical call.
+    let texts = if agent == Agent::Qwen { ["x", "y", "x", "y", "x"] } else { ["x"; 5] };
+    cases.add(texts.map(|text| edit("app.py", "no such line", text)), &[4]);
     // The fifth refusal stops the agent, and the model may not hear that one.
     let look = if agent == Agent::Qwen { shell("cat d.py") } else { read("d.py") };
     cases.add(vec![look; 9], &[4, 5, 6, 7]);

@@ -18,7 +18,7 @@ use crate::agents::transcript::{
     CallEnd, EntryKind, Format, ReadOptions, Transcript, TranscriptSource,
 };
 use crate::json::{Document, Json};
-use crate::rule::event::Event;
+use crate::rule::event::{Action, Event};
 use crate::rule::record::Usage;
 use crate::rule::result::CallResult;
 use crate::rule::step::Time;
@@ -48,6 +48,7 @@ fn read(source: &TranscriptSource, options: ReadOptions<'_>) -> io::Result<Trans
         reader.record(record);
         ControlFlow::Continue(())
     })?;
+    forget_results_of_polls(&mut reader.out);
     reader.out.end_turn();
     reader.out.title = files::thread_name(&source.head.actor.id).or(reader.out.title);
     reader.out.title_from_prompt();
@@ -312,6 +313,26 @@ impl Reader {
             }
             Output::Running if self.records_ends => *entry = Some(index),
             Output::Running => self.out.end(self.now, index, CallEnd::Ran(None)),
+        }
+    }
+}
+
+/// No hook tells of a poll, so a live run never learns that one has failed. A replay must judge as it did.
+fn forget_results_of_polls(transcript: &mut Transcript) {
+    let mut polls = Vec::new();
+    for entry in &mut transcript.entries {
+        match &mut entry.kind {
+            EntryKind::Event(Event::Call(call)) if call.tool == "write_stdin" => {
+                polls.extend(matches!(call.action, Action::Wait(_)).then(|| call.id.clone()));
+            }
+            EntryKind::Event(Event::Done(done)) => {
+                if let Some(at) = polls.iter().rposition(|id| *id == done.call) {
+                    polls.swap_remove(at);
+                    done.result.take_if(|result| result.failed);
+                    done.denied = false;
+                }
+            }
+            _ => {}
         }
     }
 }
