@@ -77,6 +77,11 @@ pub trait Agent: Sync {
         "systemMessage"
     }
 
+    /// Whether the person is shown a notice only from the hook at a turn's end.
+    fn shows_notices_late(&self) -> bool {
+        false
+    }
+
     /// The id of the top-level conversation that a hook's payload belongs to.
     fn conversation(&self, payload: Json<'_>) -> Option<String> {
         payload.get("session_id").string()

@@ -74,6 +74,7 @@ struct StoredLedger {
     workspace: Option<String>,
     branch: Option<String>,
     receipt: String,
+    untold: Vec<String>,
 }
 
 impl From<Conversation> for Stored {
@@ -88,6 +89,7 @@ impl From<Conversation> for Stored {
             process,
             branch,
             receipt,
+            untold,
         } = state;
         let ledger = StoredLedger {
             length: position.length,
@@ -104,6 +106,7 @@ impl From<Conversation> for Stored {
             workspace: Some(workspace.to_string_lossy().into_owned()),
             branch,
             receipt,
+            untold,
         };
         let judge = judge.save();
         Self {
@@ -145,6 +148,7 @@ impl From<Stored> for Conversation {
             process,
             branch: ledger.branch,
             receipt: ledger.receipt,
+            untold: ledger.untold,
             ..State::new(judge, settings, &header)
         };
         ledger.workspace.into_iter().for_each(|path| state.move_to(path.into()));

@@ -109,6 +109,14 @@ pub fn handle(
     if let Some(reason) = blocked {
         return Ok(Answer { verdict: Verdict::Refused, notice: reason, ..Answer::default() });
     }
+    if agent.shows_notices_late() && (finishing.is_some() || !remarks.for_person.is_empty()) {
+        let untold = &mut host.session()?.state.untold;
+        untold.append(&mut remarks.for_person);
+        untold.dedup();
+        if finishing.is_some() {
+            remarks.for_person = std::mem::take(untold);
+        }
+    }
     let message = match answer.verdict {
         Verdict::Allowed => remarks.for_model.join("\n\n"),
         Verdict::Refused | Verdict::Stopped => answer.message,

@@ -24,11 +24,13 @@ pub struct State {
     pub branch: Option<String>,
     /// Its files and tests in brief, as of the latest turn's end.
     pub receipt: String,
+    /// Notices that wait for the end of the turn.
+    pub untold: Vec<String>,
 }
 
 impl State {
     pub fn new(judge: Judge, settings: Settings, header: &Header) -> Self {
-        let (settings_files, turns, phase, process, receipt) = Default::default();
+        let (settings_files, turns, phase, process, receipt, untold) = Default::default();
         let workspace = header.workspace.clone().unwrap_or_default().into();
         Self {
             judge,
@@ -39,6 +41,7 @@ impl State {
             phase,
             process,
             receipt,
+            untold,
             branch: header.branch.clone(),
         }
     }

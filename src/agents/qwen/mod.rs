@@ -91,6 +91,10 @@ impl Agent for Qwen {
         json!({"decision": "block", "reason": notice, "continue": false, "stopReason": notice})
     }
 
+    fn shows_notices_late(&self) -> bool {
+        true
+    }
+
     fn hook_parser(&self, _run_dir: Option<&RunDir>, saved: Value) -> Box<dyn HookParser> {
         Box::new(serde_json::from_value::<hooks::Hooks>(saved).unwrap_or_default())
     }
