@@ -257,8 +257,13 @@ fn denied_edits_are_reported_with_the_flag_that_cures_them(agent: Agent) {
         }
     }
     let ran = rig.run(&APPROVED, [say(FINDINGS), write("fix.py", "x = 1\n")]);
-    // Only Kilo fails by itself.
-    let ran = ran.exits(if agent == Agent::Kilo { 1 } else { 120 });
+    let ran = ran.exits(match agent {
+        // It fails by itself.
+        Agent::Kilo => 1,
+        // It is not even given the tool, so no edit is denied.
+        Agent::Gemini => 0,
+        _ => 120,
+    });
     assert_eq!(rig.file("fix.py"), None);
     let warning = ran.stderr.lines().find(|line| line.contains(" edit with `"));
     let warning = warning.unwrap_or_else(|| panic!("{}", ran.stderr));
