@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::files::sources_in;
+use crate::agents;
 use crate::agents::transcript::{EntryKind, ReadOptions, Transcript};
 use crate::ledger::Ledger;
 use crate::redact;
@@ -29,7 +30,11 @@ pub fn of_ledger(ledger: &Ledger) -> Titles {
         _ => None,
     });
     let found = actors.filter_map(|actor| {
-        let mut sources = sources_in(actor.transcript.as_ref()?).into_iter();
+        // An agent that keeps all its conversations in one database names none to its hooks.
+        let everywhere =
+            || Some((agents::named(actor.agent.as_deref()?)?.info().transcripts.history)());
+        let paths = actor.transcript.clone().map(|path| vec![path]).or_else(everywhere)?;
+        let mut sources = paths.iter().flat_map(|path| sources_in(path));
         let source = sources.find(|source| source.head.actor.id == actor.id)?;
         let options = ReadOptions { since: None, keeps_text: &|_| false };
         Some((actor.id.clone(), title(&(source.format.read)(&source, options).ok()?)))

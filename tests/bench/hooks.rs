@@ -156,7 +156,7 @@ fn step(socket: &OsStr, n: usize) {
 /// One request over the socket, without the start of a process that would hide any growth.
 fn ask(socket: &OsStr, payload: &str) {
     let (mut stream, mut answer) = (UnixStream::connect(socket).unwrap(), String::new());
-    stream.write_all(format!("1 {} hook claude\n{payload}", payload.len()).as_bytes()).unwrap();
+    stream.write_all(format!("{} hook claude\n{payload}", payload.len()).as_bytes()).unwrap();
     stream.read_to_string(&mut answer).unwrap();
     assert_eq!(answer, "ok\n");
 }

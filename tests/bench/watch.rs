@@ -77,7 +77,7 @@ pub fn run() {
     // Each session makes a call every two seconds.
     let (began, before, mut slowest) = (Instant::now(), cpu_time(watch.id()), Duration::ZERO);
     for round in 1..=SECONDS / 2 {
-        let file = format!("round-{round}-file");
+        let file = format!("round-{round}.txt");
         read(&sandbox, 0, &file);
         let changed = Instant::now();
         (1..LIVE).for_each(|session| read(&sandbox, session, &format!("other-{round}")));
