@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 if "--version" in sys.argv:
@@ -20,12 +20,20 @@ AUTH = Path("src/auth.py").resolve()
 def hook(event, **fields):
     where = {"session_id": SESSION, "transcript_path": str(TRANSCRIPT), "cwd": os.getcwd()}
     payload = json.dumps({"hook_event_name": event, **where, **fields})
-    subprocess.run(["gov", "hook", "claude"], input=payload, text=True, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["gov", "hook", "claude"], input=payload, text=True, check=True, stdout=subprocess.DEVNULL
+    )
 
 
 def record(role, **message):
-    now = datetime.now(timezone.utc).isoformat()
-    line = {"type": role, "sessionId": SESSION, "uuid": str(uuid.uuid4()), "timestamp": now, "cwd": os.getcwd()}
+    now = datetime.now(UTC).isoformat()
+    line = {
+        "type": role,
+        "sessionId": SESSION,
+        "uuid": str(uuid.uuid4()),
+        "timestamp": now,
+        "cwd": os.getcwd(),
+    }
     TRANSCRIPT.parent.mkdir(parents=True, exist_ok=True)
     with TRANSCRIPT.open("a") as file:
         print(json.dumps({**line, "message": {"role": role, **message}}), file=file)
