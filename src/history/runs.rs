@@ -20,11 +20,6 @@ pub struct Run {
     open: bool,
 }
 
-/// Its time is the agent's, so it may be out of order and says nothing of the run.
-pub fn is_from_transcript(record: &Record) -> bool {
-    matches!(record.entry, Entry::Usage(_) | Entry::PullRequest { .. })
-}
-
 impl Run {
     /// Each run of a ledger, with its records.
     pub fn all(ledger: &Ledger) -> impl Iterator<Item = (Self, &[Record])> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 
 use super::conversation::{Conversation, Deduplicator, merge};
-use super::runs::{Run, is_from_transcript};
+use super::runs::Run;
 use super::{detect, files, totals};
 use crate::agents;
 use crate::agents::files::stem;
@@ -34,7 +34,7 @@ pub fn finished_usage(ledger: &Ledger) -> Vec<Record> {
 
 fn unsaved(ledger: &Ledger, with_unsettled: bool) -> Vec<Record> {
     let Some((run, records)) = Run::all(ledger).last() else { return Vec::new() };
-    let last = records.iter().rfind(|record| !is_from_transcript(record));
+    let last = records.iter().rfind(|record| record.entry.is_of_run());
     let Some(last) = last.filter(|last| !matches!(last.entry, Entry::End { .. })) else {
         return Vec::new();
     };

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -264,20 +263,8 @@ impl World<'_> {
     }
 }
 
-fn seeded() -> ProptestConfig {
-    let cases = std::env::var("PROPTEST_CASES").map_or(16, |cases| cases.parse().unwrap());
-    let (rng_seed, failure_persistence) = (RngSeed::Fixed(23), None);
-    ProptestConfig {
-        cases,
-        rng_seed,
-        failure_persistence,
-        max_shrink_iters: 24,
-        ..Default::default()
-    }
-}
-
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded(23, 16))]
 
     #[test]
     fn no_conversation_loses_a_file_or_takes_back_another_s_change(events in prop::collection::vec(event(), 4..16)) {

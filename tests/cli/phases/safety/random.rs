@@ -7,7 +7,6 @@ use std::path::PathBuf;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -158,20 +157,8 @@ fn check(script: &str, later: &str) {
     }
 }
 
-fn seeded() -> ProptestConfig {
-    let cases = std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap());
-    let (rng_seed, failure_persistence) = (RngSeed::Fixed(13), None);
-    ProptestConfig {
-        cases,
-        rng_seed,
-        failure_persistence,
-        max_shrink_iters: 24,
-        ..Default::default()
-    }
-}
-
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded(13, 24))]
 
     #[test]
     fn no_phase_makes_a_revert_or_a_patch_lose_a_file(
