@@ -38,7 +38,8 @@ fn those_that_need_a_person_come_first() {
         stuck.plan(plan);
     }
     let asks = at(&sandbox, "asks", "2026-12-01T10:02:00Z");
-    asks.shell("git log");
+    // No other test starts this program, which would look like the permission being given.
+    asks.shell("unexpand");
     asks.hook("PermissionRequest", json!({}));
     let question = json!({"tool_name": "AskUserQuestion", "tool_input": {}});
     at(&sandbox, "question", "2026-12-01T10:01:00Z").hook("PreToolUse", question);
@@ -53,7 +54,7 @@ fn those_that_need_a_person_come_first() {
         json!({
             "session": asks.session(), "agent": "claude", "title": null, "workspace": sandbox.work,
             "branch": null, "state": "waiting", "since": "2026-12-01T10:02:00Z",
-            "detail": "permission for Bash git log", "tests": null, "cost_usd": null,
+            "detail": "permission for Bash unexpand", "tests": null, "cost_usd": null,
         })
     );
 }
@@ -63,13 +64,13 @@ fn a_command_that_starts_shows_that_its_permission_was_given() {
     let sandbox = Sandbox::new();
     let chat = Conversation::new(&sandbox);
     chat.prompt("Fix it");
-    chat.shell("tac -");
+    chat.shell("numfmt");
     assert_eq!(state(&sandbox), "working");
     chat.hook("PermissionRequest", json!({}));
     assert_eq!(state(&sandbox), "waiting");
 
     // This process has run the hooks, so to `gov` it is the agent.
-    let mut command = sandbox.program("tac").stdin(Stdio::piped()).spawn().unwrap();
+    let mut command = sandbox.program("numfmt").stdin(Stdio::piped()).spawn().unwrap();
     assert_eq!(state(&sandbox), "working");
     command.wait().unwrap();
     chat.end_turn();
