@@ -87,7 +87,8 @@ impl<'a> Copier<'a> {
 
     pub fn count_paths(&self, more: usize) -> anyhow::Result<()> {
         if self.has_limits() {
-            ensure!(self.paths.fetch_add(more as u64, Ordering::Relaxed) <= MOST_PATHS, TooLarge);
+            let before = self.paths.fetch_add(more as u64, Ordering::Relaxed);
+            ensure!(before + more as u64 <= MOST_PATHS, TooLarge);
             ensure!(self.started.elapsed() < LONGEST, TooLarge);
         }
         Ok(())
@@ -123,13 +124,14 @@ impl<'a> Copier<'a> {
         if let Some(digest) = cached.filter(|digest| self.holds(digest)) {
             return Ok(Node::File { mode: meta.mode, digest });
         }
-        if self.is_automatic && self.bytes.fetch_add(size, Ordering::Relaxed) > MOST_BYTES {
+        if self.is_automatic && self.bytes.fetch_add(size, Ordering::Relaxed) + size > MOST_BYTES {
             ensure!(self.job == Job::Finish, TooLarge);
             return Ok(too_large);
         }
         if self.job == Job::Measure {
             return Ok(Node::Absent);
         }
+        ensure!(!self.has_limits() || self.started.elapsed() < LONGEST, TooLarge);
         let mut file = folder.file(name, meta, OnDenied::Chmod)?;
         // Not an `io::Error`: a failed write must not be mistaken for an unreadable file.
         let failed = |error| anyhow!("cannot copy {}: {error}", String::from_utf8_lossy(name));
@@ -150,6 +152,29 @@ impl<'a> Copier<'a> {
         match is_kept.then(|| self.copy(folder, name, meta, cached, false)) {
             Some(Err(error)) if error.is::<std::io::Error>() => Ok(None),
             copy => Ok(copy.transpose()?.filter(Node::is_stored)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_automatic_snapshot_at_a_turn_s_start_is_limited_in_paths_and_time() {
+        let top = tempfile::tempdir().unwrap();
+        let (store, folder) = (Store::open(top.path()).unwrap(), Folder::root(top.path()).unwrap());
+        let meta = folder.lstat(b"lock").unwrap().unwrap();
+        for (job, is_automatic, is_limited) in
+            [(Job::Start, true, true), (Job::Start, false, false), (Job::Finish, true, false)]
+        {
+            let new = || Copier::new(&store, job, is_automatic, &Listing::default());
+            let (full, slow) = (new(), Copier { started: Instant::now() - LONGEST, ..new() });
+            full.count_paths(1_000_000).unwrap();
+            let copied = slow.copy(&folder, b"lock", &meta, None, false).map(drop);
+            for result in [full.count_paths(1), slow.count_paths(1), copied] {
+                assert_eq!(result.is_err_and(|error| error.is::<TooLarge>()), is_limited);
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ use super::folder::{Folder, FolderId};
 use super::kept::{Kept, Reader, Reason};
 use super::listing::Listing;
 use super::open_span::Ready;
-use super::owners::{Calls, Owners, When};
+use super::owners::{Calls, Owner, Owners, When};
 use super::record::{Contested, Effects, Part, Root, Span};
 use super::scan::{ScanMode, scan};
 use super::scope::Scope;
@@ -116,7 +116,10 @@ impl Recorded {
         effects.ignored.extend(extra.keys().cloned());
         effects.changes.extend(extra.into_values());
         effects.changes.sort_by(|a, b| a.path.cmp(&b.path));
-        kept.iter().for_each(|kept| add_edit(&mut effects, kept, side.before));
+        let counts = |kept: &&&Kept| {
+            kept.reason != Reason::Seen || side.is_changed_again(kept, owners, self.ready.started)
+        };
+        kept.iter().filter(counts).for_each(|kept| add_edit(&mut effects, kept, side.before));
         // A damaged store has lost some of what the snapshot held.
         let is_missing = |it: &mut Change| it.old.digest().is_some_and(|old| !store.has(&old));
         effects.lost.extend(effects.changes.extract_if(.., is_missing));
@@ -126,9 +129,9 @@ impl Recorded {
     }
 }
 
-/// Takes in a file that someone else had changed when a call named it.
+/// Takes in a file that someone else had changed before a call that names or changes it.
 fn add_edit(effects: &mut Effects, kept: &Kept, before: &Snapshot) {
-    let (Reason::Edited | Reason::EditedAgain, [(path, theirs, _)]) =
+    let (Reason::Edited | Reason::EditedAgain | Reason::Seen, [(path, theirs, _)]) =
         (kept.reason, &kept.entries[..])
     else {
         return;
@@ -142,9 +145,15 @@ fn add_edit(effects: &mut Effects, kept: &Kept, before: &Snapshot) {
     if change.old == *theirs || !theirs.is_stored() {
         return;
     }
-    effects.contested.push(Contested { path: path.clone(), session: None });
-    if kept.reason == Reason::Edited {
-        effects.others.push(Change { new: theirs.clone(), ..change.clone() });
+    let is_new = effects.contested.iter().all(|it| it.path != *path);
+    if is_new && (kept.reason != Reason::Seen || change.new != *theirs) {
+        effects.contested.push(Contested { path: path.clone(), session: None });
+    }
+    if kept.reason != Reason::EditedAgain {
+        match effects.others.iter_mut().find(|other| other.path == *path) {
+            Some(earlier) => earlier.new = theirs.clone(),
+            None => effects.others.push(Change { new: theirs.clone(), ..change.clone() }),
+        }
         change.old = theirs.clone();
         let at = found.map_or_else(|at| at..at, |at| at..at + 1);
         effects.changes.splice(at, (change.old != change.new).then_some(change));
@@ -172,8 +181,19 @@ impl<'a> Side<'a> {
             Reason::New => {
                 is_left_out(&kept.path) || kept.path.ancestors().any(|it| is_left_out(&it))
             }
-            Reason::Edited | Reason::EditedAgain => false,
+            Reason::Edited | Reason::EditedAgain | Reason::Seen => false,
         }
+    }
+
+    /// Whether the turn changed a file after someone else had.
+    fn is_changed_again(&self, seen: &Kept, owners: &Owners, started: i64) -> bool {
+        // A call that was still running then is known by now to have lasted so long.
+        let is_theirs = |(path, _, stat): &(RelPath, Node, StatInfo)| {
+            !owners.own.can_have_changed(path.path(), stat.changed)
+        };
+        seen.entries.iter().all(is_theirs)
+            && self.is_in_snapshots(&seen.path)
+            && owners.of(seen.path.path(), self.when(&seen.path, started)) == Owner::Turn
     }
 
     fn is_in_snapshots(&self, path: &RelPath) -> bool {

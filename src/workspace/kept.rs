@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copier::Allowance;
 use super::folder::{Cursor, Folder, Metadata, OnDenied};
-use super::snapshot::{self, StatInfo};
+use super::snapshot::{self, Entry, StatInfo};
 use super::store::Store;
 use super::tree::{Change, LeftOutReason, Node, RelPath};
 
@@ -25,6 +25,8 @@ pub enum Reason {
     Edited,
     /// Someone else has changed it since a call named it.
     EditedAgain,
+    /// Someone else had changed it before a command, which may or may not change it too.
+    Seen,
 }
 
 /// A path as it was before a call.
@@ -39,6 +41,13 @@ pub struct Kept {
     pub entries: Vec<(RelPath, Node, StatInfo)>,
     /// `entries` has all of it.
     is_whole: bool,
+}
+
+impl Kept {
+    pub fn seen(Entry { path, node, stat, .. }: Entry, at: i64) -> Self {
+        let entries = vec![(path.clone(), node, stat)];
+        Self { is_outside: false, path, reason: Reason::Seen, at, entries, is_whole: true }
+    }
 }
 
 /// Reads paths below one folder, and copies their files into the store.

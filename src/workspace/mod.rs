@@ -29,6 +29,7 @@ mod kept;
 mod named;
 mod open_span;
 mod owners;
+mod pauses;
 mod recording;
 mod so_far;
 

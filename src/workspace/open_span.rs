@@ -1,7 +1,7 @@
 //! A span that is being recorded, and its folder in the store.
 //!
 //! That holds `start`, a link to the workspace's snapshots; `git`; `ready`, which is written once the
-//! snapshot is taken or has failed; `kept`; and `calls`, which outlives the others.
+//! snapshot is taken or has failed; `kept`; `looked`, the times of its looks for edits; and `calls`, which outlives the others.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,6 +24,7 @@ use super::tree::{Node, RelPath};
 use crate::storage;
 
 const READY: &str = "ready";
+pub const LOOKED: &str = "looked";
 /// Marks a workspace that was past the limits. It is measured again after an hour.
 const TOO_LARGE: &str = "too_large";
 
@@ -35,6 +36,9 @@ pub struct Ready {
     pub has_snapshot: bool,
     /// The snapshot holds all of the workspace but `holes`.
     pub is_whole: bool,
+    /// How many paths the snapshot lists.
+    #[serde(default)]
+    pub paths: i64,
     /// Sorted.
     pub holes: Vec<RelPath>,
     /// The disk is too full even for the paths that calls name.
@@ -86,6 +90,10 @@ impl SpanFolder {
         calls::lines(&self.path.join("kept"))
     }
 
+    pub fn add_kept(&self, kept: &Kept) -> anyhow::Result<()> {
+        calls::append(&self.path.join("kept"), kept)
+    }
+
     pub fn start(&self, ready: &Ready) -> anyhow::Result<Listing> {
         Listing::load_until(&self.path.join("start"), Some(ready.started))
     }
@@ -106,9 +114,8 @@ impl SpanFolder {
         };
         let (difference, git) = std::thread::scope(|threads| {
             let git = threads.spawn(|| GitState::of(&scope.root));
-            // Outside a repository no rule leaves anything out, and it may be a whole disk.
-            let is_unknown =
-                listing.snapshot.entries.is_empty() && !scope.root.join(".git").exists();
+            // Nothing is copied of a tree that turns out to be past the limits.
+            let is_unknown = listing.snapshot.entries.is_empty() || age.is_some();
             let measured =
                 if is_automatic && is_unknown { run(Job::Measure).map(drop) } else { Ok(()) };
             (measured.and_then(|()| run(Job::Start)), git.join().unwrap_or_default())
@@ -117,6 +124,7 @@ impl SpanFolder {
             storage::replace(&marker, &[])?;
         }
         let difference = difference?;
+        age.iter().try_for_each(|_| fs::remove_file(&marker))?;
         store.commit()?;
         listing.extend(&latest, difference, store.stamps())?;
 
@@ -135,6 +143,7 @@ impl SpanFolder {
             started,
             has_snapshot: true,
             is_whole,
+            paths: entries.len() as i64,
             holes,
             keeps_nothing: false,
         })?;
@@ -197,7 +206,7 @@ impl SpanFolder {
         };
         let kept: Vec<_> = wanted.into_iter().map(keep).collect();
         store.commit()?;
-        kept.iter().try_for_each(|kept| calls::append(&self.path.join("kept"), kept))
+        kept.iter().try_for_each(|kept| self.add_kept(kept))
     }
 
     /// The calls of the workspace's other spans that had not ended by `time`, by session.
@@ -216,7 +225,7 @@ impl SpanFolder {
         for call in running {
             let _ = calls::end(&self.path, call.step, snapshot::now(), false);
         }
-        for name in [READY, "start", "git", "kept"] {
+        for name in [READY, "start", "git", "kept", LOOKED] {
             let _ = fs::remove_file(self.path.join(name));
         }
         // A span that is taking its snapshot holds this lock, and is not ready yet.

@@ -121,7 +121,7 @@ pub struct Owners<'a> {
 }
 
 impl Owners<'_> {
-    fn of(&self, path: &Path, when: When) -> Owner {
+    pub fn of(&self, path: &Path, when: When) -> Owner {
         let own = self.own.claim(path, when);
         let is_named = own.named_then || own.names_above && matches!(when, When::WithFolder(_));
         let theirs: Vec<_> =

@@ -12,6 +12,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use foldhash::HashSet;
 use tempfile::NamedTempFile;
+use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 use super::tree::Digest;
 
@@ -24,6 +26,8 @@ const ROW_1: usize = 48;
 const FRAME: usize = 256 << 10;
 /// The first snapshot of a workspace keeps an agent waiting. A faster level leaves source code a sixth larger.
 const LEVEL: i32 = 1;
+/// A tenth faster than the level's own, for 3% more bytes.
+const SHORTEST_MATCH: CParameter = CParameter::MinMatch(7);
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -128,14 +132,26 @@ pub struct NewPack {
 #[derive(Default)]
 struct Pending {
     seen: HashSet<Digest>,
-    frame: Frame,
+    /// Those that no thread is adding to.
+    frames: Vec<Frame>,
 }
 
-#[derive(Default)]
+/// It is filled again once it is written, since fresh memory costs a tenth of a first snapshot.
 struct Frame {
+    compressor: Compressor<'static>,
+    compressed: Vec<u8>,
     bytes: Vec<u8>,
     /// Each content's digest and length.
     contents: Vec<(Digest, u64)>,
+}
+
+impl Frame {
+    fn new() -> io::Result<Self> {
+        let (mut compressor, (compressed, bytes, contents)) =
+            (Compressor::new(LEVEL)?, Default::default());
+        compressor.set_parameter(SHORTEST_MATCH)?;
+        Ok(Self { compressor, compressed, bytes, contents })
+    }
 }
 
 struct Output {
@@ -158,15 +174,16 @@ impl NewPack {
         if !pending.seen.insert(digest) {
             return Ok(());
         }
-        pending.frame.bytes.extend(bytes);
-        pending.frame.contents.push((digest, bytes.len() as u64));
-        if pending.frame.bytes.len() < FRAME {
-            return Ok(());
-        }
-        let next = Frame { bytes: Vec::with_capacity(FRAME + FRAME / 4), contents: Vec::new() };
-        let full = std::mem::replace(&mut pending.frame, next);
+        let mut frame = pending.frames.pop().map_or_else(Frame::new, Ok)?;
         drop(pending);
-        self.write_frame(full)
+        frame.bytes.extend(bytes);
+        frame.contents.push((digest, bytes.len() as u64));
+        if frame.bytes.len() >= FRAME {
+            self.write_frame(&mut frame)
+                .inspect_err(|_| self.has_failed.store(true, Ordering::Relaxed))?;
+        }
+        locked(&self.pending).frames.push(frame);
+        Ok(())
     }
 
     /// For what is too large to hold in memory.
@@ -181,18 +198,22 @@ impl NewPack {
         })
     }
 
-    fn write_frame(&self, Frame { bytes, contents }: Frame) -> io::Result<()> {
-        let compressed = zstd::bulk::compress(&bytes, LEVEL)?;
+    /// Empties it.
+    fn write_frame(&self, frame: &mut Frame) -> io::Result<()> {
+        let Frame { compressor, compressed, bytes, contents } = frame;
+        compressed.clear();
+        compressed.reserve(zstd::zstd_safe::compress_bound(bytes.len()));
+        compressor.compress_to_buffer(bytes, compressed)?;
+        bytes.clear();
         self.write(|output| {
             let (frame, mut skip) = (output.file.stream_position()?, 0);
-            output.file.write_all(&compressed)?;
-            for (digest, length) in contents {
+            output.file.write_all(compressed)?;
+            for (digest, length) in contents.drain(..) {
                 output.rows.push((digest, Place { frame, skip, length }));
                 skip += length;
             }
             Ok(())
         })
-        .inspect_err(|_| self.has_failed.store(true, Ordering::Relaxed))
     }
 
     fn write<T>(&self, job: impl FnOnce(&mut Output) -> io::Result<T>) -> io::Result<T> {
@@ -211,9 +232,8 @@ impl NewPack {
         if self.has_failed.load(Ordering::Relaxed) {
             return Err(io::Error::other("an earlier write failed"));
         }
-        let last = std::mem::take(&mut locked(&self.pending).frame);
-        if !last.contents.is_empty() {
-            self.write_frame(last)?;
+        for frame in locked(&self.pending).frames.iter_mut().filter(|it| !it.contents.is_empty()) {
+            self.write_frame(frame)?;
         }
         let Some(Output { mut file, mut rows }) = locked(&self.output).take() else {
             return Ok(None);

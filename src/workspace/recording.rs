@@ -144,8 +144,8 @@ impl Recording {
         turn: u32,
         call: Call,
     ) -> anyhow::Result<Option<Unscanned>> {
-        let mut unscanned = None;
-        let at = match self.open_here(scope) {
+        let (mut unscanned, earlier) = (None, self.open_here(scope));
+        let at = match earlier {
             Some(at) => at,
             None => {
                 unscanned = self.open_span(scope, turn)?;
@@ -173,13 +173,15 @@ impl Recording {
         };
         let named: Vec<PathBuf> = call.paths.iter().map(|path| path.path().to_owned()).collect();
         let paths = named::resolve(scope, &named);
+        let is_command = !call.only_paths || named.is_empty();
+        let edits =
+            if is_command && earlier.is_some() { folder.keep_edits(scope, &ready) } else { Ok(()) };
         let kept = folder.keep(&scope.root, &ready, &paths);
         // What could not be kept shows as a command that ran with no snapshot.
-        let only_paths =
-            call.only_paths && !named.is_empty() && !ready.keeps_nothing && kept.is_ok();
+        let only_paths = !is_command && !ready.keeps_nothing && kept.is_ok();
         let paths = paths.into_iter().map(OsText::of).collect();
         calls::add(&folder.path, Call { paths, only_paths, start: snapshot::now(), ..call })?;
-        kept.map(|()| unscanned)
+        kept.and(edits).map(|()| unscanned)
     }
 
     fn add_span(&mut self, scope: &Scope, turn: u32) -> anyhow::Result<OpenSpan> {

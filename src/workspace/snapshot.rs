@@ -68,11 +68,20 @@ pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64)
 }
 
-/// Waits until a new file's times are later than `time`.
+/// Waits until a new file's times are later than `time`. Linux takes them from a clock that moves in ticks.
 pub fn wait_for_tick_after(time: i64) {
-    const TWO_TICKS: i64 = SECOND / 50;
-    let left = (time + TWO_TICKS - now()).clamp(0, TWO_TICKS);
-    std::thread::sleep(Duration::from_nanos(left as u64));
+    #[cfg(target_os = "linux")]
+    for _ in 0..80 {
+        let tick = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
+        if tick.tv_sec * SECOND + tick.tv_nsec > time {
+            break;
+        }
+        std::thread::sleep(Duration::from_micros(250));
+    }
+    #[cfg(not(target_os = "linux"))]
+    std::thread::sleep(Duration::from_nanos(
+        (time + SECOND / 50 - now()).clamp(0, SECOND / 50) as u64
+    ));
 }
 
 impl Snapshot {

@@ -100,6 +100,25 @@ fn a_home_folder_is_not_scanned_and_that_is_said_once() {
 }
 
 #[test]
+fn nothing_is_copied_of_a_tree_past_the_limits_until_it_has_shrunk() {
+    for git in [":", "rm -rf .git"] {
+        let sandbox = project(&format!("{git}; mkdir data; cd data; truncate -s 16M $(seq 256)"));
+        let agent = Agent::new(&sandbox);
+        agent.chat.prompt("Go");
+        assert!(agent.write("a", "1").contains("it is past the limits of a snapshot"));
+        agent.chat.end_turn();
+        sandbox.gov(&["undo"]).exits(0);
+        assert_eq!(files(&sandbox, "a"), "a0");
+        assert!(!is_stored(&sandbox, "b0\n"));
+
+        shell(&sandbox, "rm -r data; touch -t 202001010000 \"$GOV_DIR\"/checkpoints/*/*/too_large");
+        agent.turn(|it| it.script("echo 1 > b"));
+        sandbox.gov(&["undo"]).exits(0);
+        assert_eq!(files(&sandbox, "b"), "b0");
+    }
+}
+
+#[test]
 fn the_tracked_files_of_a_dotfiles_repository_are_kept() {
     let mut sandbox = Sandbox::new();
     sandbox.work = sandbox.home.clone();

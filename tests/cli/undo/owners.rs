@@ -23,11 +23,19 @@ fn what_a_person_changes_between_turns_or_between_calls_survives() {
 #[test]
 fn where_both_changed_a_file_it_stops_and_names_it() {
     type Case = fn(&Agent, &dyn Fn());
-    let cases: [(Case, &str); 4] = [
+    let cases: [(Case, &str); 8] = [
         (|it, edit| (it.write("a", "1"), it.chat.end_turn(), edit()).2, "a0"),
         // After Esc, of which no hook tells.
         (|it, edit| (it.write("a", "1"), edit()).1, "a0"),
         (|it, edit| (it.write("b", "1"), edit(), it.run("echo 1 >> a")).1, "a0+mine"),
+        // A command that does not name the file changes it, puts it back, or deletes it.
+        (|it, edit| (it.write("b", "1"), edit(), it.script("sed -i s/i/I/ a")).1, "a0+mine"),
+        (|it, edit| (it.write("b", "1"), edit(), it.script("git checkout -q .")).1, "a0+mine"),
+        (|it, edit| (it.write("b", "1"), edit(), it.script("rm a")).1, "a0+mine"),
+        (
+            |it, edit| (it.script(":"), edit(), it.script(":"), edit(), it.script("echo 1 > a")).1,
+            "a0+mine+mine",
+        ),
         (
             |it, edit| {
                 (
@@ -54,6 +62,20 @@ fn where_both_changed_a_file_it_stops_and_names_it() {
         sandbox.gov(&["redo"]).exits(0);
         assert_eq!(files(&sandbox, "a b"), before, "case {number}");
     }
+}
+
+#[test]
+fn an_edit_between_calls_survives_a_command_that_writes_it_back_unchanged() {
+    let sandbox = project("");
+    let agent = Agent::new(&sandbox);
+    agent.turn(|it| {
+        it.write("b", "1");
+        by_hand(&sandbox, "echo mine | tee new x.log .a.swp >> a");
+        it.script("git stash -qu; git stash pop -q; echo 1 >> x.log");
+        by_hand(&sandbox, "rm .a.swp");
+    });
+    sandbox.gov(&["undo"]).exits(0);
+    assert_eq!(files(&sandbox, "a b new x.log .a.swp"), "a0+mine b0 mine mine+1 -");
 }
 
 #[test]

@@ -80,6 +80,9 @@ struct Turn {
     changed: BTreeSet<&'static str>,
     /// Those that a file tool wrote, whose hooks may follow.
     written: BTreeSet<&'static str>,
+    /// Those that the person edited between its calls, and of these, the ones that a call then changed.
+    edited: BTreeSet<&'static str>,
+    mixed: BTreeSet<&'static str>,
     /// Nobody else has done anything since it began, and it has not moved `HEAD`.
     is_alone: bool,
     has_expired: bool,
@@ -140,6 +143,7 @@ impl World<'_> {
         let (changed, end) = (self.changed_by(|| call(&self.agent)), self.tree());
         self.theirs.retain(|path| !changed.contains(path));
         let turn = self.turns.last_mut().unwrap();
+        turn.mixed.extend(changed.intersection(&turn.edited));
         turn.changed.extend(changed);
         turn.end = end;
         turn
@@ -156,6 +160,9 @@ impl World<'_> {
                 self.theirs.remove(path);
             } else {
                 self.theirs.insert(path);
+                // An undo returns an ignored file to how the person left it.
+                let is_listed = path != ".env" && turn.start[path] != "-";
+                turn.edited.extend((self.is_working && is_person && is_listed).then_some(path));
             }
         }
         if is_open {
@@ -171,7 +178,9 @@ impl World<'_> {
         if ran.stderr.contains("nothing was touched") {
             assert_eq!(after, before, "{ran:?}");
         }
-        for path in self.theirs.iter().filter(|_| !force) {
+        let mixed =
+            self.turns.last_mut().map(|it| std::mem::take(&mut it.mixed)).unwrap_or_default();
+        for path in self.theirs.union(&mixed).filter(|_| !force) {
             assert_eq!(after[path], before[path], "{path} is someone else's: {ran:?}");
         }
         if let Some(turn) =
