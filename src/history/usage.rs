@@ -14,7 +14,7 @@ use crate::agents::transcript::{
     EntryKind, Format, PullRequest, ReadOptions, Transcript, TranscriptEntry, TranscriptSource,
 };
 use crate::ledger::Ledger;
-use crate::redact::summarise;
+use crate::redact;
 use crate::rule::event::{Action, Event};
 use crate::rule::record::{Actor, ActorNumber, Entry, Record, Step, StepNumber, Usage};
 use crate::rule::step::Time;
@@ -97,7 +97,7 @@ fn unsaved(ledger: &Ledger, with_unsettled: bool) -> Vec<Record> {
             }
         };
         found.extend(problem.map(|problem| {
-            let reason = summarise(&format!(
+            let reason = redact::names(&format!(
                 "the transcript of {} {} {problem}",
                 agent.info().name,
                 root.id

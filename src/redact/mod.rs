@@ -27,8 +27,8 @@ pub fn command(text: &str) -> String {
     finish(&(kept.trim_end_matches(more).to_owned() + more), false)
 }
 
-/// The same, of what is known to name files.
-pub fn paths(text: &str) -> String {
+/// The same, of what is known to name files, a program, a model or a conversation. Such names mix letters and digits.
+pub fn names(text: &str) -> String {
     one_line(&marked::hide(start(text), false))
 }
 

@@ -17,7 +17,7 @@ pub fn of(action: &Action) -> String {
         Action::Files(changes) => {
             let mut paths: Vec<&str> = changes.iter().map(|file| file.path.as_str()).collect();
             paths.dedup();
-            return redact::paths(&paths.join(", "));
+            return redact::names(&paths.join(", "));
         }
         Action::NewTask(what)
         | Action::Spawn(what)

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::socket::protocol::{StepRequest, StepWhat};
-use crate::redact::summarise;
+use crate::redact;
 use crate::rule::event::{Action, Actor, Call, Done, Event};
 use crate::rule::judge::{Answer, Source};
 use crate::rule::plan_files;
@@ -54,7 +54,7 @@ pub fn handle(
                 Reports::After(steps) => std::mem::take(steps),
                 Reports::Before => vec![session.state.judge.last_step() + 1],
             };
-            let (actor, model) = (Some(number), model.as_deref().map(summarise));
+            let (actor, model) = (Some(number), model.as_deref().map(redact::names));
             let tokens = Usage { input, cache_read, cache_write, output, ..Usage::default() };
             session.record(Entry::Usage(Usage { actor, model, steps, ..tokens }));
             return Default::default();

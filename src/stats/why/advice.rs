@@ -179,7 +179,7 @@ impl Findings {
             finding,
             count: tally.count,
             size: (finding == FirstPrompt).then_some(first_prompt),
-            path: path.map(|path| redact::prose(path)),
+            path: path.map(|path| redact::names(path)),
             tokens: tally.amount.tokens,
             saving_usd: tally.amount.cost(),
         };

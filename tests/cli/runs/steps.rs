@@ -159,3 +159,27 @@ fn the_examples_are_refused_and_recover() {
         assert_eq!([&steps["refused"], &steps["write"]], [1, 1]);
     }
 }
+
+#[test]
+fn names_that_mix_letters_and_digits_are_kept_and_a_key_is_not() {
+    let sandbox = Sandbox::new();
+    let program =
+        sandbox.write("agent2026v2", "#!/bin/sh\ngov step usage --model $1 --input 1000\n");
+    std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let stats = |model: &str| {
+        sandbox.gov(&["run", "--", "./agent2026v2", model]).exits(0);
+        sandbox.gov(&["stats", "--json"]).json()
+    };
+    for model in ["claude-sonnet-4-5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"] {
+        let stats = stats(model);
+        assert_eq!(
+            (&stats["models"][0]["model"], &stats["cost_usd"]),
+            (&json!(model), &json!(0.003))
+        );
+    }
+    for model in ["gpt-4o-mini-2024-07-18", "Qwen/Qwen3-Coder-480B-A35B-Instruct", "llama3.1:70b"] {
+        assert_eq!(stats(model)["models"][0]["model"], model);
+    }
+    assert_eq!(stats(&format!("sk-{}", "A1".repeat(9)))["models"][0]["model"], "[redacted]");
+    sandbox.gov(&["show"]).says("agent2026v2");
+}
