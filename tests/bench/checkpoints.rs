@@ -1,6 +1,7 @@
 //! Snapshots and undo, beside `git status` and a second git folder.
 //!
-//! A snapshot is timed as the whole hook that takes it. The ratios are to `git status`. The files are pieces of this project's own sources.
+//! A snapshot is timed as the whole hook that takes it. The ratios are to `git status`. The files are pieces of this
+//! project's own sources. `GOV_BENCH_TREE` names a repository whose first snapshot is timed as well.
 
 use std::fs;
 use std::io::Write;
@@ -56,6 +57,10 @@ fn compare(what: &str, cost: Cost, status: Cost) {
         )
     });
     row(what, format!("{clock}; CPU {cpu}"));
+}
+
+fn share(bytes: u64, of: u64) -> String {
+    format!("{:.1} MB, {:.1}%", bytes as f64 / 1e6, 100.0 * bytes as f64 / of as f64)
 }
 
 fn disk(folder: &Path) -> u64 {
@@ -174,28 +179,45 @@ impl Project {
         [edits[0], middle(&edits[1..]), self.hook("Stop", json!({}))]
     }
 
+    /// Prints its time and its disk, and returns the disk.
+    fn first_snapshot(&mut self, what: &str) -> u64 {
+        let rounds = [(); 7].map(|()| {
+            let _ = fs::remove_dir_all(&self.sandbox.state);
+            let status = self.git(&["status"]);
+            self.hook("UserPromptSubmit", json!({"prompt": "Build"}));
+            let first = self.call("Bash", json!({"command": "make"}), |_| {});
+            self.hook("Stop", json!({}));
+            (status, first)
+        });
+        let (status, first) = (middle(&rounds.map(|it| it.0)), middle(&rounds.map(|it| it.1)));
+        compare(&format!("first snapshot of {what}, against git status"), first, status);
+        row("its disk, against the tree's bytes", share(self.stored(), self.bytes as u64));
+        self.stored()
+    }
+
     fn stored(&self) -> u64 {
         disk(&self.sandbox.state)
     }
 }
 
 pub fn run() {
+    if let Some(work) = std::env::var_os("GOV_BENCH_TREE").map(PathBuf::from) {
+        let bytes = (disk(&work) - disk(&work.join(".git"))) as usize;
+        let mut project = Project { sandbox: Sandbox::new(), files: 0, bytes, calls: 0 };
+        project.sandbox.work = work;
+        project.first_snapshot("GOV_BENCH_TREE");
+    }
     let mut project = Project::new(50_000, 6_600, true);
     project.hook("UserPromptSubmit", json!({"prompt": "Look"}));
-    let read = project.call("Read", json!({"file_path": path_of(0)}), |_| {});
+    let read = |number| project.call("Read", json!({"file_path": path_of(number)}), |_| {});
+    let read = middle(&Vec::from_iter((0..ROUNDS).map(read)));
     project.hook("Stop", json!({}));
     row(
         "a turn that only reads: bytes of snapshots",
         disk(&project.sandbox.state.join("checkpoints")),
     );
 
-    let status = middle(&[(); 3].map(|()| project.git(&["status"])));
-    compare("first snapshot of 50,000 files, against git status", project.turn()[0], status);
-    let share = |bytes: u64, of: u64| {
-        format!("{:.1} MB, {:.1}%", bytes as f64 / 1e6, 100.0 * bytes as f64 / of as f64)
-    };
-    let first = project.stored();
-    row("its disk, against the tree's bytes", share(first, project.bytes as u64));
+    let first = project.first_snapshot("50,000 files");
 
     let mut costs = [const { Vec::new() }; 5];
     let mut growth = Vec::new();
@@ -216,6 +238,16 @@ pub fn run() {
         "disk of a turn that edits ten files, at most",
         format!("{} kB", growth.iter().max().unwrap() / 1000),
     );
+
+    project.hook("UserPromptSubmit", json!({"prompt": "Build"}));
+    let mut command_after = |pause: u64| {
+        std::thread::sleep(Duration::from_secs(pause));
+        project.call("Bash", json!({"command": format!("make {}", project.calls)}), |_| {})
+    };
+    let (quick, late) = ([0; ROUNDS].map(&mut command_after), [11; 3].map(command_after));
+    project.hook("Stop", json!({}));
+    compare("the hook of a later command, against that of a read", middle(&quick), read);
+    compare("and after a pause, with a look for edits, against git status", middle(&late), status);
 
     let (before, top) = (project.stored(), project.sandbox.work.clone());
     project.git(&["worktree", "add", "-q", "../second"]);
