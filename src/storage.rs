@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
@@ -51,6 +52,15 @@ impl OsText {
 pub fn create_folder(path: &Path) -> anyhow::Result<()> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
     created.with_context(|| format!("cannot create {}", path.display()))
+}
+
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+/// How long ago it was modified.
+pub fn age(path: &Path) -> Option<Duration> {
+    modified(path)?.elapsed().ok()
 }
 
 /// Replaces a file so that a crash leaves either the old contents or the new.

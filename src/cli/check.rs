@@ -13,7 +13,7 @@ use crate::ledger::origin;
 use crate::rule::record::Header;
 use crate::rule::step::Time;
 use crate::stats::check::{Check, Remark, SessionCheck};
-use crate::{report, text};
+use crate::{report, storage, text};
 
 /// Fail if a session had a planning loop, was stopped, or failed its verifying
 ///
@@ -127,7 +127,7 @@ fn ungoverned(
     };
     let (stored, _) = store.list()?;
     let of_other_jobs = stored.iter().filter(|it| it.header.ci != job && is_here(&it.header));
-    let ends = of_other_jobs.filter_map(|it| it.path.metadata().ok()?.modified().ok());
+    let ends = of_other_jobs.filter_map(|it| storage::modified(&it.path));
     let start = ends.map(Time::from).chain(origin::job_start(&workspace)).max();
     let since = start.map_or(Window::ALWAYS.since, |start| start.min(first));
     // With every ledger, no governed conversation is taken for an ungoverned one.

@@ -18,7 +18,7 @@ use crate::install::{self, Action, Report, Request};
 use crate::ledger::Store;
 use crate::process::lookup;
 use crate::rule::step::Time;
-use crate::{report, sandbox, text};
+use crate::{report, sandbox, storage, text};
 
 /// Show which agents can be governed here, and why not
 #[derive(Debug, clap::Args)]
@@ -194,9 +194,7 @@ fn last_heard(store: &Store, agent: &str) -> Option<Time> {
     let sessions = store.list().ok()?.0.into_iter();
     let own =
         sessions.filter(|it| it.header.installed && it.header.agent.as_deref() == Some(agent));
-    own.filter_map(|it| it.path.metadata().and_then(|file| file.modified()).ok())
-        .max()
-        .map(Time::from)
+    own.filter_map(|it| storage::modified(&it.path)).max().map(Time::from)
 }
 
 fn local_time(at: Time) -> String {

@@ -49,9 +49,9 @@ fn govern(context: &Context, args: Args) -> anyhow::Result<Exit> {
         budget_flags::summarise(&finished.ledger, &setup.settings, args.budget.quiet);
         return Ok(finished.exit);
     }
-    let session = Run::start(setup.clone())?;
-    let ended = session.run(session.command(&session.hooked(&setup.command)))?;
-    let ledger = session.close(ended.outcome(), Some(ended.exit.code()));
+    let run = Run::start(setup.clone())?;
+    let ended = run.supervise(run.command(&run.hooked(&setup.command)))?;
+    let ledger = run.close(ended.outcome(), Some(ended.exit.code()));
     budget_flags::summarise(&ledger, &setup.settings, args.budget.quiet);
     Ok(ended.exit)
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::context::Context;
 use super::output;
-use super::which::{Needs, Which};
+use super::which::{self, Needs, Which};
 use crate::exit::Exit;
 use crate::history::Titles;
 use crate::history::worktrees::Project;
@@ -16,6 +16,7 @@ use crate::{agents, report};
 ///
 /// With no WHICH it lists every session of this repository and its worktrees, governed or not.
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("names", |names| names.help(which::NAMES)))]
 #[command(after_help = "\
 Examples:
   gov sessions

@@ -26,11 +26,12 @@ use crate::text;
 
 /// Problems that are printed before the rest are only counted.
 const PROBLEMS_SHOWN: usize = 50;
+pub const NAMES: &str =
+    "Session ids or their starts, ledgers, agents' transcripts, folders of them, or - for stdin";
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Which {
-    /// Session ids or their starts, ledgers, agents' transcripts, folders of them, or - for stdin
-    /// [default: the latest session of this workspace]
+    #[arg(help = format!("{NAMES} [default: the latest session of this workspace]"))]
     #[arg(value_name = "WHICH", conflicts_with_all = ["all", "history"])]
     names: Vec<PathBuf>,
     /// Every session of this workspace

@@ -133,7 +133,7 @@ impl Archive {
     }
 
     pub fn last_begun(&self) -> Option<Time> {
-        let at = self.folder.join("lock").metadata().ok()?.modified().ok()?;
+        let at = storage::modified(&self.folder.join("lock"))?;
         (at > std::time::UNIX_EPOCH).then(|| at.into())
     }
 

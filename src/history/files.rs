@@ -13,7 +13,7 @@ use super::detect::{self, Contents};
 use crate::agents::files::{entries_in, files_under};
 use crate::agents::transcript::TranscriptSource;
 use crate::rule::step::Time;
-use crate::{agents, text};
+use crate::{agents, storage, text};
 
 /// The files and folders to load.
 #[derive(Clone, Debug, Default)]
@@ -127,7 +127,7 @@ pub fn related(sources: &[TranscriptSource], since: Time) -> Vec<TranscriptSourc
     let mut seen: HashSet<PathBuf> = sources.iter().map(|source| source.path.clone()).collect();
     let paths = sources.iter().flat_map(|source| (source.format.related)(source, since));
     let paths = paths.filter(|path| seen.insert(path.clone()));
-    let recent = |path: &PathBuf| !path.metadata().and_then(|it| it.modified()).is_ok_and(is_old);
+    let recent = |path: &PathBuf| !storage::modified(path).is_some_and(is_old);
     paths.filter(recent).flat_map(|path| sources_in(&path)).collect()
 }
 

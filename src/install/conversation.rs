@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Settings;
 use crate::ledger::Store;
 use crate::process::table::ProcessId;
+use crate::rule::governor::Limits;
 use crate::rule::judge::{Judge, Saved};
 use crate::rule::record::{ActorNumber, Header};
 use crate::rule::step::{Phase, Time};
@@ -137,10 +138,13 @@ impl From<Stored> for Conversation {
         };
         let phase = PhaseState { phase, is_fixed: false, has_gathered, offers_try };
         let process = ledger.process.map(|(pid, started)| ProcessId { pid, started });
-        let Settings { max_plan_updates, on_loop, on_stall, .. } = settings;
-        let limits = Header { max_plan_updates, on_loop, on_stall, ..header.clone() };
         let classifier = Arc::new(settings.classifier(&plan_folders, Vec::new()));
-        let judge = Judge::restore(classifier, &limits, judge);
+        let mut judge = Judge::restore(classifier, &header, judge);
+        judge.set_limits(Limits::new(
+            settings.max_plan_updates,
+            settings.on_loop,
+            settings.on_stall,
+        ));
         let mut state = State {
             settings_files,
             turns,

@@ -7,6 +7,7 @@ use crate::config::Settings;
 use crate::git::Repository;
 use crate::rule::record::{CiJob, FORMAT, Header};
 use crate::rule::step::Time;
+use crate::storage;
 
 /// The git root above the current folder, else the current folder.
 pub fn workspace() -> std::io::Result<PathBuf> {
@@ -180,8 +181,7 @@ fn job_from(get: fn(&str) -> Option<String>) -> Option<CiJob> {
 pub fn job_start(workspace: &Path) -> Option<Time> {
     let told = variable("CI_JOB_STARTED_AT").and_then(|time| time.parse().ok());
     // A job begins by fetching its commit.
-    let fetched =
-        || Repository::at(workspace)?.git_dir.join("FETCH_HEAD").metadata().ok()?.modified().ok();
+    let fetched = || storage::modified(&Repository::at(workspace)?.git_dir.join("FETCH_HEAD"));
     told.or_else(|| fetched().map(Time::from))
 }
 

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::read::{self, Ledger};
 use super::write::Writer;
 use crate::rule::record::{Entry, Header, Record};
-use crate::{clock, config};
+use crate::{clock, config, storage};
 
 const GAP_MARK: &str = "incomplete";
 pub(super) const UNWRITTEN: &str = "for a while its ledger could not be written, as on a full disk";
@@ -173,7 +173,7 @@ impl Store {
 
     /// When a session was last started, deleted or taken up again.
     pub fn changed_at(&self) -> Option<SystemTime> {
-        self.root.join("sessions").metadata().ok()?.modified().ok()
+        storage::modified(&self.root.join("sessions"))
     }
 
     /// Tells those who watch the store that a stored session goes on.

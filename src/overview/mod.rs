@@ -3,7 +3,7 @@
 mod activity;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use schemars::JsonSchema;
@@ -20,6 +20,7 @@ use crate::rule::record::Entry;
 use crate::rule::step::Time;
 use crate::session::phase::Mark;
 use crate::stats::{Aggregator, SCHEMA};
+use crate::storage;
 
 const DAY: chrono::Duration = chrono::Duration::days(1);
 /// Titles and costs come from transcripts, which may be large. Reading them gets this share of the time.
@@ -128,7 +129,7 @@ impl<'a> Overview<'a> {
             let is_shown =
                 it.refresh(store) && (it.follower.ledger.alive || now - it.row.since < DAY);
             self.passed_over
-                .extend(modified(path).filter(|_| !is_shown).map(|at| (path.clone(), at)));
+                .extend(storage::modified(path).filter(|_| !is_shown).map(|at| (path.clone(), at)));
             is_shown
         });
         self.read_transcripts();
@@ -153,7 +154,8 @@ impl<'a> Overview<'a> {
 
     fn list(&mut self, now: Time) -> Result<(), StoreError> {
         for path in self.store.paths()? {
-            let Some(written) = modified(&path).filter(|_| !self.followed.contains_key(&path))
+            let Some(written) =
+                storage::modified(&path).filter(|_| !self.followed.contains_key(&path))
             else {
                 continue;
             };
@@ -254,8 +256,4 @@ impl Followed {
             (self.row.cost_usd, self.row.title) = (entry.cost_usd, title.or(self.row.title.take()));
         }
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().ok()?.modified().ok()
 }

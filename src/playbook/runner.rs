@@ -30,7 +30,7 @@ const TICK: Duration = Duration::from_millis(100);
 
 pub struct Runner<'a> {
     pub playbook: &'a Playbook,
-    pub session: &'a Run,
+    pub run: &'a Run,
     pub phase: Phase,
     /// Adds what the phase asks of each command, such as its confinement.
     pub prepare: &'a dyn Fn(&Action, &mut Command),
@@ -150,7 +150,7 @@ impl Runner<'_> {
     /// Brings `facts` up to date with every action that succeeds.
     pub fn run(&self, plan: &Plan, facts: &mut Facts) -> anyhow::Result<Outcome> {
         let (mut outcome, mut blocked) = (Outcome::default(), Blocked::default());
-        let mut group = self.session.group()?;
+        let mut group = self.run.group()?;
         let mut progress = Progress::new(plan.actions().count());
         for (number, wave) in plan.waves.iter().enumerate() {
             let title = format!("{} wave {}/{}", self.title, number + 1, plan.waves.len());
@@ -257,9 +257,9 @@ impl Runner<'_> {
         group: &mut ChildGroup<Job>,
     ) -> std::io::Result<()> {
         let action = instance.action(self.playbook);
-        let (files, log) = Files::create(&self.session.notes()?)?;
+        let (files, log) = Files::create(&self.run.notes()?)?;
         let [facts, findings] = files.notes();
-        let mut command = self.session.command(&["/bin/sh", "-c", &action.run].map(Into::into));
+        let mut command = self.run.command(&["/bin/sh", "-c", &action.run].map(Into::into));
         command.envs(action.parameters.iter().zip(&instance.values));
         command.env("GOV_FACTS", facts).env("GOV_FINDINGS", findings);
         // Actions that call `gov step` side by side must not use up each other's budget.
@@ -277,13 +277,13 @@ impl Runner<'_> {
         };
         let step = event::Action::Fixed { kind, reason, what: label.to_owned() };
         let call = Call::new(Some(files.id()), "action", step);
-        self.session.handle(&Actor::root(ACTOR), Event::Call(call));
+        self.run.handle(&Actor::root(ACTOR), Event::Call(call));
         group.start(Job { at, label: label.to_owned(), started: Instant::now(), files }, command)
     }
 
     fn record_end(&self, job: &Job) {
         let done = Done { call: Some(job.files.id()), ..Done::default() };
-        self.session.handle(&Actor::root(ACTOR), Event::Done(done));
+        self.run.handle(&Actor::root(ACTOR), Event::Done(done));
     }
 
     fn result(&self, job: &Job, exit: Exit) -> anyhow::Result<Output> {

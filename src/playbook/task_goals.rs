@@ -28,7 +28,7 @@ const ANSWER_SHAPE: &str = "End your reply with one JSON object that has the key
 
 /// The goals, or the agent's exit if it failed.
 pub fn ask(
-    session: &Run,
+    run: &Run,
     round: &GatherContext,
     playbook: &Playbook,
     task: &str,
@@ -37,7 +37,7 @@ pub fn ask(
     let mut prompt = prompt(playbook, task);
     let mut corrected = false;
     loop {
-        let reply = match run_agent(session, round, &prompt)? {
+        let reply = match run_agent(run, round, &prompt)? {
             Ok(reply) => reply,
             Err(ended) => return Ok(Err(ended)),
         };
@@ -62,28 +62,28 @@ pub fn ask(
 
 /// Runs the command once. An agent gets `prompt` as its prompt, any other program on stdin.
 fn run_agent(
-    session: &Run,
+    run: &Run,
     round: &GatherContext,
     prompt: &str,
 ) -> anyhow::Result<Result<String, Ended>> {
     if prompt.len() > MAX_PROMPT {
         bail!("the task and the playbook make a prompt of over {MAX_PROMPT} bytes. Shorten them");
     }
-    let argv = &session.setup.command;
-    let agent = session.setup.agent_in(argv);
+    let argv = &run.setup.command;
+    let agent = run.setup.agent_in(argv);
     let turn = Turn { prompt, conversation: None, full_screen: false };
     let (argv, stdin) = match agent {
         Some(found) => (found.again(argv, turn), Stdio::null()),
-        None => (argv.clone(), session.input(prompt)?.into()),
+        None => (argv.clone(), run.input(prompt)?.into()),
     };
-    let mut stdout = tempfile::tempfile_in(&session.run_dir().folder)?;
-    let mut command = session.command(&session.hooked(&argv));
+    let mut stdout = tempfile::tempfile_in(&run.run_dir().folder)?;
+    let mut command = run.command(&run.hooked(&argv));
     command.stdin(stdin).stdout(stdout.try_clone()?);
     if agent.is_none_or(|found| found.agent.info().phases.sandbox.is_none()) {
         round.confine(&mut command);
     }
-    let before = session.conversation().map(|latest| latest.id);
-    let ended = session.run(command)?;
+    let before = run.conversation().map(|latest| latest.id);
+    let ended = run.supervise(command)?;
 
     let mut printed = Vec::new();
     stdout.seek_relative(-(stdout.metadata()?.len().min(MAX_REPLY as u64) as i64))?;
@@ -96,9 +96,8 @@ fn run_agent(
         text::tell(format_args!("the agent ended with status {status} and no goals{said}"));
         return Ok(Err(ended));
     }
-    let latest = session
-        .conversation()
-        .filter(|latest| agent.is_some() && Some(&latest.id) != before.as_ref());
+    let latest =
+        run.conversation().filter(|latest| agent.is_some() && Some(&latest.id) != before.as_ref());
     Ok(Ok(latest.and_then(|latest| latest.last_message).unwrap_or(printed)))
 }
 

@@ -107,14 +107,14 @@ impl PlaybookRunner {
 
     fn runner<'a>(
         &'a self,
-        session: &'a Run,
+        run: &'a Run,
         phase: Phase,
         prepare: &'a dyn Fn(&Action, &mut Command),
     ) -> Runner<'a> {
         let (playbook, jobs) = (&self.saved.playbook, self.saved.jobs);
         let (folder, quiet, title) = (&self.folder, self.quiet, phase.name());
         let reports = Default::default();
-        Runner { playbook, session, phase, prepare, folder, jobs, quiet, title, reports }
+        Runner { playbook, run, phase, prepare, folder, jobs, quiet, title, reports }
     }
 
     fn second_phase(&self) -> Problem<'_> {
@@ -129,7 +129,7 @@ impl PlaybookRunner {
         pddl::write(folder, &self.second_phase(), self.saved.plan.as_ref())
     }
 
-    fn goals(&self, session: &Run, round: &GatherContext) -> anyhow::Result<Result<Goals, Ended>> {
+    fn goals(&self, run: &Run, round: &GatherContext) -> anyhow::Result<Result<Goals, Ended>> {
         let playbook = &self.saved.playbook;
         let Some(mut task) = self.options.as_ref().and_then(|options| options.task.clone()) else {
             return Ok(Ok(playbook.goals.clone().unwrap_or_default()));
@@ -138,21 +138,21 @@ impl PlaybookRunner {
             let turned_down = text::shorten(turned_down, MAX_BRIEFING);
             task += &format!("\n\nThis was not approved:\n{turned_down}\nThe note on it: {note}");
         }
-        task_goals::ask(session, round, playbook, &task, &self.folder)
+        task_goals::ask(run, round, playbook, &task, &self.folder)
     }
 
     /// Gathers, and makes the plan of the second phase.
-    fn gather_and_plan(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Ended> {
+    fn gather_and_plan(&mut self, run: &Run, round: &GatherContext) -> anyhow::Result<Ended> {
         let Options { limits, task, .. } = self.options.as_ref().context("gathering is over")?;
         let (limits, has_task) = (*limits, task.is_some());
-        let goals = match self.goals(session, round)? {
+        let goals = match self.goals(run, round)? {
             Ok(goals) => goals,
             Err(ended) => return Ok(ended),
         };
         let mut gathering =
             Gathering { facts: self.saved.playbook.facts.clone(), ..Gathering::default() };
         let prepare = |action: &_, command: &mut _| gather::confine(round, action, command);
-        let runner = self.runner(session, Phase::Gather, &prepare);
+        let runner = self.runner(run, Phase::Gather, &prepare);
         let ended = gathering.run(&runner, &goals, limits)?;
         let reports = runner.reports.into_inner();
         self.gathered = gathering.waves;
@@ -185,30 +185,30 @@ impl Work for PlaybookRunner {
         self.identity.clone()
     }
 
-    fn gather(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Gathered> {
+    fn gather(&mut self, run: &Run, round: &GatherContext) -> anyhow::Result<Gathered> {
         // The playbook is governed even if it turns out to have no action to run.
-        session.handle(&Actor::root(runner::ACTOR), Event::ReplyEnd);
+        run.handle(&Actor::root(runner::ACTOR), Event::ReplyEnd);
         (self.saved.plan, self.findings) = Default::default();
-        let ended = self.gather_and_plan(session, round)?;
+        let ended = self.gather_and_plan(run, round)?;
         let nothing_to_do = self.saved.plan.as_ref().is_some_and(|plan| plan.waves.is_empty());
         Ok(Gathered { ended, findings: self.findings.clone(), shown: round.alone, nothing_to_do })
     }
 
-    fn execute(&mut self, session: &Run, order: &ExecuteContext) -> anyhow::Result<Ended> {
+    fn execute(&mut self, run: &Run, order: &ExecuteContext) -> anyhow::Result<Ended> {
         let plan = self.saved.plan.as_ref().context("the session has no plan")?;
-        let findings = session.notes()?.join("findings");
+        let findings = run.notes()?.join("findings");
         std::fs::write(&findings, order.findings.as_deref().unwrap_or_default())?;
         let prepare = |_: &Action, command: &mut Command| {
             command.env("GOV_FINDINGS", &findings).env_remove("GOV_NOTE");
             command.envs(order.note.iter().map(|note| ("GOV_NOTE", note)));
         };
-        let runner = self.runner(session, Phase::Execute, &prepare);
+        let runner = self.runner(run, Phase::Execute, &prepare);
         let checks = recheck::Pending::new(&self.saved.checks, &self.folder);
         let ended = runner.run(plan, &mut self.saved.facts.clone())?.conclude();
         if ended != Ended::OK {
             return Ok(ended);
         }
-        checks.run(&Runner { title: "check", ..self.runner(session, Phase::Gather, &|_, _| {}) })
+        checks.run(&Runner { title: "check", ..self.runner(run, Phase::Gather, &|_, _| {}) })
     }
 
     fn save(&self) -> anyhow::Result<Job> {

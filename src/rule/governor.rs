@@ -74,6 +74,13 @@ pub struct Limits {
     pub on_stall: OnLoop,
 }
 
+impl Limits {
+    /// With no setting of its own, a stall is treated as a loop is.
+    pub fn new(max_plan_updates: u32, on_loop: OnLoop, on_stall: Option<OnLoop>) -> Self {
+        Self { max_plan_updates, on_loop, on_stall: on_stall.unwrap_or(on_loop) }
+    }
+}
+
 #[derive(Debug)]
 pub struct Governor {
     pub limits: Limits,

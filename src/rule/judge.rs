@@ -103,7 +103,11 @@ impl Judge {
             records: Vec::new(),
             undescribed: Vec::new(),
             classifier,
-            governor: Governor::new(limits(header)),
+            governor: Governor::new(Limits::new(
+                header.max_plan_updates,
+                header.on_loop,
+                header.on_stall,
+            )),
             salt: fingerprint(&header.session),
             workspace: header.workspace.as_ref().map(PathBuf::from),
             numbers: BTreeMap::new(),
@@ -134,8 +138,8 @@ impl Judge {
         self.steps
     }
 
-    pub fn set_limits(&mut self, header: &Header) {
-        self.governor.limits = limits(header);
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.governor.limits = limits;
     }
 
     pub fn set_report_only(&mut self, on: bool) {
@@ -254,11 +258,6 @@ impl Judge {
             self.record(at, Entry::Stall { actor: who as ActorNumber, steps });
         }
     }
-}
-
-fn limits(header: &Header) -> Limits {
-    let (max_plan_updates, on_loop) = (header.max_plan_updates, header.on_loop);
-    Limits { max_plan_updates, on_loop, on_stall: header.on_stall.unwrap_or(on_loop) }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ mod budget;
 pub mod classify;
 pub mod command;
 pub mod event;
-mod governor;
+pub mod governor;
 pub mod judge;
 pub mod mcp;
 pub mod messages;

@@ -83,10 +83,10 @@ impl CommandRunner {
     }
 
     /// The user's own command, as it was typed.
-    fn first_start(&self, session: &Run) -> io::Result<Command> {
-        let mut command = session.command(&session.hooked(&self.argv));
+    fn first_start(&self, run: &Run) -> io::Result<Command> {
+        let mut command = run.command(&run.hooked(&self.argv));
         if let Some(task) = &self.saved.piped {
-            command.stdin(session.input(task)?);
+            command.stdin(run.input(task)?);
         }
         Ok(command)
     }
@@ -94,20 +94,20 @@ impl CommandRunner {
     /// Gives the agent `prompt`: in its conversation or, if that is gone, in a new one with the findings.
     fn send_prompt(
         &mut self,
-        session: &Run,
+        run: &Run,
         agent: AgentCommand,
         (prompt, findings): (&str, &str),
-        run: &dyn Fn(Command) -> anyhow::Result<Ended>,
+        launch: &dyn Fn(Command) -> anyhow::Result<Ended>,
     ) -> anyhow::Result<Ended> {
         let full_screen = self.request.full_screen;
         let start = |prompt: &str, conversation: Option<&str>| {
             let argv = agent.again(&self.argv, Turn { prompt, conversation, full_screen });
-            let mut command = session.command(&session.hooked(&argv));
+            let mut command = run.command(&run.hooked(&argv));
             if !full_screen {
                 // Else it would add whatever comes on stdin to the prompt, and wait for its end.
                 command.stdin(Stdio::null());
             }
-            run(command)
+            launch(command)
         };
         if let Some(id) = self.saved.conversation.as_deref().filter(|_| !self.request.ephemeral) {
             if self.request.resumes_idle {
@@ -116,7 +116,7 @@ impl CommandRunner {
             let ended = start(prompt, Some(id))?;
             let failed =
                 matches!(ended.exit, Exit::Status(1..=125)) && !ended.stopped && !ended.interrupted;
-            if !failed || session.conversation().is_some() {
+            if !failed || run.conversation().is_some() {
                 return Ok(ended);
             }
         }
@@ -127,8 +127,8 @@ impl CommandRunner {
         start(&prompts::with_findings(prompt, self.task_text(), findings), None)
     }
 
-    fn remember_conversation(&mut self, session: &Run) {
-        let own = session.conversation().filter(|latest| {
+    fn remember_conversation(&mut self, run: &Run) {
+        let own = run.conversation().filter(|latest| {
             self.agent.is_some_and(|own| own.agent.info().name == latest.agent.info().name)
         });
         self.saved.conversation = own.map(|latest| latest.id).or(self.saved.conversation.take());
@@ -153,8 +153,8 @@ fn set_phase_variables(
     Ok(())
 }
 
-fn findings_file(session: &Run, contents: &str) -> io::Result<PathBuf> {
-    let file = session.notes()?.join("findings");
+fn findings_file(run: &Run, contents: &str) -> io::Result<PathBuf> {
+    let file = run.notes()?.join("findings");
     fs::write(&file, contents).map(|()| file)
 }
 
@@ -176,17 +176,17 @@ impl Work for CommandRunner {
         }
     }
 
-    fn gather(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Gathered> {
-        let file = findings_file(session, "")?;
-        let earlier = session.notes()?.join("earlier-findings");
+    fn gather(&mut self, run: &Run, round: &GatherContext) -> anyhow::Result<Gathered> {
+        let file = findings_file(run, "")?;
+        let earlier = run.notes()?.join("earlier-findings");
         let before =
             round.replan.map(|(findings, _)| findings).or(round.earlier.map(|e| &*e.findings));
         before.map(|findings| fs::write(&earlier, findings)).transpose()?;
-        let run = |mut command: Command| {
+        let launch = |mut command: Command| {
             set_phase_variables(&mut command, &file, round.replan.map(|(_, note)| note))?;
             command.envs(before.map(|_| ("GOV_EARLIER_FINDINGS", &earlier)));
             round.confine(&mut command);
-            Ok(session.run(command)?)
+            Ok(run.supervise(command)?)
         };
         if self.request.full_screen && !round.alone {
             text::tell(
@@ -196,26 +196,24 @@ impl Work for CommandRunner {
         let (full_screen, began) = (self.request.full_screen, SystemTime::now());
         let mut start = || match (self.agent, round.replan) {
             (Some(agent), Some((findings, note))) => {
-                self.send_prompt(session, agent, (&prompts::replan(note), findings), &run)
+                self.send_prompt(run, agent, (&prompts::replan(note), findings), &launch)
             }
-            _ => run(self.first_start(session)?),
+            _ => launch(self.first_start(run)?),
         };
         let (ended, said) = match full_screen {
-            true => messages::during(session, start),
-            false => {
-                (start(), Vec::from_iter(session.conversation().and_then(|it| it.last_message)))
-            }
+            true => messages::during(run, start),
+            false => (start(), Vec::from_iter(run.conversation().and_then(|it| it.last_message))),
         };
         let mut ended = ended?;
         if self.request.full_screen && !round.alone && ended.exit == CTRL_C {
             ended.exit = Exit::OK;
         }
-        self.remember_conversation(session);
+        self.remember_conversation(run);
 
         let written = File::open(&file)
             .map_or(Ok(String::new()), read_text)
             .context("cannot use $GOV_FINDINGS")?;
-        let in_file = messages::written_plan(session, began);
+        let in_file = messages::written_plan(run, began);
         let shown = written.trim().is_empty() && !full_screen && in_file.is_none();
         let (plan_stands, said) = messages::with_written_plan(in_file, &said);
         // What a script wrote replaces its agent's last message. An agent's own notes come before that message.
@@ -238,24 +236,24 @@ impl Work for CommandRunner {
         Ok(Gathered { ended, nothing_to_do, findings, shown })
     }
 
-    fn execute(&mut self, session: &Run, order: &ExecuteContext) -> anyhow::Result<Ended> {
+    fn execute(&mut self, run: &Run, order: &ExecuteContext) -> anyhow::Result<Ended> {
         let findings = order.findings.as_deref().unwrap_or_default();
-        let file = findings_file(session, findings)?;
-        let output = session.notes()?.join("verify-output");
+        let file = findings_file(run, findings)?;
+        let output = run.notes()?.join("verify-output");
         order.failure.iter().try_for_each(|failure| fs::write(&output, &failure.output))?;
-        let run = |mut command: Command| {
+        let launch = |mut command: Command| {
             set_phase_variables(&mut command, &file, order.note.as_deref())?;
             command.env_remove("GOV_VERIFY_OUTPUT");
             command.envs(order.failure.as_ref().map(|_| ("GOV_VERIFY_OUTPUT", &output)));
-            Ok(session.run(command)?)
+            Ok(run.supervise(command)?)
         };
         let ended = match self.agent.filter(|_| order.continues()) {
             Some(agent) => {
-                self.send_prompt(session, agent, (&prompts::execution(order), findings), &run)?
+                self.send_prompt(run, agent, (&prompts::execution(order), findings), &launch)?
             }
-            None => run(self.first_start(session)?)?,
+            None => launch(self.first_start(run)?)?,
         };
-        self.remember_conversation(session);
+        self.remember_conversation(run);
         Ok(ended)
     }
 

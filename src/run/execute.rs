@@ -25,9 +25,9 @@ impl Flow<'_> {
             changed_meanwhile: self.state.changed_meanwhile.clone(),
             ..order
         };
-        self.session.begin_phase(Access::Full, Vec::new(), self.work.execution_briefing(&order))?;
+        self.run.begin_phase(Access::Full, Vec::new(), self.work.execution_briefing(&order))?;
         self.note("executing");
-        let turn = self.session.turn().context("there is no GOV_DIR")?;
+        let turn = self.run.turn().context("there is no GOV_DIR")?;
         let coverage = self.recording().and_then(|mut it| it.checkpoint(turn.number));
         let coverage =
             coverage.context("nothing was executed, because no checkpoint could be taken")?;
@@ -35,8 +35,7 @@ impl Flow<'_> {
         self.state.needs_force = false;
         self.save(Stage::Executed)?;
 
-        let (setup, earlier, started) =
-            (&self.session.setup, self.records().len(), workspace::now());
+        let (setup, earlier, started) = (&self.run.setup, self.records().len(), workspace::now());
         let is_program = setup.agent_in(&setup.command).is_none();
         is_program
             .then(|| turn.undo().before_program(turn.number))
@@ -46,9 +45,9 @@ impl Flow<'_> {
         let result = self.attempts(order);
         let failed = result.as_ref().is_ok_and(|(_, failed)| *failed);
         if failed && self.state.revert_on_fail {
-            revert::tell_stopped(&self.session.stop_leftovers());
+            revert::tell_stopped(&self.run.stop_leftovers());
         } else {
-            revert::tell_running(&table::started_under(self.session.run_dir()));
+            revert::tell_running(&table::started_under(self.run.run_dir()));
         }
         is_program.then(|| turn.undo().after_program());
         let ended = self.end_phase(coverage.first_span, earlier, started);
@@ -64,12 +63,12 @@ impl Flow<'_> {
 
         let changed = changes.parts.iter().any(|part| part.effects.changed_files());
         if failed && changed && (self.state.revert_on_fail || self.offer_revert(&changes)) {
-            revert::tell_stopped(&self.session.stop_leftovers());
+            revert::tell_stopped(&self.run.stop_leftovers());
             if let Err(error) = self.revert(&mut timeline) {
                 text::tell(format_args!("cannot revert: {error:#}"));
                 return Ok(ending);
             }
-            let id = &self.session.id;
+            let id = &self.run.id;
             text::tell(format_args!(
                 "to try again from the same findings: gov approve {id} --note TEXT"
             ));
@@ -107,7 +106,7 @@ impl Flow<'_> {
     }
 
     fn revert(&self, timeline: &mut Timeline) -> anyhow::Result<()> {
-        let request = Request::new(Target::Session, &self.session.setup.workspace);
+        let request = Request::new(Target::Session, &self.run.setup.workspace);
         let Some(mut restore) = Restore::plan(timeline, &request)? else { return Ok(()) };
         if !restore.obstacles.is_empty() {
             bail!(report::stopped(&restore, "`gov revert --force`"));
@@ -119,7 +118,7 @@ impl Flow<'_> {
 
     fn offer_revert(&self, changes: &TurnChanges) -> bool {
         let Some(mut terminal) = Terminal::open() else { return false };
-        self.session.record(Entry::Asking);
+        self.run.record(Entry::Asking);
         terminal.confirms(&format!("{}. Revert?", summary(changes)))
     }
 }

@@ -66,7 +66,7 @@ pub(super) type Ending = (Outcome, Exit);
 pub(super) const NOT_APPROVED: Exit = Exit::Status(exit::NOT_APPROVED);
 
 pub(super) struct Flow<'a> {
-    pub session: Run,
+    pub run: Run,
     pub work: &'a mut dyn Work,
     pub options: Options,
     pub store: Store,
@@ -100,11 +100,11 @@ pub fn start(setup: Setup, options: Options, work: &mut dyn Work) -> anyhow::Res
         needs_force: false,
         changed_meanwhile: Vec::new(),
     };
-    let mut session = Run::start(setup)?;
+    let mut run = Run::start(setup)?;
     if options.mode != Mode::Execute {
-        session.asker = Asker::TwoPhases;
+        run.asker = Asker::TwoPhases;
     }
-    let mut flow = Flow { session, work, options, store, state };
+    let mut flow = Flow { run, work, options, store, state };
     let ending = flow.run(reused);
     flow.close(ending)
 }
@@ -163,7 +163,7 @@ impl Flow<'_> {
                     return Ok((Outcome::Aborted, NOT_APPROVED));
                 }
                 Decision::Later(signal) => {
-                    let id = &self.session.id;
+                    let id = &self.run.id;
                     text::tell(format_args!(
                         "paused with nothing executed. To go on: gov approve {id}"
                     ));
@@ -231,7 +231,7 @@ impl Flow<'_> {
         if self.options.approve == Approve::No {
             return Decision::Abort;
         }
-        self.session.record(Entry::Asking);
+        self.run.record(Entry::Asking);
         let Some(mut terminal) = terminal else { return Decision::Later(None) };
         terminal.echo(&findings);
         terminal.decide(self.work.may_replan())
@@ -240,24 +240,24 @@ impl Flow<'_> {
     pub(super) fn close(self, ending: anyhow::Result<Ending>) -> anyhow::Result<Finished> {
         let failed = (Outcome::Aborted, Exit::Status(exit::GOV_FAILED));
         let (outcome, exit) = *ending.as_ref().unwrap_or(&failed);
-        let ledger = self.session.close(outcome, Some(exit.code()));
+        let ledger = self.run.close(outcome, Some(exit.code()));
         ending.map(|_| Finished { ledger, exit })
     }
 
     /// Runs a command of the user's. Its output goes to stderr, since stdout is the agent's.
     pub(super) fn shell(&self, script: &str) -> anyhow::Result<Ended> {
-        Ok(self.session.run(self.shell_command(script))?)
+        Ok(self.run.supervise(self.shell_command(script))?)
     }
 
     pub(super) fn shell_command(&self, script: &str) -> Command {
-        let mut command = self.session.command(&["sh", "-c", script].map(Into::into));
+        let mut command = self.run.command(&["sh", "-c", script].map(Into::into));
         command.stdin(Stdio::null()).stdout(std::io::stderr());
         command
     }
 
     pub(super) fn save(&mut self, stage: Stage) -> anyhow::Result<()> {
         (self.state.stage, self.state.job) = (stage, self.work.save()?);
-        self.state.run_dir = OsText::of(&self.session.run_dir().folder);
+        self.state.run_dir = OsText::of(&self.run.run_dir().folder);
         self.check_stored(self.state.save(&self.folder()))
     }
 
@@ -273,11 +273,11 @@ impl Flow<'_> {
     }
 
     pub(super) fn folder(&self) -> PathBuf {
-        self.store.session_folder(&self.session.id)
+        self.store.session_folder(&self.run.id)
     }
 
     pub(super) fn scope(&self) -> Scope {
-        scope::of(&self.session, &self.store, self.work.outputs())
+        scope::of(&self.run, &self.store, self.work.outputs())
     }
 
     pub(super) fn note(&self, message: impl std::fmt::Display) {

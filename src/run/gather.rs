@@ -69,7 +69,7 @@ impl Flow<'_> {
         self.announce(&guards);
         let mut baseline = Baseline::take(self.scope())?;
         // With no kernel layer a change can get through, so the round must be one that can be undone.
-        let turn = self.session.turn().filter(|_| guards.kernel.is_err());
+        let turn = self.run.turn().filter(|_| guards.kernel.is_err());
         turn.iter().filter_map(|it| it.undo().before_program(it.number)).for_each(text::tell);
         let gathered = self.run_round(&guards, earlier, note);
         if let Some(turn) = &turn {
@@ -87,7 +87,7 @@ impl Flow<'_> {
             self.check_stored(baseline.save(&state::snapshot_path(&self.folder())))?;
         }
         if is_suspect {
-            let can_undo = turn.is_some() && self.session.setup.settings.undo;
+            let can_undo = turn.is_some() && self.run.setup.settings.undo;
             let undo = if can_undo { ". `gov undo` does that" } else { "" };
             text::tell(format_args!(
                 "the workspace changed while it was to be read-only: {named}\nNothing was put back{undo}"
@@ -122,7 +122,7 @@ impl Flow<'_> {
     }
 
     fn agents(&self) -> Agents<'_> {
-        let setup = &self.session.setup;
+        let setup = &self.run.setup;
         let command = setup.agent_in(&setup.command);
         Agents { command, argv: &setup.command, workspace: &setup.workspace }
     }
@@ -132,7 +132,7 @@ impl Flow<'_> {
         let hooked = agents.command.is_none_or(|command| {
             command.agent.hooks_off(&command.args(agents.argv), agents.workspace).is_none()
         });
-        let writable = scope::writable(&self.session, &self.store);
+        let writable = scope::writable(&self.run, &self.store);
         let find = |objection: &dyn Fn(Method) -> Option<String>| {
             Confinement::find(agents.workspace, &writable, objection)
         };
@@ -218,16 +218,16 @@ impl Flow<'_> {
         };
         let briefing = self.work.gathering_briefing(&round);
         let briefing = briefing.map(|text| text + &guards.access().briefing(OWN_BINARY));
-        self.session.begin_phase(guards.access(), guards.names(str::to_owned), briefing)?;
+        self.run.begin_phase(guards.access(), guards.names(str::to_owned), briefing)?;
         let _placeholders = if layered { Vec::new() } else { self.agents().placeholders() };
         // A playbook starts such an agent unconfined, so its own sandbox has to stay read-only there.
         if guards.keeps_own_mode {
-            mark_layered(self.session.run_dir(), &self.session.setup.workspace)?;
+            mark_layered(self.run.run_dir(), &self.run.setup.workspace)?;
         }
-        let tries = Tries::in_run(self.session.run_dir(), &self.session.id);
+        let tries = Tries::in_run(self.run.run_dir(), &self.run.id);
         tries.claim();
-        let gathered = self.work.gather(&self.session, &round);
-        revert::tell_stopped(&self.session.stop_leftovers());
+        let gathered = self.work.gather(&self.run, &round);
+        revert::tell_stopped(&self.run.stop_leftovers());
         tries.discard();
         for output in self.work.outputs() {
             let kept = confinement.map(|it| it.keep(&output));
@@ -245,7 +245,7 @@ impl Flow<'_> {
         (self.state.nothing_to_do, self.state.needs_force) = (gathered.nothing_to_do, true);
         self.save(if executes { Stage::Paused } else { Stage::Gathered })?;
         if executes {
-            let id = &self.session.id;
+            let id = &self.run.id;
             text::tell(format_args!(
                 "the plan is kept. To read it: gov show {id}. To go on: gov approve --force {id}"
             ));
@@ -255,7 +255,7 @@ impl Flow<'_> {
 
     /// A folder that does not exist yet cannot be kept writable.
     fn prepare_folders(&self) -> anyhow::Result<()> {
-        let setup = &self.session.setup;
+        let setup = &self.run.setup;
         let state =
             setup.agent_in(&setup.command).map(|command| (command.agent.info().phases.state)());
         for folder in state.iter().flatten().filter(|path| path.extension().is_none()) {
@@ -266,7 +266,7 @@ impl Flow<'_> {
 
     /// A folder for temporary files, if the usual one is read-only with the workspace.
     fn temp_dir(&self, confinement: Option<&Confinement>) -> anyhow::Result<Option<PathBuf>> {
-        let workspace = &self.session.setup.workspace;
+        let workspace = &self.run.setup.workspace;
         let usual = std::env::temp_dir().canonicalize().unwrap_or_default();
         let forbidden = confinement
             .is_some_and(|confinement| confinement.method() == Method::Landlock)
@@ -274,7 +274,7 @@ impl Flow<'_> {
         if !(forbidden || usual.starts_with(workspace)) {
             return Ok(None);
         }
-        let folder = self.session.run_dir().folder.join("tmp");
+        let folder = self.run.run_dir().folder.join("tmp");
         storage::create_folder(&folder).map(|()| Some(folder))
     }
 }

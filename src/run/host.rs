@@ -22,7 +22,7 @@ use crate::process::ChildGroup;
 use crate::process::Signals;
 use crate::process::child::{self, Ended};
 use crate::process::table::{self, Process};
-use crate::redact::summarise;
+use crate::redact;
 use crate::rule::event::{Actor, Event};
 use crate::rule::judge::{Answer, Judge, Source};
 use crate::rule::read_only::Access;
@@ -102,7 +102,7 @@ impl Run {
         header.program = setup
             .command
             .first()
-            .and_then(|word| Some(summarise(&Path::new(word).file_name()?.to_string_lossy())));
+            .and_then(|word| Some(redact::names(&Path::new(word).file_name()?.to_string_lossy())));
         let recorder = Recorder::create(setup.store.as_ref(), header);
         if let Some(cause) = recorder.failure() {
             text::tell(format_args!(
@@ -253,7 +253,7 @@ impl Run {
     }
 
     /// Runs one child to its end, with the caller's terminal and signals. Only the main thread may call this.
-    pub fn run(&self, command: Command) -> io::Result<Ended> {
+    pub fn supervise(&self, command: Command) -> io::Result<Ended> {
         let argv = [command.get_program()].into_iter().chain(command.get_args());
         let is_agent = self.setup.agent_in(&Vec::from_iter(argv.map(OsString::from))).is_some();
         // An agent's hooks tell of each call. Any other program is one call.
@@ -333,8 +333,9 @@ impl Run {
 
 /// Why nothing was heard, as far as that can be told.
 fn explain_silence(setup: &Setup, exit_status: Option<i32>) -> String {
-    let program =
-        summarise(&setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default());
+    let program = redact::names(
+        &setup.command.first().map(|word| word.to_string_lossy()).unwrap_or_default(),
+    );
     let never_ran = Exit::NEVER_RAN.map(|exit| Some(exit.code()));
     match setup.agent_in(&setup.command) {
         _ if never_ran.contains(&exit_status) => {

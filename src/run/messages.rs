@@ -19,8 +19,8 @@ use crate::run::Run;
 const INTERVAL: Duration = Duration::from_millis(20);
 
 /// Calls `run`, and gives the last message of each turn that ended meanwhile.
-pub fn during<T>(session: &Run, run: impl FnOnce() -> T) -> (T, Vec<String>) {
-    let latest = || session.conversation().and_then(|latest| latest.last_message);
+pub fn during<T>(run: &Run, start: impl FnOnce() -> T) -> (T, Vec<String>) {
+    let latest = || run.conversation().and_then(|latest| latest.last_message);
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         let mut seen = latest();
@@ -38,7 +38,7 @@ pub fn during<T>(session: &Run, run: impl FnOnce() -> T) -> (T, Vec<String>) {
                 }
             }
         });
-        let result = run();
+        let result = start();
         drop(running);
         (result, watcher.join().unwrap_or_default())
     })
@@ -46,15 +46,15 @@ pub fn during<T>(session: &Run, run: impl FnOnce() -> T) -> (T, Vec<String>) {
 
 /// The plan that an agent last wrote in its own plans folder, if that was after `since`. In its plan mode
 /// it puts that file before the person, and may never repeat it in a message.
-pub fn written_plan(session: &Run, since: SystemTime) -> Option<String> {
-    let ledger = Ledger::read(&session.setup.store.as_ref()?.ledger_path(&session.id)).ok()?;
+pub fn written_plan(run: &Run, since: SystemTime) -> Option<String> {
+    let ledger = Ledger::read(&run.setup.store.as_ref()?.ledger_path(&run.id)).ok()?;
     let folders = PlanFiles::new(&agents::plan_folders());
     let is_new = |file: &Path| {
         fs::metadata(file).is_ok_and(|it| it.is_file() && it.modified().is_ok_and(|at| at >= since))
     };
     let file = ledger.records.iter().rev().find_map(|record| match &record.entry {
         Entry::Step(step) if step.kind == Kind::Plan && step.refused.is_none() => {
-            let file = session.setup.workspace.join(step.paths.first()?);
+            let file = run.setup.workspace.join(step.paths.first()?);
             (folders.matches(&file, None) && is_new(&file)).then_some(file)
         }
         _ => None,

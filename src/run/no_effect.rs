@@ -13,7 +13,7 @@ use crate::workspace::TurnChanges;
 impl Flow<'_> {
     /// All that the session has recorded so far.
     pub(super) fn records(&self) -> Vec<Record> {
-        let ledger = Ledger::read(&self.store.ledger_path(&self.session.id));
+        let ledger = Ledger::read(&self.store.ledger_path(&self.run.id));
         ledger.map(|ledger| ledger.records).unwrap_or_default()
     }
 
@@ -72,7 +72,7 @@ impl Flow<'_> {
                 message += &format!(". {lead} {} {what} with `{flag}`", agent.title);
             }
             if had_plan {
-                let id = &self.session.id;
+                let id = &self.run.id;
                 message += &format!(". `gov run --reuse {id} -- …` starts from this plan");
             }
         }

@@ -137,22 +137,22 @@ pub fn resume(
 ) -> anyhow::Result<Finished> {
     let Paused { setup, store, listed, mut state, .. } = paused;
     let id = &listed.header.session;
-    let mut session =
+    let mut run =
         Run::resume(setup, &listed.path).with_context(|| format!("cannot go on with {id}"))?;
     if state.findings.is_some() {
-        session.asker = Asker::TwoPhases;
+        run.asker = Asker::TwoPhases;
     }
     // The ledger is locked only now, and another `gov approve` may have been quicker.
     let unchanged = State::load(&store.session_folder(id))?.is_some_and(|now| now == state);
-    anyhow::ensure!(unchanged, "session {id} has just been taken up by another gov");
+    anyhow::ensure!(unchanged, "run {id} has just been taken up by another gov");
 
-    state.workspace = OsText::of(&session.setup.workspace);
-    state.command = session.setup.command.iter().map(OsText::of).collect();
+    state.workspace = OsText::of(&run.setup.workspace);
+    state.command = run.setup.command.iter().map(OsText::of).collect();
     state.gov_dir = OsText::of(store.root());
     let (findings, again) = (state.findings.clone(), state.stage == Stage::Executed);
     let mut flow =
-        Flow { session, work, options: Options { quiet, ..Options::default() }, store, state };
-    let workspace = flow.session.setup.workspace.display();
+        Flow { run, work, options: Options { quiet, ..Options::default() }, store, state };
+    let workspace = flow.run.setup.workspace.display();
     flow.note(format_args!("approving session {id}, in {workspace}"));
     let changed = match findings {
         Some(_) => changed_since(&flow.scope(), &state::snapshot_path(&flow.folder())),

@@ -9,17 +9,16 @@ use crate::run::Run;
 use crate::workspace::Scope;
 
 /// What has to stay writable while gathering.
-pub fn writable(session: &Run, store: &Store) -> Vec<PathBuf> {
+pub fn writable(run: &Run, store: &Store) -> Vec<PathBuf> {
     let mut paths = agents::state_folders();
-    paths.push(session.run_dir().folder.clone());
+    paths.push(run.run_dir().folder.clone());
     paths.extend(Scope::own_folders(store.root()));
     paths
 }
 
-pub fn of(session: &Run, store: &Store, outputs: Vec<PathBuf>) -> Scope {
-    let excluded =
-        [vec![session.run_dir().folder.clone()], agents::state_folders(), outputs, logs()];
-    Scope::new(session.setup.workspace.clone(), store.root(), excluded.concat())
+pub fn of(run: &Run, store: &Store, outputs: Vec<PathBuf>) -> Scope {
+    let excluded = [vec![run.run_dir().folder.clone()], agents::state_folders(), outputs, logs()];
+    Scope::new(run.setup.workspace.clone(), store.root(), excluded.concat())
 }
 
 /// The files that this run's output goes to: directly, or through a pipeline, as with `| tee run.log`.

@@ -14,7 +14,7 @@ impl Flow<'_> {
     pub(super) fn attempts(&mut self, mut order: ExecuteContext) -> anyhow::Result<(Ending, bool)> {
         let (retries, mut retried) = (self.state.retries, 0);
         loop {
-            let ended = self.work.execute(&self.session, &order)?;
+            let ended = self.work.execute(&self.run, &order)?;
             let ending = (ended.outcome(), ended.exit);
             let interrupted = ended.interrupted || matches!(ended.exit, Exit::Signal(_));
             let command = match &order.verify {
@@ -30,7 +30,7 @@ impl Flow<'_> {
                 true => self.shell_with_output(command)?,
                 false => (self.shell(command)?, String::new()),
             };
-            self.session.record(Entry::Verified(match verified.exit {
+            self.run.record(Entry::Verified(match verified.exit {
                 exit if exit != Exit::OK && verified.interrupted => verify::unfinished(command),
                 exit => verify::record(command, exit, &output),
             }));
@@ -52,7 +52,7 @@ impl Flow<'_> {
             order.failure = Some(Failure { status, output });
             let briefing = self.work.execution_briefing(&order);
             if briefing != before {
-                self.session.begin_phase(Access::Full, Vec::new(), briefing)?;
+                self.run.begin_phase(Access::Full, Vec::new(), briefing)?;
             }
         }
     }
@@ -61,7 +61,7 @@ impl Flow<'_> {
     fn shell_with_output(&self, script: &str) -> anyhow::Result<(Ended, String)> {
         let mut command = self.shell_command(script);
         let capture = Capture::start(&mut command, true)?;
-        let ended = self.session.run(command)?;
+        let ended = self.run.supervise(command)?;
         Ok((ended, capture.finish()))
     }
 }

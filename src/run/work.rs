@@ -13,10 +13,10 @@ pub trait Work {
     fn task(&self) -> Option<String>;
 
     /// Investigates without changing anything. Every child must go through [`GatherContext::confine`].
-    fn gather(&mut self, session: &Run, round: &GatherContext) -> anyhow::Result<Gathered>;
+    fn gather(&mut self, run: &Run, round: &GatherContext) -> anyhow::Result<Gathered>;
 
     /// Carries out the plan. Any status but 0 is a failure, which may be reverted.
-    fn execute(&mut self, session: &Run, order: &ExecuteContext) -> anyhow::Result<Ended>;
+    fn execute(&mut self, run: &Run, order: &ExecuteContext) -> anyhow::Result<Ended>;
 
     /// All that `gov approve` needs to call [`Self::execute`] later, perhaps in another checkout.
     fn save(&self) -> anyhow::Result<Job>;

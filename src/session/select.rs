@@ -7,6 +7,7 @@ use crate::exit::BadInput;
 use crate::ledger::{Ledger, Listed, Store, StoreError};
 use crate::rule::record::Entry;
 use crate::rule::step::Time;
+use crate::storage;
 
 /// A stored session, read whole.
 pub struct Stored {
@@ -81,6 +82,6 @@ pub fn latest_first(
 
 /// A time after the last write to a file, whose own stamp comes from a coarser clock.
 fn written_by(path: &Path) -> Time {
-    let modified = path.metadata().and_then(|found| found.modified());
+    let modified = storage::modified(path);
     modified.map_or(Time::MAX_UTC, |at| Time::from(at) + chrono::Duration::milliseconds(20))
 }

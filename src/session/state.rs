@@ -7,6 +7,7 @@ use super::settings::SettingsFiles;
 use crate::agents;
 use crate::config::Settings;
 use crate::process::table::ProcessId;
+use crate::rule::governor::Limits;
 use crate::rule::judge::Judge;
 use crate::rule::record::{Entry, Header, Record};
 use crate::rule::turns::Turns;
@@ -59,8 +60,7 @@ impl State {
                 let settings = &mut self.settings;
                 (settings.max_plan_updates, settings.on_loop, settings.on_stall) =
                     (max_plan_updates, on_loop, on_stall);
-                let limits = Header { max_plan_updates, on_loop, on_stall, ..Header::default() };
-                self.judge.set_limits(&limits);
+                self.judge.set_limits(Limits::new(max_plan_updates, on_loop, on_stall));
             }
             Entry::Process { pid, started } => self.process = Some(ProcessId { pid, started }),
             Entry::Branch { actor: None, ref name } => self.branch.clone_from(name),

@@ -105,7 +105,7 @@ impl SpanFolder {
         lock.lock()?;
         store.refresh()?;
         let (latest, marker) = (self.place().join(LATEST), self.place().join(TOO_LARGE));
-        let age = marker.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
+        let age = storage::age(&marker);
         ensure!(!is_automatic || age.is_none_or(|age| age.as_secs() > 3600), TooLarge);
         let mut listing = Listing::load(&latest).unwrap_or_default();
         let run = |job: Job| {

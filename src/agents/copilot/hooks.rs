@@ -14,6 +14,7 @@ use crate::json::Json;
 use crate::rule::event::{Actor, Event};
 use crate::rule::messages::is_sent_back;
 use crate::rule::step::{Time, fingerprint};
+use crate::storage;
 
 /// Not `PermissionRequest`, which comes for every command, also where nobody is asked.
 pub const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure \
@@ -144,7 +145,7 @@ impl HookParser for Hooks {
 /// Waits a while for the transcript to have all that came before `at`, since Copilot writes it in batches.
 fn is_saved(transcript: Option<&Path>, at: Option<Time>) -> bool {
     let deadline = Instant::now() + TIME_TO_SAVE;
-    while let Some(saved) = transcript.and_then(|it| it.metadata().ok()?.modified().ok()) {
+    while let Some(saved) = transcript.and_then(storage::modified) {
         let is_saved = Some(Time::from(saved)) >= at;
         if is_saved || Instant::now() > deadline {
             return is_saved;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::ledger::Store;
+use crate::storage;
 use crate::text;
 
 const PREFIX: &str = "gov-layer-";
@@ -102,7 +103,7 @@ fn open_own(folder: &Path) -> io::Result<File> {
 
 fn remove_abandoned(place: &Path) {
     let is_unused = |folder: &Path| {
-        let age = folder.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
+        let age = storage::age(folder);
         age.is_some_and(|age| age > LONGEST_UNUSED)
     };
     let entries = fs::read_dir(place).into_iter().flatten().flatten();

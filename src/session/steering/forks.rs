@@ -52,7 +52,7 @@ fn by_flags(argv: &[OsString], transcript: &Path) -> Vec<String> {
     let id = |path: &Path| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned());
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut beside: Vec<PathBuf> = paths.filter(|path| path != transcript).collect();
-    beside.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
+    beside.sort_by_cached_key(|path| storage::modified(path));
     let mut ids = Vec::from_iter(beside.iter().filter_map(|path| id(path)));
     let is_named = |id: &String| argv.iter().any(|word| word.to_string_lossy().contains(id));
     if ids.iter().any(is_named) {

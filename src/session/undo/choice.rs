@@ -9,7 +9,7 @@ use crate::ledger::{Listed, Store};
 use crate::rule::record::Entry;
 use crate::session::select::{self, Stored};
 use crate::workspace::{Running, Timeline};
-use crate::{history, text};
+use crate::{history, storage, text};
 
 const HINT: &str = "gov records the turns of `gov run`, and of every agent after `gov install`";
 
@@ -136,10 +136,9 @@ fn wrote_unseen(
 ) -> anyhow::Result<Option<Stored>> {
     let time = chrono::DateTime::from_timestamp_nanos(time);
     let fits = |listed: &Listed| {
-        let written = || listed.path.metadata().and_then(|found| found.modified());
         listed.header.session != own
             && listed.ran_in(workspace)
-            && written().is_ok_and(|written| written > time.into())
+            && storage::modified(&listed.path).is_some_and(|written| written > time.into())
             && matches!(Timeline::open(store.root(), &Store::folder_beside(&listed.path)), Ok(None))
     };
     let wrote = |session: &Stored| {

@@ -187,7 +187,10 @@ pub fn limits(parts: &[Part], is_partial: bool) -> Vec<String> {
     let mut lines = Vec::from_iter(is_partial.then(|| PARTIAL.to_owned()));
     for part @ Part { effects, .. } in parts {
         let describe = |it: &Change| format!("{} ({})", name(&part.shown(&it.path)), it.kind());
-        let others = changes_to_list(&effects.others).into_iter().map(describe);
+        // Of a file that both changed, the turn's part is taken back.
+        let is_left =
+            |it: &&Change| effects.changes.binary_search_by(|own| own.path.cmp(&it.path)).is_err();
+        let others = changes_to_list(&effects.others).into_iter().filter(is_left).map(describe);
         lines.extend(list(
             "cannot be restored, as no copy was kept",
             effects.lost.iter().map(describe),
