@@ -60,6 +60,8 @@ pub enum Job {
 pub struct Copier<'a> {
     pub store: &'a Store,
     pub job: Job,
+    /// A file that last changed before this time is passed over.
+    pub since: i64,
     /// Nobody asked for this snapshot, so it has limits.
     is_automatic: bool,
     /// No pack has gone since the earlier snapshot, so its contents need not be looked for.
@@ -78,7 +80,8 @@ impl<'a> Copier<'a> {
         let is_intact =
             !earlier.stamps.is_empty() && earlier.stamps.iter().all(|it| stamps.contains(it));
         let (paths, bytes, ignored) = Default::default();
-        Self { store, job, is_automatic, is_intact, started: Instant::now(), paths, bytes, ignored }
+        let (since, started) = (i64::MIN, Instant::now());
+        Self { store, job, since, is_automatic, is_intact, started, paths, bytes, ignored }
     }
 
     fn has_limits(&self) -> bool {
@@ -128,7 +131,7 @@ impl<'a> Copier<'a> {
             ensure!(self.job == Job::Finish, TooLarge);
             return Ok(too_large);
         }
-        if self.job == Job::Measure {
+        if self.job == Job::Measure || !meta.stat.may_have_changed_since(self.since) {
             return Ok(Node::Absent);
         }
         ensure!(!self.has_limits() || self.started.elapsed() < LONGEST, TooLarge);

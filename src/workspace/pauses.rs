@@ -30,7 +30,7 @@ impl SpanFolder {
         }
         // A damaged snapshot is reported when the turn ends.
         let Ok(start) = self.start(ready) else { return Ok(()) };
-        let is_new = |stat: &StatInfo| stat.changed + StatInfo::lag(stat.changed) >= last;
+        let is_new = |stat: &StatInfo| stat.may_have_changed_since(last);
         // Nearly always there is no edit, which `lstat` alone can tell.
         let (top, root) = (Folder::root(&scope.root)?, RelPath::default());
         let stored = start.snapshot.entries.iter().filter(|entry| entry.node.is_stored());
@@ -48,7 +48,8 @@ impl SpanFolder {
         };
         if changed.any(|(path, stat)| is_edited(path, &stat)) {
             let mut store = Store::open(&self.store)?;
-            let copier = Copier::new(&store, Job::Finish, true, &start);
+            let mut copier = Copier::new(&store, Job::Finish, true, &start);
+            copier.since = last;
             let mut edits = scan(scope, ScanMode::Copy(&copier), &start.snapshot)?.entries;
             store.commit()?;
             edits.retain(|it| it.node.is_stored() && !it.node.is_folder());

@@ -25,6 +25,10 @@ impl StatInfo {
         if time % SECOND == 0 { 2 * SECOND } else { SECOND / 100 }
     }
 
+    pub fn may_have_changed_since(&self, time: i64) -> bool {
+        self.changed.saturating_add(Self::lag(self.changed)) >= time
+    }
+
     /// Whether the file last changed well before `time`. If not, a second write within the same tick
     /// could have left this data the same.
     pub fn is_settled_at(&self, time: i64) -> bool {
