@@ -192,7 +192,7 @@ impl Recording {
             turn,
             root: Root::of(&scope.root),
             folder: name_for(&scope.root).join(name.as_bytes()),
-            excluded: scope.excluded.iter().map(OsText::of).collect(),
+            excluded: scope.excluded().iter().map(OsText::of).collect(),
             opened: snapshot::now(),
         };
         self.timeline.index.next += 1;

@@ -1,6 +1,7 @@
 //! Which files a snapshot covers, and where their contents are stored.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::listing::Listing;
 use super::snapshot::Snapshot;
@@ -18,17 +19,27 @@ pub struct Scope {
     /// The workspace, with no symbolic link in its path.
     pub root: PathBuf,
     /// Paths that are never scanned: `GOV_DIR`, an agent's own state, the run's own log.
-    pub excluded: Vec<PathBuf>,
+    excluded: Vec<PathBuf>,
+    /// Those of them that are in the workspace. Most hooks scan nothing, and resolving them is a fifth of their time.
+    inside: OnceLock<Vec<PathBuf>>,
     pub gov_dir: PathBuf,
 }
 
 impl Scope {
     /// `GOV_DIR` is left out too.
-    pub fn new(root: PathBuf, gov_dir: &Path, excluded: Vec<PathBuf>) -> Self {
-        let excluded = excluded.into_iter().chain(Self::own_folders(gov_dir));
-        let excluded =
-            excluded.map(|path| resolved(&path)).filter(|path| path.starts_with(&root)).collect();
-        Self { root, excluded, gov_dir: gov_dir.to_owned() }
+    pub fn new(root: PathBuf, gov_dir: &Path, mut excluded: Vec<PathBuf>) -> Self {
+        excluded.extend(Self::own_folders(gov_dir));
+        Self { root, excluded, inside: OnceLock::new(), gov_dir: gov_dir.to_owned() }
+    }
+
+    /// With just what an earlier scope left out of the workspace.
+    pub(super) fn restored(root: PathBuf, gov_dir: &Path, inside: Vec<PathBuf>) -> Self {
+        Self { root, excluded: Vec::new(), inside: inside.into(), gov_dir: gov_dir.to_owned() }
+    }
+
+    pub(super) fn excluded(&self) -> &[PathBuf] {
+        let all = self.excluded.iter().map(|path| resolved(path));
+        self.inside.get_or_init(|| all.filter(|path| path.starts_with(&self.root)).collect())
     }
 
     /// The subfolders are listed too, in case `GOV_DIR` is the workspace itself.
@@ -37,7 +48,7 @@ impl Scope {
     }
 
     pub(super) fn excluded_paths(&self) -> Vec<RelPath> {
-        let inside = self.excluded.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
+        let inside = self.excluded().iter().filter_map(|path| path.strip_prefix(&self.root).ok());
         inside.filter_map(|path| RelPath::parse(path.as_os_str().as_encoded_bytes())).collect()
     }
 

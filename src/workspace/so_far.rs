@@ -43,7 +43,8 @@ impl Timeline {
         let root = open.root.locate(current, &[]).ok().or(is_there.then(|| then.to_owned()))?;
         let moved = |path: &OsText| Some(root.join(path.path().strip_prefix(then).ok()?));
         let excluded = open.excluded.iter().filter_map(moved).map(|it| it.components().collect());
-        Some(Scope { excluded: excluded.collect(), root, gov_dir: self.gov_dir.clone() })
+        let excluded = excluded.collect();
+        Some(Scope::restored(root, &self.gov_dir, excluded))
     }
 
     /// Adds what the open spans have done so far, without ending them. The timeline must not be saved then.

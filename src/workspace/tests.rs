@@ -75,7 +75,7 @@ impl Fixture {
         fs::create_dir(&root).unwrap();
         fs::create_dir_all(outside.join("a")).unwrap();
         fs::write(outside.join("b"), "outside").unwrap();
-        Self { scope: Scope { root, excluded: Vec::new(), gov_dir }, outside, top }
+        Self { scope: Scope::new(root, &gov_dir, Vec::new()), outside, top }
     }
 
     /// A phase of `session`, in which `work` is done.

@@ -209,8 +209,7 @@ pub fn run() {
     }
     let mut project = Project::new(50_000, 6_600, true);
     project.hook("UserPromptSubmit", json!({"prompt": "Look"}));
-    let read = |number| project.call("Read", json!({"file_path": path_of(number)}), |_| {});
-    let read = middle(&Vec::from_iter((0..ROUNDS).map(read)));
+    project.call("Read", json!({"file_path": path_of(0)}), |_| {});
     project.hook("Stop", json!({}));
     row(
         "a turn that only reads: bytes of snapshots",
@@ -233,7 +232,7 @@ pub fn run() {
     compare("snapshot at a turn's start", start, status);
     compare("snapshot at its end, with the receipt", end, status);
     compare("gov undo of ten files", undo, status);
-    compare("the hook of a later edit, against that of a read", later, read);
+    compare("the hook of a later edit", later, status);
     row(
         "disk of a turn that edits ten files, at most",
         format!("{} kB", growth.iter().max().unwrap() / 1000),
@@ -246,8 +245,8 @@ pub fn run() {
     };
     let (quick, late) = ([0; ROUNDS].map(&mut command_after), [11; 3].map(command_after));
     project.hook("Stop", json!({}));
-    compare("the hook of a later command, against that of a read", middle(&quick), read);
-    compare("and after a pause, with a look for edits, against git status", middle(&late), status);
+    compare("the hook of a later command", middle(&quick), status);
+    compare("and after a pause, with a look for edits", middle(&late), status);
 
     let (before, top) = (project.stored(), project.sandbox.work.clone());
     project.git(&["worktree", "add", "-q", "../second"]);

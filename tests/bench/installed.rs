@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -51,14 +52,32 @@ pub fn run() {
     }
     let [before, after, nothing] =
         [before, after, nothing].map(|mut times| median(times.split_off(times.len() - 1000)));
-    for (when, ours) in [("before", before), ("after", after)] {
-        let figure = format!(
-            "{ours:.2?} against {nothing:.2?}: {:.2} times",
-            ours.div_duration_f64(nothing)
-        );
-        row(&format!("an installed hook {when} a call, against /bin/true"), figure);
-    }
+    compare("before a read", before, nothing);
+    compare("after a read", after, nothing);
     assert_eq!(sandbox.gov(&["stats", "--json"]).json()["steps"]["read"], 10_000);
     let [status] = race(200, [&mut || gov(&["statusline"], "before")]);
     row("`gov statusline` on a session of 10,000 steps", format!("{status:.2?}"));
+
+    let mut step = 10_000;
+    let mut before_a_command = || {
+        step += 1;
+        let call = json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": sandbox.work,
+            "tool_name": "Bash", "tool_use_id": step.to_string(), "tool_input": {"command": format!("make {step}")}});
+        sandbox.write(sandbox.root.join("command"), call.to_string());
+        [time(|| hook("command")), time(|| start("/bin/true", &[], "command"))]
+    };
+    // So many that most of these hooks come too soon to look for edits.
+    (0..1000).for_each(|n| drop(sandbox.write(format!("{n}.py"), "x")));
+    let rounds = [(); 100].map(|()| before_a_command());
+    compare(
+        "before a command",
+        median(rounds.map(|it| it[0]).into()),
+        median(rounds.map(|it| it[1]).into()),
+    );
+}
+
+fn compare(when: &str, ours: Duration, nothing: Duration) {
+    let figure =
+        format!("{ours:.2?} against {nothing:.2?}: {:.2} times", ours.div_duration_f64(nothing));
+    row(&format!("an installed hook {when}, against /bin/true"), figure);
 }
