@@ -69,15 +69,22 @@ fn unsaved(ledger: &Ledger, with_unsettled: bool) -> Vec<Record> {
                 let times = run.times(&timeline.entries);
                 timeline.entries.iter_mut().for_each(|it| it.counts &= times.contains(&it.at));
                 totals::apply_totals(&mut timeline.entries);
+                let mut undecided = HashSet::default();
                 if !with_unsettled {
                     timeline.entries.retain(|it| !timeline.unsettled.contains(&it.key));
-                    // A step that the transcript has not come to yet is no call of an earlier reply.
+                    // A step that is later than the transcript's end may or may not be a call of the last reply.
                     let written = timeline.entries.iter().map(|it| it.at).max();
-                    steps.retain(|(at, _)| Some(*at) <= written);
+                    let late = steps.extract_if(.., |(at, _)| Some(*at) > written);
+                    undecided.extend(late.map(|(_, step)| Some(step.actor)));
                 }
                 let named = timeline.pull_requests.iter().filter(|it| times.contains(&it.at));
                 found.extend(named.map(PullRequest::record));
-                let replies = actors.replies(&timeline, root.actor, &steps);
+                let mut replies = actors.replies(&timeline, root.actor, &steps);
+                for actor in undecided {
+                    let is_its =
+                        |it: &Record| matches!(&it.entry, Entry::Usage(it) if it.actor == actor);
+                    replies.iter().rposition(is_its).map(|last| replies.remove(last));
+                }
                 let problem = problem(&timeline, replies.is_empty() && !steps.is_empty());
                 found.extend(replies);
                 let ran = calls_that_ran(&timeline);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::rig::model::Asker;
 use crate::rig::script::*;
 use crate::rig::{Agent, Rig};
 use crate::sandbox::Ran;
@@ -237,7 +238,14 @@ fn a_new_request_resets_the_count(agent: Agent) {
     )
     .exits(0);
     assert!(
-        rig.model().requests.last().unwrap().1.to_string().contains("Which one?"),
+        rig.model()
+            .requests
+            .iter()
+            .rfind(|it| it.0 == Asker::Main)
+            .unwrap()
+            .1
+            .to_string()
+            .contains("Which one?"),
         "it is one conversation"
     );
     assert_eq!((rig.told(LOOP), &rig.stats()["steps"]["plan"]), (vec![], &json!(3)));

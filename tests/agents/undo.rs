@@ -53,8 +53,11 @@ fn a_plain_run_is_undone_and_a_person_s_edit_survives(agent: Agent) {
     .exits(0);
     rig.sandbox.write("mine", "mine");
     assert_eq!(rig.gov(&["diff", "--names"]).stdout, "modified .env\ndeleted  app.py\n");
-    // These have the model make up a title.
-    let title = if matches!(agent, Agent::Opencode | Agent::Kilo) { "(Done.)" } else { TASK };
+    // These have the model make up a title, for which Kilo does not always wait.
+    let listed = rig.gov(&["sessions", "--json"]).json();
+    let has_own = agent == Agent::Opencode
+        || agent == Agent::Kilo && listed["sessions"][0]["title"] == "Done.";
+    let title = if has_own { "(Done.)" } else { TASK };
     rig.gov(&["undo"]).exits(0).says(title);
     let now = ["app.py", ".env", "mine"].map(|path| rig.file(path));
     assert_eq!(now, [before, Some("KEY=old\n".into()), Some("mine".into())]);

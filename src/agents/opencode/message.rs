@@ -123,7 +123,10 @@ impl<'a> Message<'a> {
     fn reply(&mut self, out: &mut Transcript, counted: Json<'_>) {
         let key = self.key(out);
         let first_call = self.endings.first().map(|(_, index, _)| out.entries[*index].at);
-        let at = first_call.or(self.info.get("time").get("completed").time()).unwrap_or(self.at);
+        let completed = self.info.get("time").get("completed").time();
+        // Its time and its key change once the message is complete.
+        out.unsettled.extend(completed.is_none().then_some(key));
+        let at = first_call.or(completed).unwrap_or(self.at);
         if let Some(usage) = usage(counted, self.info.get("modelID").string()) {
             out.add(at, 0, key, EntryKind::Reply(usage));
         }
@@ -183,4 +186,26 @@ fn usage(counted: Json<'_>, model: Option<String>) -> Option<Usage> {
         partial: has_null(tokens, &["input", "output"]),
         ..Usage::default()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::Document;
+    use crate::rule::event::Actor;
+
+    #[test]
+    fn a_reply_is_unsettled_until_its_message_is_complete() {
+        for (times, unsettled) in
+            [(r#""created": 1000"#, 1), (r#""created": 1000, "completed": 2000"#, 0)]
+        {
+            let text = format!(
+                r#"{{"role": "assistant", "time": {{{times}}}, "tokens": {{"output": 5}}}}"#
+            );
+            let mut out = Transcript { actors: vec![Actor::root("s")], ..Transcript::default() };
+            Message::new(Document::parse(&text).root(), Time::default()).finish(&mut out);
+            assert!(matches!(out.entries[0].kind, EntryKind::Reply(_)));
+            assert_eq!(out.unsettled, vec![out.entries[0].key; unsettled]);
+        }
+    }
 }
