@@ -144,7 +144,7 @@ pub fn resume(
     }
     // The ledger is locked only now, and another `gov approve` may have been quicker.
     let unchanged = State::load(&store.session_folder(id))?.is_some_and(|now| now == state);
-    anyhow::ensure!(unchanged, "run {id} has just been taken up by another gov");
+    anyhow::ensure!(unchanged, "session {id} has just been taken up by another gov");
 
     state.workspace = OsText::of(&run.setup.workspace);
     state.command = run.setup.command.iter().map(OsText::of).collect();
