@@ -92,8 +92,12 @@ impl<'a> Copier<'a> {
         if self.has_limits() {
             let before = self.paths.fetch_add(more as u64, Ordering::Relaxed);
             ensure!(before + more as u64 <= MOST_PATHS, TooLarge);
-            ensure!(self.started.elapsed() < LONGEST, TooLarge);
         }
+        self.check_time()
+    }
+
+    fn check_time(&self) -> anyhow::Result<()> {
+        ensure!(!self.has_limits() || self.started.elapsed() < LONGEST, TooLarge);
         Ok(())
     }
 
@@ -134,7 +138,7 @@ impl<'a> Copier<'a> {
         if self.job == Job::Measure || !meta.stat.may_have_changed_since(self.since) {
             return Ok(Node::Absent);
         }
-        ensure!(!self.has_limits() || self.started.elapsed() < LONGEST, TooLarge);
+        self.check_time()?;
         let mut file = folder.file(name, meta, OnDenied::Chmod)?;
         // Not an `io::Error`: a failed write must not be mistaken for an unreadable file.
         let failed = |error| anyhow!("cannot copy {}: {error}", String::from_utf8_lossy(name));

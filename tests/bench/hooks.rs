@@ -14,7 +14,7 @@ use crate::rule::judge::{Judge, Source};
 use crate::rule::record::Header;
 use crate::rule::result::CallResult;
 use crate::sandbox::Sandbox;
-use crate::timing::{GOV, median, quietly, race, row, time};
+use crate::timing::{GOV, median, quietly, race, ratio, row, time};
 
 /// Set when the benchmark is the child of a `gov run`. It holds the job to do there, or the socket of an old run.
 pub const INSIDE: &str = "GOV_BENCH_INSIDE";
@@ -30,10 +30,6 @@ fn payload(n: usize, output: Option<&str>) -> String {
         r#"{{"hook_event_name":"{event}","session_id":"s","cwd":"/","tool_name":"Bash","tool_use_id":"toolu_{n}","tool_input":{{"command":"{COMMAND}/{n}","description":"Look at the change"}}{}}}"#,
         response.unwrap_or_default()
     )
-}
-
-fn ratio(a: Duration, b: Duration) -> String {
-    format!("{a:.2?} against {b:.2?}: {:.2} times", a.div_duration_f64(b))
 }
 
 /// Makes `gov` start this benchmark under `gov run`, to do a job there.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
-use crate::timing::{median, quietly, race, row, time};
+use crate::timing::{median, quietly, race, ratio, row, time};
 
 pub fn run() {
     let sandbox = Sandbox::new();
@@ -77,7 +77,5 @@ pub fn run() {
 }
 
 fn compare(when: &str, ours: Duration, nothing: Duration) {
-    let figure =
-        format!("{ours:.2?} against {nothing:.2?}: {:.2} times", ours.div_duration_f64(nothing));
-    row(&format!("an installed hook {when}, against /bin/true"), figure);
+    row(&format!("an installed hook {when}, against /bin/true"), ratio(ours, nothing));
 }

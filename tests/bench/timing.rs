@@ -34,6 +34,10 @@ pub fn quietly(command: &mut Command) {
     assert!(status.success(), "{command:?}: {status}");
 }
 
+pub fn ratio(a: Duration, b: Duration) -> String {
+    format!("{a:.2?} against {b:.2?}: {:.2} times", a.div_duration_f64(b))
+}
+
 pub fn row(what: &str, figure: impl std::fmt::Display) {
     println!("{what:<64} {figure}");
 }
